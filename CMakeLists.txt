@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.20)
+project(ingot VERSION 0.1.0 LANGUAGES C)
+
+option(INGOT_BUILD_TESTS "Build the C tests and the kernel harness" OFF)
+option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(INGOT_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g") # assertions guard our own bugs and stay on
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Contraction is off so that the source alone decides where a result is rounded.
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
+                    -ffp-contract=off -fno-math-errno)
+add_compile_definitions(_GNU_SOURCE)
+if(INGOT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(INGOT_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+include_directories(include src)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET yajl libpcre2-8 libutf8proc)
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit nettle)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels)/")
+add_library(ingot STATIC ${library_sources})
+target_link_libraries(ingot PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
+
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c)
+if(program_sources)
+  add_executable(ingot-cli ${program_sources})
+  set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
+  target_link_libraries(ingot-cli PRIVATE ingot PkgConfig::PROGRAM_DEPS)
+endif()
+
+if(INGOT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,88 @@
+/* What every other header needs: versions, errors, logging, element types and config arrays.
+ *
+ * Conventions of the whole API:
+ *  - A function that can fail returns an ingot_status and leaves its cause in ingot_last_error().
+ *    The library never exits, aborts on input, or prints.
+ *  - A struct that starts with `struct_size` may gain fields at its end. Set that member to the
+ *    struct's sizeof; a field left at zero takes its default.
+ *  - A `_free` function accepts NULL. Free objects in the reverse order of their creation. */
+#ifndef INGOT_CORE_H
+#define INGOT_CORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define INGOT_API extern "C" __attribute__((visibility("default")))
+#else
+#define INGOT_API __attribute__((visibility("default")))
+#endif
+
+#define INGOT_VERSION_MAJOR 0
+#define INGOT_VERSION_MINOR 1
+#define INGOT_VERSION_PATCH 0
+
+/* A program works with a library of the same major and the same or a later minor version. */
+typedef struct ingot_version {
+    uint32_t major;
+    uint32_t minor;
+    uint32_t patch;
+} ingot_version;
+
+INGOT_API ingot_version ingot_library_version(void);
+
+typedef enum ingot_status {
+    INGOT_OK = 0,
+    INGOT_BAD_ARGUMENT = 1, /* the call itself is wrong: a shape, an index, an option */
+    INGOT_BAD_FILE = 2,     /* a model, tokenizer or template is malformed */
+    INGOT_UNSUPPORTED = 3,  /* well formed, but beyond this release or this backend */
+    INGOT_IO_ERROR = 4,     /* the operating system refused */
+    INGOT_NO_MEMORY = 5,
+    INGOT_LIMIT = 6, /* past a stated limit, such as the context length */
+} ingot_status;
+
+/* The cause of this thread's latest failure. Valid until the thread's next failing call. */
+INGOT_API const char *ingot_last_error(void);
+
+typedef enum ingot_log_level {
+    INGOT_LOG_WARNING = 1,
+    INGOT_LOG_INFO = 2,
+    INGOT_LOG_DEBUG = 3,
+} ingot_log_level;
+
+typedef struct ingot_logger {
+    void (*write)(void *user, ingot_log_level level, const char *message);
+    void *user;
+    ingot_log_level level; /* the most talkative level that is delivered */
+} ingot_logger;
+
+typedef enum ingot_type {
+    INGOT_TYPE_F32 = 0,
+    INGOT_TYPE_F16 = 1,
+    INGOT_TYPE_BF16 = 2,
+    INGOT_TYPE_I32 = 3,
+    INGOT_TYPE_I8 = 4,
+    INGOT_TYPE_Q8_0 = 5,  /* GGUF's blocks: 32 weights in 34 bytes */
+    INGOT_TYPE_NVFP4 = 6, /* GGUF's blocks: 64 weights in 36 bytes */
+} ingot_type;
+
+/* "f32", "nvfp4" and so on; NULL for a value that is no type. */
+INGOT_API const char *ingot_type_name(ingot_type type);
+
+/* One option. Functions take an array that ends with a zeroed entry, or NULL for the defaults:
+ *
+ *     ingot_config configs[] = {{INGOT_CPU_THREADS, {.integer = 4}}, {0}};
+ *
+ * Each header lists the keys of its own objects; a key that the object lacks is an error. */
+typedef struct ingot_config {
+    uint32_t key;
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+        const void *pointer;
+    } value;
+} ingot_config;
+
+#endif

@@ -1,0 +1,185 @@
+#include "base/file.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct ingot_output_file {
+    ingot_buffer path;
+    ingot_buffer temporary_path; /* empty when a device or a pipe is written directly */
+    FILE *stream;
+};
+
+static ingot_status fail_errno(const char *path, const char *action) {
+    char reason[128];
+    return ingot_fail(INGOT_IO_ERROR, "%s: cannot %s: %s", path, action,
+                      strerror_r(errno, reason, sizeof reason));
+}
+
+bool ingot_path_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+bool ingot_path_is_folder(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool ingot_path_same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static ingot_status read_all(FILE *stream, const char *path, size_t limit, ingot_buffer *contents) {
+    char chunk[1 << 14];
+    size_t total = 0;
+    do {
+        size_t size = fread(chunk, 1, sizeof chunk, stream);
+        if (ferror(stream)) {
+            return fail_errno(path, "read");
+        }
+        total += size;
+        if (total > limit) {
+            return ingot_fail(INGOT_LIMIT, "%s: larger than the limit of %zu bytes", path, limit);
+        }
+        INGOT_TRY(ingot_buffer_append(contents, chunk, size));
+    } while (!feof(stream));
+    return INGOT_OK;
+}
+
+ingot_status ingot_file_read(const char *path, size_t limit, ingot_buffer *contents) {
+    FILE *stream = fopen(path, "rbe");
+    if (!stream) {
+        return fail_errno(path, "open");
+    }
+    ingot_status status = read_all(stream, path, limit, contents);
+    fclose(stream);
+    return status;
+}
+
+static ingot_status map_descriptor(int descriptor, const char *path, ingot_mapping *mapping) {
+    struct stat info;
+    if (fstat(descriptor, &info) != 0) {
+        return fail_errno(path, "read");
+    }
+    if (!S_ISREG(info.st_mode)) {
+        return ingot_fail(INGOT_IO_ERROR, "%s: not a regular file", path);
+    }
+    if (info.st_size > 0) {
+        void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        if (data == MAP_FAILED) {
+            return fail_errno(path, "map");
+        }
+        *mapping = (ingot_mapping){data, (size_t)info.st_size};
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_file_map(const char *path, ingot_mapping *mapping) {
+    *mapping = (ingot_mapping){0};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not hang us */
+    if (descriptor < 0) {
+        return fail_errno(path, "open");
+    }
+    ingot_status status = map_descriptor(descriptor, path, mapping);
+    close(descriptor);
+    return status;
+}
+
+void ingot_file_unmap(ingot_mapping *mapping) {
+    if (mapping->data) {
+        munmap((void *)mapping->data, mapping->size);
+    }
+    *mapping = (ingot_mapping){0};
+}
+
+void ingot_file_release_pages(const void *data, size_t size) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t before_first_page = -(uintptr_t)data % page;
+    if (size > before_first_page) {
+        size_t whole_pages = (size - before_first_page) / page * page;
+        madvise((char *)data + before_first_page, whole_pages, MADV_DONTNEED);
+    }
+}
+
+static ingot_status open_stream(ingot_output_file *file, const char *path) {
+    INGOT_TRY(ingot_buffer_format(&file->path, "%s", path));
+    struct stat info;
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode)) {
+        file->stream = fopen(path, "wbe"); /* renaming would replace /dev/null itself */
+        return file->stream ? INGOT_OK : fail_errno(path, "write");
+    }
+    for (unsigned attempt = 0; !file->stream; attempt++) {
+        file->temporary_path.size = 0;
+        INGOT_TRY(ingot_buffer_format(&file->temporary_path, "%s.%d-%u.partial", path,
+                                      (int)getpid(), attempt));
+        file->stream = fopen(file->temporary_path.data, "wbxe");
+        if (!file->stream && errno != EEXIST) {
+            return fail_errno(path, "create");
+        }
+    }
+    return INGOT_OK;
+}
+
+static void free_output(ingot_output_file *file) {
+    ingot_buffer_free(&file->path);
+    ingot_buffer_free(&file->temporary_path);
+    ingot_free(file);
+}
+
+ingot_status ingot_output_open(const char *path, ingot_output_file **file) {
+    *file = NULL;
+    ingot_output_file *opened = ingot_alloc(1, sizeof *opened);
+    if (!opened) {
+        return ingot_fail_memory();
+    }
+    ingot_status status = open_stream(opened, path);
+    if (status != INGOT_OK) {
+        free_output(opened);
+        return status;
+    }
+    *file = opened;
+    return INGOT_OK;
+}
+
+ingot_status ingot_output_write(ingot_output_file *file, const void *bytes, size_t size) {
+    if (size > 0 && fwrite(bytes, 1, size, file->stream) != size) {
+        return fail_errno(file->path.data, "write");
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_output_commit(ingot_output_file *file) {
+    bool done = fflush(file->stream) == 0;
+    if (done && file->temporary_path.size > 0) {
+        done = fsync(fileno(file->stream)) == 0 &&
+               rename(file->temporary_path.data, file->path.data) == 0;
+    }
+    if (!done) {
+        ingot_status status = fail_errno(file->path.data, "write");
+        ingot_output_discard(file);
+        return status;
+    }
+    fclose(file->stream);
+    free_output(file);
+    return INGOT_OK;
+}
+
+void ingot_output_discard(ingot_output_file *file) {
+    if (!file) {
+        return;
+    }
+    fclose(file->stream);
+    if (file->temporary_path.size > 0) {
+        unlink(file->temporary_path.data);
+    }
+    free_output(file);
+}

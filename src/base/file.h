@@ -1,0 +1,38 @@
+/* Reading files, and writing them so that a failure loses nothing. Messages name the path. */
+#ifndef INGOT_BASE_FILE_H
+#define INGOT_BASE_FILE_H
+
+#include "base/string.h"
+
+bool ingot_path_exists(const char *path);
+bool ingot_path_is_folder(const char *path);
+
+/* Whether both paths exist and lead to one file. */
+bool ingot_path_same_file(const char *a, const char *b);
+
+/* Appends the whole file, which may be a pipe, to `contents`. Refuses more than `limit` bytes. */
+ingot_status ingot_file_read(const char *path, size_t limit, ingot_buffer *contents);
+
+/* A regular file, mapped read-only. An empty file has NULL data. */
+typedef struct ingot_mapping {
+    const uint8_t *data;
+    size_t size;
+} ingot_mapping;
+
+ingot_status ingot_file_map(const char *path, ingot_mapping *mapping);
+void ingot_file_unmap(ingot_mapping *mapping);
+
+/* Gives back the physical pages inside a range of a mapped file. They stay readable. */
+void ingot_file_release_pages(const void *data, size_t size);
+
+/* A file that appears under its name only when committed, whole. */
+typedef struct ingot_output_file ingot_output_file;
+
+ingot_status ingot_output_open(const char *path, ingot_output_file **file);
+ingot_status ingot_output_write(ingot_output_file *file, const void *bytes, size_t size);
+
+/* Both free `file`. Discarding accepts NULL; a failed commit discards. */
+ingot_status ingot_output_commit(ingot_output_file *file);
+void ingot_output_discard(ingot_output_file *file);
+
+#endif

@@ -1,0 +1,82 @@
+#include "base/string.h"
+
+#include "base/memory.h"
+#include "base/size.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+ingot_string ingot_string_of(const char *text) {
+    return (ingot_string){text, strlen(text)};
+}
+
+bool ingot_string_equal(ingot_string a, ingot_string b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+bool ingot_string_is(ingot_string string, const char *text) {
+    return ingot_string_equal(string, ingot_string_of(text));
+}
+
+bool ingot_string_starts_with(ingot_string string, const char *prefix) {
+    size_t size = strlen(prefix);
+    return string.size >= size && ingot_string_is((ingot_string){string.data, size}, prefix);
+}
+
+bool ingot_string_ends_with(ingot_string string, const char *suffix) {
+    size_t size = strlen(suffix);
+    return string.size >= size &&
+           ingot_string_is((ingot_string){string.data + string.size - size, size}, suffix);
+}
+
+ingot_string ingot_string_skip_bom(ingot_string string) {
+    if (ingot_string_starts_with(string, "\xEF\xBB\xBF")) {
+        return (ingot_string){string.data + 3, string.size - 3};
+    }
+    return string;
+}
+
+/* Room for `size` more bytes and the NUL. */
+static ingot_status reserve(ingot_buffer *buffer, size_t size) {
+    size_t needed;
+    if (!ingot_size_add(buffer->size + 1, size, &needed)) {
+        return ingot_fail_memory();
+    }
+    return INGOT_GROW(buffer->data, buffer->capacity, needed);
+}
+
+ingot_status ingot_buffer_append(ingot_buffer *buffer, const void *bytes, size_t size) {
+    INGOT_TRY(reserve(buffer, size));
+    if (size > 0) {
+        memcpy(buffer->data + buffer->size, bytes, size);
+    }
+    buffer->size += size;
+    buffer->data[buffer->size] = '\0';
+    return INGOT_OK;
+}
+
+ingot_status ingot_buffer_format(ingot_buffer *buffer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        return ingot_fail_memory();
+    }
+    INGOT_TRY(reserve(buffer, (size_t)length));
+    va_start(arguments, format);
+    vsnprintf(buffer->data + buffer->size, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    buffer->size += (size_t)length;
+    return INGOT_OK;
+}
+
+ingot_string ingot_buffer_view(const ingot_buffer *buffer) {
+    return (ingot_string){buffer->data ? buffer->data : "", buffer->size};
+}
+
+void ingot_buffer_free(ingot_buffer *buffer) {
+    ingot_free(buffer->data);
+    *buffer = (ingot_buffer){0};
+}

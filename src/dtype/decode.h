@@ -1,0 +1,46 @@
+/* Decoding any float or block type. Inline and free of libc, so kernels can use it. */
+#ifndef INGOT_DTYPE_DECODE_H
+#define INGOT_DTYPE_DECODE_H
+
+#include "dtype/blocks.h"
+#include "ingot/core.h"
+
+/* Decodes elements [first, first + count), which are whole blocks, to values[0, count). */
+static inline void ingot_decode(ingot_type type, const void *encoded, size_t first, size_t count,
+                                float *values) {
+    const uint8_t *bytes = encoded;
+    switch (type) {
+    case INGOT_TYPE_F32:
+        for (size_t i = 0; i < count; i++) {
+            __builtin_memcpy(&values[i], bytes + 4 * (first + i), 4);
+        }
+        break;
+    case INGOT_TYPE_F16:
+        for (size_t i = 0; i < count; i++) {
+            values[i] = ingot_f16_to_f32(ingot_load_u16(bytes + 2 * (first + i)));
+        }
+        break;
+    case INGOT_TYPE_BF16:
+        for (size_t i = 0; i < count; i++) {
+            values[i] = ingot_bf16_to_f32(ingot_load_u16(bytes + 2 * (first + i)));
+        }
+        break;
+    case INGOT_TYPE_Q8_0:
+        for (size_t i = 0; i < count; i += INGOT_Q8_0_BLOCK) {
+            const ingot_q8_0_block *blocks = encoded;
+            ingot_q8_0_decode_block(&blocks[(first + i) / INGOT_Q8_0_BLOCK], values + i);
+        }
+        break;
+    case INGOT_TYPE_NVFP4:
+        for (size_t i = 0; i < count; i += INGOT_NVFP4_BLOCK) {
+            const ingot_nvfp4_block *blocks = encoded;
+            ingot_nvfp4_decode_block(&blocks[(first + i) / INGOT_NVFP4_BLOCK], values + i);
+        }
+        break;
+    case INGOT_TYPE_I32:
+    case INGOT_TYPE_I8:
+        break; /* no real values without an encoding */
+    }
+}
+
+#endif

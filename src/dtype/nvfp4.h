@@ -1,0 +1,18 @@
+/* Encoding NVFP4. */
+#ifndef INGOT_DTYPE_NVFP4_H
+#define INGOT_DTYPE_NVFP4_H
+
+#include <stddef.h>
+
+/* The scale that lets a tensor's largest magnitude use the largest element and block scale.
+ * Divide the weights by it before encoding them. */
+float ingot_nvfp4_tensor_scale(float largest_magnitude);
+
+/* Gives each run of 16 the scale code, near the plainly rounded one, with the least squared error.
+ */
+void ingot_nvfp4_encode(const float *values, void *encoded, size_t count);
+
+/* Plain rounding, as NVIDIA's ModelOpt defines the format. */
+void ingot_nvfp4_encode_plain(const float *values, void *encoded, size_t count);
+
+#endif

@@ -1,0 +1,60 @@
+"""Fixtures shared by the tests that drive the `ingot` program."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+class Program:
+    """Runs `ingot` and checks its exit status."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __call__(self, *arguments, status=0, stdin="", env=None):
+        result = subprocess.run(
+            [self.path, *map(str, arguments)],
+            input=stdin.encode(),
+            capture_output=True,
+            env={**os.environ, **(env or {})},
+            timeout=600,
+        )
+        result.stdout = result.stdout.decode()  # strict: results must be valid UTF-8
+        result.stderr = result.stderr.decode(errors="replace")
+        assert result.returncode == status, result.stderr
+        return result
+
+
+@pytest.fixture(scope="session")
+def build_folder():
+    return Path(os.environ.get("INGOT_BUILD", ROOT / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def ingot(build_folder):
+    return Program(build_folder / "ingot")
+
+
+@pytest.fixture(scope="session")
+def demo_folder():
+    """The demo model as published, fetched by Hugging Face's own client."""
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(DEMO_MODEL, allow_patterns=["*.json", "model.safetensors"]))
+    except OSError as error:
+        pytest.skip(f"cannot download {DEMO_MODEL}: {error}")
+
+
+@pytest.fixture(scope="session")
+def llama_cpp_models():
+    """llama.cpp's `models` folder: real vocabularies with expected ids, and chat templates."""
+    folder = ROOT / ".cache" / "llama.cpp" / "models"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is missing; `make test` downloads it")
+    return folder
