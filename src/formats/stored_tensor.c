@@ -1,0 +1,56 @@
+#include "formats/stored_tensor.h"
+
+#include "base/memory.h"
+#include "base/size.h"
+
+ingot_status ingot_stored_tensor_require_supported(const ingot_stored_tensor *tensor) {
+    if (!tensor->supported) {
+        return ingot_fail(INGOT_UNSUPPORTED, "tensor '%.200s' has type %s, which is not supported",
+                          tensor->name, tensor->type_name);
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_stored_tensor_measure(ingot_stored_tensor *tensor, size_t block_elements,
+                                         size_t block_bytes) {
+    size_t row = tensor->rank > 0 ? tensor->shape[tensor->rank - 1] : 1;
+    if (row % block_elements != 0) {
+        return ingot_fail(INGOT_BAD_FILE, "a row of %zu elements is not whole %s blocks of %zu",
+                          row, tensor->type_name, block_elements);
+    }
+    bool fits = true;
+    tensor->elements = 1;
+    for (size_t axis = 0; fits && axis < tensor->rank; axis++) {
+        fits = ingot_size_mul(tensor->elements, tensor->shape[axis], &tensor->elements);
+    }
+    if (!fits || !ingot_size_mul(tensor->elements / block_elements, block_bytes, &tensor->bytes)) {
+        return ingot_fail(INGOT_BAD_FILE, "its size overflows 64 bits");
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_tensor_table_add(ingot_tensor_table *table, const ingot_stored_tensor *tensor) {
+    if (ingot_tensor_table_find(table, tensor->name)) {
+        return ingot_fail(INGOT_BAD_FILE, "tensor '%.200s' appears twice", tensor->name);
+    }
+    INGOT_TRY(INGOT_GROW(table->items, table->capacity, table->count + 1));
+    INGOT_TRY(ingot_string_map_put(&table->by_name, ingot_string_of(tensor->name),
+                                   (uint32_t)table->count));
+    table->items[table->count++] = *tensor;
+    return INGOT_OK;
+}
+
+const ingot_stored_tensor *ingot_tensor_table_find(const ingot_tensor_table *table,
+                                                   const char *name) {
+    uint32_t index;
+    if (!ingot_string_map_get(&table->by_name, ingot_string_of(name), &index)) {
+        return NULL;
+    }
+    return &table->items[index];
+}
+
+void ingot_tensor_table_free(ingot_tensor_table *table) {
+    ingot_free(table->items);
+    ingot_string_map_free(&table->by_name);
+    *table = (ingot_tensor_table){0};
+}
