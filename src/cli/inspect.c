@@ -1,0 +1,46 @@
+#include "cli/command.h"
+#include "cli/inspect/contents.h"
+#include "cli/model_path.h"
+
+static struct {
+    const char *model;
+    bool json;
+} settings;
+
+static const cli_option options[] = {
+    {NULL, "json", NULL, "print JSON, with every string and array whole", .flag = &settings.json},
+    {0},
+};
+
+static ingot_status show(const char *path) {
+    inspect_contents contents;
+    ingot_status status = inspect_read(path, &contents);
+    if (status == INGOT_OK && settings.json) {
+        status = inspect_print_json(&contents);
+    } else if (status == INGOT_OK) {
+        inspect_print_text(&contents);
+    }
+    inspect_free(&contents);
+    return status;
+}
+
+static ingot_status run(void) {
+    ingot_buffer path = {0};
+    ingot_status status = cli_resolve_model(settings.model, CLI_NEED_WEIGHTS, &path);
+    if (status == INGOT_OK) {
+        status = show(path.data);
+    }
+    ingot_buffer_free(&path);
+    return status;
+}
+
+const cli_command cli_inspect_command = {
+    .name = "inspect",
+    .summary = "Show a model's size, types, metadata and tensors",
+    .description = "Shapes are given outermost first, as PyTorch writes them.",
+    .operands = {{"FILE", "a GGUF or safetensors file, a Hugging Face folder, or a hub name",
+                  &settings.model}},
+    .options = options,
+    .example = "ingot inspect model.gguf",
+    .run = run,
+};

@@ -1,0 +1,118 @@
+#include "cli/inspect/contents.h"
+
+#include "formats/sniff.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static ingot_status read_gguf(inspect_contents *contents) {
+    INGOT_TRY(ingot_gguf_open(contents->path, &contents->gguf));
+    contents->tensors = &contents->gguf->tensors;
+    contents->file_bytes = contents->gguf->mapping.size;
+    const ingot_gguf_entry *entry = ingot_gguf_find(contents->gguf, "general.architecture");
+    if (entry && entry->kind == INGOT_GGUF_STRING && !entry->is_array) {
+        contents->architecture = entry->strings[0];
+    }
+    return INGOT_OK;
+}
+
+static ingot_status read_safetensors(inspect_contents *contents) {
+    INGOT_TRY(ingot_safetensors_open(contents->path, &contents->safetensors));
+    const ingot_safetensors *weights = contents->safetensors;
+    contents->tensors = &weights->tensors;
+    contents->metadata = weights->shards[0].metadata;
+    for (size_t i = 0; i < weights->shard_count; i++) {
+        contents->file_bytes += weights->shards[i].mapping.size;
+    }
+    const char *config = ingot_arena_format(&contents->arena, "%s/config.json", contents->path);
+    if (!config) {
+        return ingot_fail_memory();
+    }
+    if (ingot_path_exists(config)) {
+        INGOT_TRY(ingot_json_read_file(&contents->arena, config, &contents->metadata));
+        if (contents->metadata->kind != INGOT_JSON_OBJECT) {
+            return ingot_fail(INGOT_BAD_FILE, "%s: expected a JSON object", config);
+        }
+    }
+    const ingot_json *type = ingot_json_get(contents->metadata, "model_type");
+    if (ingot_json_is(type, INGOT_JSON_STRING)) {
+        contents->architecture = type->string;
+    }
+    return INGOT_OK;
+}
+
+/* The bytes decide. If they are neither format, the name says which was meant. */
+static ingot_status read_model(inspect_contents *contents) {
+    ingot_file_kind kind = INGOT_FILE_SAFETENSORS;
+    if (!ingot_path_is_folder(contents->path)) {
+        INGOT_TRY(ingot_sniff_path(contents->path, &kind));
+    }
+    bool named_so = ingot_string_ends_with(ingot_string_of(contents->path), ".safetensors");
+    if (kind == INGOT_FILE_SAFETENSORS || (kind != INGOT_FILE_GGUF && named_so)) {
+        return read_safetensors(contents);
+    }
+    return read_gguf(contents);
+}
+
+static void add_to_total(inspect_total *total, const ingot_stored_tensor *tensor) {
+    total->tensors++;
+    total->elements += tensor->elements;
+    total->bytes += tensor->bytes;
+}
+
+static ingot_status count_tensor(inspect_contents *contents, const ingot_stored_tensor *tensor) {
+    size_t i = 0;
+    while (i < contents->type_count &&
+           strcmp(contents->types[i].type_name, tensor->type_name) != 0) {
+        i++;
+    }
+    if (i == contents->type_count) {
+        INGOT_TRY(INGOT_GROW(contents->types, contents->type_capacity, i + 1));
+        contents->types[contents->type_count++] =
+            (inspect_total){.type_name = tensor->type_name, .supported = tensor->supported};
+    }
+    add_to_total(&contents->types[i], tensor);
+    add_to_total(&contents->all, tensor);
+    return INGOT_OK;
+}
+
+static int by_most_bytes(const void *a, const void *b) {
+    const inspect_total *first = a;
+    const inspect_total *second = b;
+    if (first->bytes == second->bytes) {
+        return strcmp(first->type_name, second->type_name);
+    }
+    return first->bytes > second->bytes ? -1 : 1;
+}
+
+ingot_status inspect_read(const char *path, inspect_contents *contents) {
+    *contents = (inspect_contents){.path = path};
+    INGOT_TRY(read_model(contents));
+    for (size_t i = 0; i < contents->tensors->count; i++) {
+        INGOT_TRY(count_tensor(contents, &contents->tensors->items[i]));
+    }
+    if (contents->types) {
+        qsort(contents->types, contents->type_count, sizeof *contents->types, by_most_bytes);
+    }
+    return INGOT_OK;
+}
+
+void inspect_free(inspect_contents *contents) {
+    ingot_free(contents->types);
+    ingot_arena_free(&contents->arena);
+    ingot_safetensors_close(contents->safetensors);
+    ingot_gguf_close(contents->gguf);
+}
+
+double inspect_bits_per_weight(const inspect_total *total) {
+    return total->elements > 0 ? 8.0 * (double)total->bytes / (double)total->elements : NAN;
+}
+
+bool inspect_read_u64(const ingot_gguf_entry *entry, size_t index, uint64_t *value) {
+    if (entry->kind != INGOT_GGUF_U64) {
+        return false;
+    }
+    memcpy(value, entry->data + index * sizeof *value, sizeof *value);
+    return true;
+}
