@@ -8,6 +8,7 @@
 /* One row a command, in the order of `ingot --help`. Row NAME is cli_NAME_command, in NAME.c. */
 /* clang-format off */
 #define COMMANDS(ROW) \
+    ROW(pull) \
     ROW(inspect)
 /* clang-format on */
 
