@@ -1,0 +1,53 @@
+/* Byte-level byte-pair encoding: a word starts as one token for each byte, and the adjacent pair
+ * with the earliest merge is joined, leftmost first, until no pair has one. */
+#ifndef INGOT_TEXT_BPE_H
+#define INGOT_TEXT_BPE_H
+
+#include "text/vocabulary.h"
+
+enum {
+    INGOT_MAX_MERGES = 1 << 23
+};
+
+typedef struct ingot_merge {
+    int32_t left;
+    int32_t right;
+    int32_t result;
+} ingot_merge;
+
+typedef struct ingot_bpe {
+    const ingot_vocabulary *vocabulary;
+    bool whole_words;      /* a word that is itself a token skips the merges ("ignore_merges") */
+    int32_t byte_ids[256]; /* a byte with INGOT_NO_TOKEN is left out, as `tokenizers` does */
+    ingot_merge *merges;   /* by rank */
+    size_t merge_count;
+    uint32_t *slots; /* an open hash table of ranks, keyed by the pair */
+    size_t slot_mask;
+} ingot_bpe;
+
+/* Borrows `vocabulary`, which holds the ordinary tokens by now. `merge_count` merges may follow. */
+ingot_status ingot_bpe_init(ingot_bpe *bpe, const ingot_vocabulary *vocabulary, size_t merge_count);
+void ingot_bpe_free(ingot_bpe *bpe);
+
+/* The next merge, as two spellings or as one line with a space between them. */
+ingot_status ingot_bpe_add_merge(ingot_bpe *bpe, ingot_string left, ingot_string right,
+                                 ingot_buffer *scratch);
+ingot_status ingot_bpe_add_merge_line(ingot_bpe *bpe, ingot_string line, ingot_buffer *scratch);
+
+/* One thread's memory, reused from word to word. Start from {0}. */
+typedef struct ingot_bpe_scratch {
+    struct ingot_bpe_symbol *symbols;
+    size_t symbol_capacity;
+    uint64_t *queue;
+    size_t queue_size;
+    size_t queue_capacity;
+    char *spelling;
+    size_t spelling_capacity;
+} ingot_bpe_scratch;
+
+/* Appends the tokens of a word, which is shorter than 4 GiB, in O(n log n). */
+ingot_status ingot_bpe_encode(const ingot_bpe *bpe, ingot_string word, ingot_bpe_scratch *scratch,
+                              ingot_token_list *tokens);
+void ingot_bpe_scratch_free(ingot_bpe_scratch *scratch);
+
+#endif

@@ -1,0 +1,73 @@
+/* Inside a tokenizer, for the files that load one and encode with it.
+ *
+ * Text passes through the parts in this order:
+ *     added tokens -> NFC -> added tokens again -> splitter -> BPE */
+#ifndef INGOT_TEXT_TOKENIZER_PARTS_H
+#define INGOT_TEXT_TOKENIZER_PARTS_H
+
+#include "formats/gguf.h"
+#include "text/added_tokens.h"
+#include "text/bpe.h"
+#include "text/jinja/jinja.h"
+#include "text/splitter.h"
+
+typedef enum ingot_token_role {
+    INGOT_ROLE_BOS,
+    INGOT_ROLE_EOS,
+    INGOT_ROLE_UNKNOWN,
+    INGOT_ROLE_PADDING,
+    INGOT_ROLE_COUNT,
+} ingot_token_role;
+
+typedef struct ingot_role_names {
+    const char *variable; /* in tokenizer_config.json and in chat templates */
+    const char *gguf_key;
+} ingot_role_names;
+
+extern const ingot_role_names ingot_token_roles[INGOT_ROLE_COUNT];
+
+/* A template that does not compile fails only the calls that need it. */
+typedef struct ingot_chat_template {
+    ingot_buffer source; /* empty if the model has none */
+    ingot_jinja_template *compiled;
+    ingot_status status;
+    ingot_buffer error;
+} ingot_chat_template;
+
+struct ingot_tokenizer {
+    ingot_buffer path;
+
+    /* What a loader fills in. Ids may be INGOT_NO_TOKEN. */
+    ingot_vocabulary vocabulary;
+    bool nfc;
+    ingot_splitter splitter;
+    ingot_bpe bpe;
+    int32_t role_ids[INGOT_ROLE_COUNT];
+    int32_t opening_id; /* what INGOT_ENCODE_ADD_SPECIAL puts before the text */
+    int32_t closing_id; /* and after it */
+    ingot_chat_template chat;
+
+    /* Derived from the vocabulary. */
+    ingot_added_tokens found_in_raw_text;
+    ingot_added_tokens found_in_normalized_text;
+};
+
+/* The loaders. Only the folder's names its files in errors; the others leave that to the caller. */
+ingot_status ingot_tokenizer_load_gguf(ingot_tokenizer *tokenizer, const ingot_gguf *file);
+ingot_status ingot_tokenizer_load_folder(ingot_tokenizer *tokenizer, const char *folder);
+ingot_status ingot_tokenizer_load_json(ingot_tokenizer *tokenizer, const ingot_json *root);
+
+/* An entry of "added_tokens", or of tokenizer_config.json's "added_tokens_decoder". */
+ingot_status ingot_tokenizer_load_added_token(ingot_tokenizer *tokenizer, int64_t id,
+                                              const ingot_json *entry);
+
+/* Whether every reader of the vocabulary can tell from its name that the token ends generation. */
+bool ingot_token_ends_by_name(const ingot_vocabulary *vocabulary, const ingot_token *token);
+
+/* Appends the tokens of `text` alone. A control token that touches one of the ascending `plain`
+ * ranges stays text. */
+ingot_status ingot_tokenizer_encode_ranges(const ingot_tokenizer *tokenizer, ingot_string text,
+                                           const ingot_jinja_range *plain, size_t plain_count,
+                                           ingot_token_list *tokens);
+
+#endif
