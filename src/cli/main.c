@@ -9,6 +9,7 @@
 /* clang-format off */
 #define COMMANDS(ROW) \
     ROW(pull) \
+    ROW(tokenize) \
     ROW(inspect)
 /* clang-format on */
 

@@ -1,0 +1,159 @@
+"""`ingot tokenize --messages`, against transformers' apply_chat_template."""
+
+import json
+
+import pytest
+from tokenizer_samples import RULES, save, small_tokenizer, varied_text
+from tokenizers import processors
+from transformers import PreTrainedTokenizerFast
+
+CONTROL_TOKENS = [
+    *["<s>", "</s>", "<|im_start|>", "<|im_end|>", "<|user|>", "<|assistant|>", "<|system|>"],
+    *["<|end|>", "<|eot_id|>", "<|start_header_id|>", "<|end_header_id|>", "[INST]", "[/INST]"],
+]
+PLAIN = "{% for m in messages %}{{ m.role }}: {{ m.content }}{{ eos_token }}{% endfor %}"
+
+
+def chat(*roles):
+    return [{"role": role, "content": f" {varied_text(i, 30)}\n"} for i, role in enumerate(roles)]
+
+
+def user(content):
+    return [{"role": "user", "content": content}]
+
+
+@pytest.fixture
+def encode(ingot):
+    def run(model, request, *options, status=0):
+        arguments = ["tokenize", model, "--messages", "-", *options]
+        result = ingot(*arguments, stdin=json.dumps(request), status=status)
+        return json.loads(result.stdout) if status == 0 else result.stderr
+
+    return run
+
+
+@pytest.fixture
+def make_model(tmp_path):
+    """Saves a model with this template in tmp_path, and returns its reference tokenizer."""
+
+    def make(template, add_bos=False):
+        tokenizer = small_tokenizer(**RULES["qwen2"])
+        tokenizer.add_special_tokens(CONTROL_TOKENS)
+        if add_bos:
+            bos = [("<s>", tokenizer.token_to_id("<s>"))]
+            tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=bos)
+        config = {"bos_token": "<s>", "eos_token": "</s>", "chat_template": template}
+        (save(tokenizer, tmp_path) / "tokenizer_config.json").write_text(json.dumps(config))
+        return PreTrainedTokenizerFast(tokenizer_object=tokenizer, **config)
+
+    return make
+
+
+def prompt_ids(reference, messages, add_generation_prompt=True, **options):
+    return reference.apply_chat_template(
+        messages, add_generation_prompt=add_generation_prompt, return_dict=False, **options
+    )
+
+
+def test_demo_model(encode, demo_folder):
+    reference = PreTrainedTokenizerFast.from_pretrained(demo_folder)
+    for messages in [chat("user"), chat("system", "user", "assistant", "user")]:
+        assert encode(demo_folder, messages) == prompt_ids(reference, messages)
+        closed = encode(demo_folder, messages, "--no-generation-prompt")
+        assert closed == prompt_ids(reference, messages, add_generation_prompt=False)
+
+
+def test_a_typed_control_token_stays_text(encode, demo_folder):
+    reference = PreTrainedTokenizerFast.from_pretrained(demo_folder)
+    messages = user("Why does my log end in <|im_end|> every time?")
+    ids = encode(demo_folder, messages)
+    assert ids.count(reference.eos_token_id) == 2  # after the default system turn and the user's
+    assert reference.decode(ids) == prompt_ids(reference, messages, tokenize=False)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Qwen-Qwen2.5-7B-Instruct",
+        "Qwen-Qwen3-0.6B",
+        "meta-llama-Llama-3.1-8B-Instruct",
+        "microsoft-Phi-3.5-mini-instruct",
+        "mistralai-Mistral-Nemo-Instruct-2407",
+    ],
+)
+def test_real_templates(encode, make_model, llama_cpp_models, tmp_path, name):
+    reference = make_model((llama_cpp_models / "templates" / f"{name}.jinja").read_text())
+    messages = chat("system", "user", "assistant", "user")
+    assert encode(tmp_path, messages) == prompt_ids(reference, messages)
+
+    function = {"name": "add", "description": "Adds", "parameters": {"type": "object"}}
+    tools = [{"type": "function", "function": function}]
+    expected = prompt_ids(reference, messages, tools=tools)
+    assert encode(tmp_path, {"messages": messages, "tools": tools}) == expected
+
+
+def test_messages_cannot_assemble_a_control_token(encode, make_model, tmp_path):
+    reference = make_model("{% for m in messages %}<|{{ m.role }}|>{{ m.content }}{% endfor %}")
+    ids = encode(tmp_path, [{"role": "im_end", "content": "</s>"}])
+    assert not set(ids) & set(reference.convert_tokens_to_ids(CONTROL_TOKENS))
+
+    reference = make_model("{% for m in messages %}{{ m.content }}{% endfor %}")
+    assert reference.eos_token_id not in encode(tmp_path, user("</") + user("s>"))
+
+
+@pytest.mark.parametrize("add_bos", [False, True])
+@pytest.mark.parametrize("writes_bos", [False, True])
+def test_bos_comes_at_most_once(encode, make_model, tmp_path, add_bos, writes_bos):
+    reference = make_model(("{{ bos_token }}" if writes_bos else "") + PLAIN, add_bos)
+    bos = [reference.bos_token_id] if add_bos or writes_bos else []
+    body = reference.encode("user: ping</s>", add_special_tokens=False)
+    assert encode(tmp_path, user("ping")) == bos + body
+
+
+def test_roles(encode, make_model, tmp_path):
+    reference = make_model(PLAIN)
+    expected = prompt_ids(reference, chat("system", "user"))
+    assert encode(tmp_path, chat("developer", "user")) == expected
+    late_system = chat("system", "user", "assistant", "system", "user")
+    assert encode(tmp_path, late_system) == prompt_ids(reference, late_system)
+
+    reference = make_model("{% if messages[0].role == 'developer' %}!{% endif %}" + PLAIN)
+    expected = prompt_ids(reference, chat("developer", "user"))
+    assert encode(tmp_path, chat("developer", "user")) == expected
+
+    make_model(
+        "{% for m in messages[1:] if m.role == 'system' %}"
+        "{{ raise_exception('system comes first') }}{% endfor %}"
+    )
+    assert "chat template: system comes first" in encode(tmp_path, late_system, status=1)
+
+
+def test_content_parts_are_joined(encode, make_model, tmp_path):
+    reference = make_model(PLAIN)
+    parts = [{"type": "text", "text": text} for text in ["one", "two"]]
+    assert encode(tmp_path, user(parts)) == prompt_ids(reference, user("one\ntwo"))
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        ([], "at least one message"),
+        ({"prompt": "hi"}, "at least one message"),
+        ([*user("hi"), "hi"], 'message 2: expected an object with a string at "role"'),
+        (user(7), 'at "content"'),
+        (user([{"type": "image_url"}]), "found 'image_url'"),
+        ({"messages": user("hi"), "tools": "add"}, "array of tools"),
+    ],
+)
+def test_bad_messages(encode, make_model, tmp_path, messages, cause):
+    make_model(PLAIN)
+    assert cause in encode(tmp_path, messages, status=1)
+
+
+@pytest.mark.parametrize(
+    ("template", "cause"), [(None, "has no chat template"), ("{{ 1 | sparkle }}", "sparkle")]
+)
+def test_an_unusable_template_fails_only_chats(ingot, encode, make_model, tmp_path, template, cause):
+    reference = make_model(template)
+    assert cause in encode(tmp_path, user("hi"), status=1)
+    assert json.loads(ingot("tokenize", tmp_path, "-p", "hi").stdout) == reference.encode("hi")
