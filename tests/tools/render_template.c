@@ -17,9 +17,12 @@ static void run_job(ingot_string source, const ingot_json *data) {
     }
     ingot_string text =
         status == INGOT_OK ? ingot_buffer_view(&output.text) : ingot_string_of(ingot_last_error());
+    static const char hex[] = "0123456789abcdef";
     printf("%d,", status);
     for (size_t i = 0; i < text.size; i++) {
-        printf("%02x", (unsigned char)text.data[i]);
+        uint8_t byte = (uint8_t)text.data[i];
+        putchar(hex[byte >> 4]);
+        putchar(hex[byte & 15]);
     }
     for (size_t i = 0; i < output.data_range_count; i++) {
         printf(",%zu:%zu", output.data_ranges[i].start, output.data_ranges[i].end);

@@ -39,9 +39,8 @@ static ingot_status parse_name(jinja_parser *parser, jinja_node **node) {
     return INGOT_OK;
 }
 
-/* Items separated by commas, up to and including `closer`. An item may be several nodes. */
-static ingot_status parse_items(jinja_parser *parser, jinja_rule *item, const char *closer,
-                                jinja_node **link) {
+ingot_status jinja_parse_items(jinja_parser *parser, jinja_rule *item, const char *closer,
+                               jinja_node **link) {
     while (!jinja_accept(parser, closer)) {
         INGOT_TRY(item(parser, link));
         while (*link) {
@@ -69,11 +68,11 @@ static ingot_status parse_primary(jinja_parser *parser, jinja_node **node) {
     }
     if (jinja_accept(parser, "[")) {
         INGOT_TRY(jinja_new_node(parser, JINJA_NODE_LIST, node));
-        return parse_items(parser, jinja_parse_expression, "]", &(*node)->items);
+        return jinja_parse_items(parser, jinja_parse_expression, "]", &(*node)->items);
     }
     if (jinja_accept(parser, "{")) {
         INGOT_TRY(jinja_new_node(parser, JINJA_NODE_DICT, node));
-        return parse_items(parser, parse_dict_entry, "}", &(*node)->items);
+        return jinja_parse_items(parser, parse_dict_entry, "}", &(*node)->items);
     }
     if (!jinja_accept(parser, "(")) {
         jinja_error_expected(parser, "an expression");
@@ -97,7 +96,7 @@ static ingot_status parse_argument(jinja_parser *parser, jinja_node **node) {
 
 /* After the opening parenthesis. */
 static ingot_status parse_arguments(jinja_parser *parser, jinja_node *call) {
-    INGOT_TRY(parse_items(parser, parse_argument, ")", &call->items));
+    INGOT_TRY(jinja_parse_items(parser, parse_argument, ")", &call->items));
     for (const jinja_node *item = call->items; item && item->next; item = item->next) {
         if (item->name.size > 0 && item->next->name.size == 0) {
             return ingot_fail(INGOT_BAD_FILE, "an argument without a name follows '%.*s'",

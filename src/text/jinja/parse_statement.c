@@ -113,19 +113,16 @@ static ingot_status parse_generation(jinja_parser *parser, jinja_node *node) {
     return jinja_expect(parser, "endgeneration");
 }
 
+static ingot_status parse_parameter(jinja_parser *parser, jinja_node **node) {
+    INGOT_TRY(jinja_new_node(parser, JINJA_NODE_ARGUMENT, node));
+    INGOT_TRY(jinja_expect_name(parser, &(*node)->name));
+    return jinja_accept(parser, "=") ? jinja_parse_expression(parser, &(*node)->right) : INGOT_OK;
+}
+
 static ingot_status parse_macro(jinja_parser *parser, jinja_node *node) {
     INGOT_TRY(jinja_expect_name(parser, &node->name));
     INGOT_TRY(jinja_expect(parser, "("));
-    for (jinja_node **link = &node->items; !jinja_accept(parser, ")"); link = &(*link)->next) {
-        if (node->items) {
-            INGOT_TRY(jinja_expect(parser, ","));
-        }
-        INGOT_TRY(jinja_new_node(parser, JINJA_NODE_ARGUMENT, link));
-        INGOT_TRY(jinja_expect_name(parser, &(*link)->name));
-        if (jinja_accept(parser, "=")) {
-            INGOT_TRY(jinja_parse_expression(parser, &(*link)->right));
-        }
-    }
+    INGOT_TRY(jinja_parse_items(parser, parse_parameter, ")", &node->items));
     INGOT_TRY(parse_body(parser, false, false, &node->body));
     return jinja_expect(parser, "endmacro");
 }

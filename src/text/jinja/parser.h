@@ -37,6 +37,10 @@ ingot_status jinja_parse_nested(jinja_parser *parser, jinja_rule *rule, jinja_no
 ingot_status jinja_parse_expression(jinja_parser *parser, jinja_node **node);
 ingot_status jinja_parse_or(jinja_parser *parser, jinja_node **node); /* stops before an `if` */
 
+/* Items separated by commas, up to and including `closer`. An item may be several nodes. */
+ingot_status jinja_parse_items(jinja_parser *parser, jinja_rule *item, const char *closer,
+                               jinja_node **link);
+
 /* One `item`, or a tuple if commas follow. */
 ingot_status jinja_parse_tuple(jinja_parser *parser, jinja_rule *item, jinja_node **node);
 
