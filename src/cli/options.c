@@ -166,6 +166,18 @@ static size_t find_option(const option_list *list, int code) {
     return index;
 }
 
+/* getopt takes abbreviations, but one that works today would break once an option is added. */
+static bool is_spelled_out(const getopt_tables *tables, ingot_string typed) {
+    size_t dashes = strspn(typed.data, "-");
+    ingot_string name = {typed.data + dashes, typed.size - dashes};
+    for (size_t i = 0; i < tables->name_count; i++) {
+        if (ingot_string_is(name, tables->names[i].name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static ingot_status check_complete(const cli_command *command, size_t operand_count,
                                    const option_list *list, const bool *seen) {
     if (operand_count < CLI_MAX_OPERANDS) {
@@ -189,22 +201,21 @@ static ingot_status read_arguments(const cli_command *command, const option_list
                                    bool *wants_help) {
     bool seen[MAX_OPTIONS] = {false};
     size_t operand_count = 0;
-    while (optind < argc) {
-        const char *word = argv[optind];
+    optind = 0; /* makes getopt start afresh, at argv[1] */
+    for (int next = 1; next < argc; next = optind) {
+        const char *word = argv[next];
         int typed = (int)strcspn(word, "="); /* the length of the option in `word` */
-        int row = -1;
-        int code = getopt_long_only(argc, argv, tables->letters, tables->names, &row);
+        int code = getopt_long_only(argc, argv, tables->letters, tables->names, NULL);
         if (code == -1) {
             break;
         }
-        /* An abbreviation that works today would break a script once an option is added. */
-        bool abbreviated =
-            row >= 0 && strspn(word, "-") + strlen(tables->names[row].name) != (size_t)typed;
-        if (code == '?' && optopt >= FIRST_NAMED) {
-            return cli_fail_usage("option %.*s takes no value", typed, word);
-        }
-        if (code == '?' || abbreviated) {
+        int named = code == '?' || code == ':' ? optopt : code;
+        if (named >= FIRST_NAMED && !is_spelled_out(tables, (ingot_string){word, (size_t)typed})) {
             return cli_fail_usage("unknown option '%.*s'", typed, word);
+        }
+        if (code == '?') {
+            return named >= FIRST_NAMED ? cli_fail_usage("option %.*s takes no value", typed, word)
+                                        : cli_fail_usage("unknown option '%.*s'", typed, word);
         }
         if (code == ':') {
             return cli_fail_usage("option %s needs a value", word);
@@ -221,7 +232,7 @@ static ingot_status read_arguments(const cli_command *command, const option_list
             INGOT_TRY_WITHIN(store(list->items[index], optarg), "option %.*s", typed, word);
         }
     }
-    for (; optind < argc; optind++) { /* what follows "--" */
+    for (; optind > 0 && optind < argc; optind++) { /* what follows "--" */
         INGOT_TRY(store_operand(command, operand_count++, argv[optind]));
     }
     return check_complete(command, operand_count, list, seen);
