@@ -23,9 +23,9 @@ static ingot_status format_header(ingot_buffer *header, size_t rank, const size_
     INGOT_TRY(ingot_buffer_append(header, "\x93NUMPY\1\0\0\0", PREFIX_BYTES));
     INGOT_TRY(ingot_buffer_format(header, "{'descr': '<f4', 'fortran_order': False, 'shape': ("));
     for (size_t axis = 0; axis < rank; axis++) {
-        INGOT_TRY(ingot_buffer_format(header, "%zu,", shape[axis]));
+        INGOT_TRY(ingot_buffer_format(header, "%s%zu", axis > 0 ? ", " : "", shape[axis]));
     }
-    INGOT_TRY(ingot_buffer_format(header, ")}"));
+    INGOT_TRY(ingot_buffer_format(header, "%s), }", rank == 1 ? "," : ""));
     size_t total = ingot_round_up(header->size + 1, DATA_ALIGNMENT);
     INGOT_TRY(ingot_buffer_format(header, "%*s", (int)(total - header->size), "\n"));
     uint16_t length = (uint16_t)(total - PREFIX_BYTES);
