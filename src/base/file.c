@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -12,6 +14,7 @@
 
 struct ingot_output_file {
     ingot_buffer path;
+    ingot_buffer final_path;     /* `path` with its links followed */
     ingot_buffer temporary_path; /* empty when a device or a pipe is written directly */
     FILE *stream;
 };
@@ -113,24 +116,34 @@ void ingot_file_release_pages(const void *data, size_t size) {
 static ingot_status open_stream(ingot_output_file *file, const char *path) {
     INGOT_TRY(ingot_buffer_format(&file->path, "%s", path));
     struct stat info;
-    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode)) {
+    bool exists = stat(path, &info) == 0;
+    if (exists && !S_ISREG(info.st_mode)) {
         file->stream = fopen(path, "wbe"); /* renaming would replace /dev/null itself */
         return file->stream ? INGOT_OK : fail_errno(path, "write");
     }
+    char target[PATH_MAX]; /* a link, such as /dev/stdout, must outlive the rename */
+    if (exists && !realpath(path, target)) {
+        return fail_errno(path, "write");
+    }
+    INGOT_TRY(ingot_buffer_format(&file->final_path, "%s", exists ? target : path));
     for (unsigned attempt = 0; !file->stream; attempt++) {
         file->temporary_path.size = 0;
-        INGOT_TRY(ingot_buffer_format(&file->temporary_path, "%s.%d-%u.partial", path,
-                                      (int)getpid(), attempt));
+        INGOT_TRY(ingot_buffer_format(&file->temporary_path, "%s.%d-%u.partial",
+                                      file->final_path.data, (int)getpid(), attempt));
         file->stream = fopen(file->temporary_path.data, "wbxe");
         if (!file->stream && errno != EEXIST) {
             return fail_errno(path, "create");
         }
+    }
+    if (exists) { /* a private file stays private, where the file system has modes */
+        fchmod(fileno(file->stream), info.st_mode & ACCESSPERMS);
     }
     return INGOT_OK;
 }
 
 static void free_output(ingot_output_file *file) {
     ingot_buffer_free(&file->path);
+    ingot_buffer_free(&file->final_path);
     ingot_buffer_free(&file->temporary_path);
     ingot_free(file);
 }
@@ -161,7 +174,7 @@ ingot_status ingot_output_commit(ingot_output_file *file) {
     bool done = fflush(file->stream) == 0;
     if (done && file->temporary_path.size > 0) {
         done = fsync(fileno(file->stream)) == 0 &&
-               rename(file->temporary_path.data, file->path.data) == 0;
+               rename(file->temporary_path.data, file->final_path.data) == 0;
     }
     if (!done) {
         ingot_status status = fail_errno(file->path.data, "write");

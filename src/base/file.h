@@ -25,7 +25,8 @@ void ingot_file_unmap(ingot_mapping *mapping);
 /* Gives back the physical pages inside a range of a mapped file. They stay readable. */
 void ingot_file_release_pages(const void *data, size_t size);
 
-/* A file that appears under its name only when committed, whole. */
+/* A file that appears under its name only when committed, whole. A file that it replaces
+ * keeps its permissions and the symbolic links to it. */
 typedef struct ingot_output_file ingot_output_file;
 
 ingot_status ingot_output_open(const char *path, ingot_output_file **file);
