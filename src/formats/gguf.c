@@ -192,7 +192,7 @@ static ingot_status locate_data(ingot_gguf *file, size_t data_start, const size_
     for (size_t i = 0; i < file->tensors.count; i++) {
         file->tensors.items[i].data = file->mapping.data + data_start + offsets[i];
     }
-    return INGOT_OK;
+    return ingot_tensor_table_check_total(&file->tensors, 0, file->mapping.size);
 }
 
 static ingot_status read_tensors(parser *in, size_t count) {

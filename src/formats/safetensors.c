@@ -81,6 +81,7 @@ static ingot_status read_description(const ingot_json *member, ingot_stored_tens
 
 static ingot_status read_tensors(ingot_safetensors *weights, ingot_safetensors_shard *shard,
                                  const ingot_json *header, size_t data_start) {
+    size_t first = weights->tensors.count;
     size_t needed = data_start;
     for (size_t i = 0; i < header->count; i++) {
         const ingot_json *member = &header->items[i];
@@ -101,7 +102,7 @@ static ingot_status read_tensors(ingot_safetensors *weights, ingot_safetensors_s
     if (needed > shard->mapping.size) {
         return ingot_fail_truncated(needed, shard->mapping.size);
     }
-    return INGOT_OK;
+    return ingot_tensor_table_check_total(&weights->tensors, first, shard->mapping.size);
 }
 
 static ingot_status parse(ingot_safetensors *weights, ingot_safetensors_shard *shard) {

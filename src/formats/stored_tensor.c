@@ -40,6 +40,19 @@ ingot_status ingot_tensor_table_add(ingot_tensor_table *table, const ingot_store
     return INGOT_OK;
 }
 
+ingot_status ingot_tensor_table_check_total(const ingot_tensor_table *table, size_t first,
+                                            size_t file_bytes) {
+    size_t total = 0;
+    for (size_t i = first; i < table->count; i++) {
+        if (!ingot_size_add(total, table->items[i].bytes, &total) || total > file_bytes) {
+            return ingot_fail(INGOT_BAD_FILE,
+                              "the tensors overlap: together they exceed the file's %zu bytes",
+                              file_bytes);
+        }
+    }
+    return INGOT_OK;
+}
+
 const ingot_stored_tensor *ingot_tensor_table_find(const ingot_tensor_table *table,
                                                    const char *name) {
     uint32_t index;

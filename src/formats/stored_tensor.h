@@ -39,6 +39,11 @@ typedef struct ingot_tensor_table {
 /* Borrows the tensor's name, and refuses one that the table already has. */
 ingot_status ingot_tensor_table_add(ingot_tensor_table *table, const ingot_stored_tensor *tensor);
 
+/* Refuses the tensors from `first` on if together they exceed their file. Only overlapping ones
+ * can, and loading them would take memory out of all proportion to the file. */
+ingot_status ingot_tensor_table_check_total(const ingot_tensor_table *table, size_t first,
+                                            size_t file_bytes);
+
 /* NULL if there is none. */
 const ingot_stored_tensor *ingot_tensor_table_find(const ingot_tensor_table *table,
                                                    const char *name);
