@@ -39,7 +39,7 @@ const cli_command cli_inspect_command = {
     .summary = "Show a model's size, types, metadata and tensors",
     .description = "Shapes are given outermost first, as PyTorch writes them.",
     .operands = {{"FILE", "a GGUF or safetensors file, a Hugging Face folder, or a hub name",
-                  &settings.model}},
+                  .text = &settings.model}},
     .options = options,
     .example = "ingot inspect model.gguf",
     .run = run,

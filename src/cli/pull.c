@@ -38,7 +38,7 @@ const cli_command cli_pull_command = {
                    "Reads HF_TOKEN, HF_ENDPOINT, HF_HOME, HF_HUB_CACHE and HF_HUB_OFFLINE.",
     .operands = {{"NAME",
                   "owner/repo, owner/repo:FILE, or owner/repo:Q8_0 for the GGUF file of that type",
-                  &settings.name}},
+                  .text = &settings.name}},
     .options = options,
     .example = "ingot pull HuggingFaceTB/SmolLM2-135M-Instruct",
     .run = run,

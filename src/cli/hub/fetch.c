@@ -4,10 +4,17 @@
 #include "cli/hub/download.h"
 #include "cli/hub/listing.h"
 #include "cli/hub/selection.h"
+#include "cli/terminal.h"
 
 /* Other programs cache single files, so a snapshot can look usable and yet lack, say, its chat
  * template. It is complete once each of these is there or is known not to exist. */
-static const char *const expected_files[] = {HUB_CONFIG, "tokenizer.json", "tokenizer_config.json"};
+static const char *const expected_files[] = {
+    HUB_CONFIG,
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+};
 
 static bool is_complete(hub_repo *repo, const hub_selection *selection) {
     for (size_t i = 0; !selection->single && i < INGOT_COUNT(expected_files); i++) {
@@ -72,13 +79,20 @@ static ingot_status obtain(hub_repo *repo, hub_policy policy, bool with_weights,
                          repo->offline ? ", and HF_HUB_OFFLINE is set" : "");
         return INGOT_OK;
     }
-    if (policy == HUB_CACHE_FIRST && find_in_cache(repo, with_weights, selection) == INGOT_OK &&
-        is_complete(repo, selection)) {
+    bool usable =
+        policy == HUB_CACHE_FIRST && find_in_cache(repo, with_weights, selection) == INGOT_OK;
+    if (usable && is_complete(repo, selection)) {
         return INGOT_OK;
     }
     hub_http http;
     ingot_status status = update_cache(&http, repo, with_weights, selection);
     hub_http_close(&http);
+    if (status != INGOT_OK && usable) {
+        ingot_error_prefix("warning: using the cached %s/%s, which may lack files",
+                           repo->name->owner, repo->name->repo);
+        cli_report(ingot_last_error());
+        return find_in_cache(repo, with_weights, selection);
+    }
     return status;
 }
 

@@ -32,12 +32,21 @@ static bool has_tag(const char *path, const char *tag) {
 }
 
 /* `tag` may be NULL, to match any. */
-static bool is_choice(const hub_file *file, const char *tag) {
+static bool is_match(const hub_file *file, const char *tag) {
     return is_gguf_model(file->path) && (!tag || has_tag(file->path, tag));
 }
 
+/* Such as x-00001-of-00002.gguf. Some repositories hold a model both whole and in parts. */
+static bool is_part(const hub_file *file) {
+    return strstr(file->path, "-of-000") != NULL;
+}
+
+static bool is_choice(const hub_file *file, const char *tag) {
+    return is_match(file, tag) && !is_part(file);
+}
+
 /* Adds the GGUF files that match `tag` to the recorded error, one a line. */
-static ingot_status fail_with_choices(hub_repo *repo, const char *tag) {
+static ingot_status add_choices_to_error(hub_repo *repo, const char *tag) {
     const char *choices = "";
     size_t left_out = 0;
     for (size_t i = 0; i < repo->file_count; i++) {
@@ -57,21 +66,20 @@ static ingot_status fail_with_choices(hub_repo *repo, const char *tag) {
         ingot_error_set("%s; name one as %s/%s:FILE%s", ingot_last_error(), repo->name->owner,
                         repo->name->repo, choices);
     }
-    return INGOT_BAD_ARGUMENT;
+    return INGOT_OK;
 }
 
 static ingot_status select_gguf(hub_repo *repo, const char *tag, hub_file **chosen) {
     size_t matches = 0;
-    size_t parts = 0;
+    bool has_parts = false;
     for (size_t i = 0; i < repo->file_count; i++) {
         if (is_choice(&repo->files[i], tag)) {
             *chosen = &repo->files[i];
-            bool is_part = strstr(repo->files[i].path, "-of-000") != NULL;
-            parts += is_part;
             matches++;
         }
+        has_parts |= is_match(&repo->files[i], tag) && is_part(&repo->files[i]);
     }
-    if (matches > 0 && parts == matches) {
+    if (matches == 0 && has_parts) {
         return ingot_fail(INGOT_UNSUPPORTED, "GGUF models split into parts are not supported");
     }
     if (matches == 1) {
@@ -79,11 +87,13 @@ static ingot_status select_gguf(hub_repo *repo, const char *tag, hub_file **chos
     }
     if (matches > 1) {
         ingot_error_set("%zu GGUF files match", matches);
-        return fail_with_choices(repo, tag);
+        INGOT_TRY(add_choices_to_error(repo, tag));
+        return INGOT_BAD_ARGUMENT;
     }
     if (tag) {
         ingot_error_set("no file or quantization is called '%s'", tag);
-        return fail_with_choices(repo, NULL);
+        INGOT_TRY(add_choices_to_error(repo, NULL));
+        return INGOT_BAD_ARGUMENT;
     }
     return ingot_fail(INGOT_UNSUPPORTED, "the repository holds neither a GGUF file nor %s with %s",
                       HUB_CONFIG, INGOT_SAFETENSORS_WEIGHTS);
