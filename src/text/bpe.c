@@ -4,6 +4,12 @@
 
 #define NONE UINT32_MAX /* as a rank, and as a symbol's place */
 
+enum {
+    FIRST_WINDOW_BYTES = 4096,
+    WINDOW_GROWTH = 16,
+    OVERLAP_DIVISOR = 4, /* the overlap is several times the longest token of real vocabularies */
+};
+
 /* A word's tokens so far, as a linked list: a merge unlinks its right half. */
 typedef struct ingot_bpe_symbol {
     int32_t id;
@@ -144,26 +150,32 @@ static void merge_pair(const ingot_bpe *bpe, ingot_bpe_scratch *scratch, uint32_
     }
 }
 
-static ingot_status merge_word(const ingot_bpe *bpe, ingot_string word, ingot_bpe_scratch *scratch,
-                               ingot_token_list *tokens) {
-    /* The queue starts with an entry for each byte, and each merge trades one for at most two. */
-    INGOT_TRY(INGOT_GROW(scratch->queue, scratch->queue_capacity, 2 * word.size));
-    INGOT_TRY(INGOT_GROW(scratch->symbols, scratch->symbol_capacity, word.size));
-    symbol *symbols = scratch->symbols;
-    uint32_t count = 0;
-    for (size_t i = 0; i < word.size; i++) {
-        int32_t id = bpe->byte_ids[(uint8_t)word.data[i]];
-        if (id != INGOT_NO_TOKEN) {
-            symbols[count] = (symbol){id, count > 0 ? count - 1 : NONE, count + 1, NONE};
-            count++;
+/* Links a symbol for each byte that has a token, at the byte's own place. Returns the first. */
+static uint32_t link_bytes(const ingot_bpe *bpe, ingot_string bytes, symbol *symbols) {
+    uint32_t first = NONE;
+    for (uint32_t place = (uint32_t)bytes.size; place-- > 0;) {
+        int32_t id = bpe->byte_ids[(uint8_t)bytes.data[place]];
+        if (id == INGOT_NO_TOKEN) {
+            continue;
         }
+        symbols[place] = (symbol){.id = id, .previous = NONE, .next = first, .rank = NONE};
+        if (first != NONE) {
+            symbols[first].previous = place;
+        }
+        first = place;
     }
-    if (count == 0) {
-        return INGOT_OK;
-    }
-    symbols[count - 1].next = NONE;
+    return first;
+}
 
-    for (uint32_t place = 0; place < count; place++) {
+/* Leaves the tokens of `bytes` in the scratch symbols, linked from `first`. */
+static ingot_status merge_all(const ingot_bpe *bpe, ingot_string bytes, ingot_bpe_scratch *scratch,
+                              uint32_t *first) {
+    /* The queue starts with an entry for each byte, and each merge trades one for at most two. */
+    INGOT_TRY(INGOT_GROW(scratch->queue, scratch->queue_capacity, 2 * bytes.size));
+    INGOT_TRY(INGOT_GROW(scratch->symbols, scratch->symbol_capacity, bytes.size));
+    symbol *symbols = scratch->symbols;
+    *first = link_bytes(bpe, bytes, symbols);
+    for (uint32_t place = *first; place != NONE; place = symbols[place].next) {
         offer_pair(bpe, scratch, place);
     }
     while (scratch->queue_size > 0) {
@@ -173,15 +185,56 @@ static ingot_status merge_word(const ingot_bpe *bpe, ingot_string word, ingot_bp
             merge_pair(bpe, scratch, place);
         }
     }
-    for (uint32_t place = 0; place != NONE; place = symbols[place].next) {
-        INGOT_TRY(ingot_token_list_append(tokens, symbols[place].id));
+    return INGOT_OK;
+}
+
+/* Merges a long word in overlapping windows, which keeps the queue small and in the cache.
+ *
+ * A series of tokens is a word's encoding exactly if each two neighbours are the encoding of their
+ * own bytes. So a window starts at a token near the end of the one before, and if it finds that
+ * same token first, the two join. Otherwise `joined` is false, and what was appended is void. */
+static ingot_status merge_in_windows(const ingot_bpe *bpe, ingot_string word, size_t window_size,
+                                     ingot_bpe_scratch *scratch, ingot_token_list *tokens,
+                                     bool *joined) {
+    int32_t expected = INGOT_NO_TOKEN;
+    for (;;) {
+        bool is_last = word.size <= window_size;
+        ingot_string window = {word.data, is_last ? word.size : window_size};
+        uint32_t place;
+        INGOT_TRY(merge_all(bpe, window, scratch, &place));
+        const symbol *symbols = scratch->symbols;
+        *joined = expected == INGOT_NO_TOKEN || (place != NONE && symbols[place].id == expected);
+
+        size_t overlap_start = is_last ? window.size : window.size - window.size / OVERLAP_DIVISOR;
+        for (; place < overlap_start; place = symbols[place].next) {
+            INGOT_TRY(ingot_token_list_append(tokens, symbols[place].id));
+        }
+        if (is_last || !*joined) {
+            return INGOT_OK;
+        }
+        if (place == NONE) { /* no token starts in the overlap */
+            *joined = false;
+            return INGOT_OK;
+        }
+        expected = symbols[place].id;
+        word = (ingot_string){word.data + place, word.size - place};
+    }
+}
+
+static ingot_status merge_word(const ingot_bpe *bpe, ingot_string word, ingot_bpe_scratch *scratch,
+                               ingot_token_list *tokens) {
+    size_t count_before = tokens->count;
+    bool joined = false;
+    for (size_t window_size = FIRST_WINDOW_BYTES; !joined; window_size *= WINDOW_GROWTH) {
+        tokens->count = count_before;
+        INGOT_TRY(merge_in_windows(bpe, word, window_size, scratch, tokens, &joined));
     }
     return INGOT_OK;
 }
 
 ingot_status ingot_bpe_encode(const ingot_bpe *bpe, ingot_string word, ingot_bpe_scratch *scratch,
                               ingot_token_list *tokens) {
-    if (bpe->whole_words) {
+    if (bpe->whole_words && word.size <= bpe->vocabulary->longest_spelling) {
         INGOT_TRY(INGOT_GROW(scratch->spelling, scratch->spelling_capacity, 2 * word.size));
         ingot_string spelling = ingot_spell_bytes(word, scratch->spelling);
         int32_t id = ingot_vocabulary_find(bpe->vocabulary, spelling);

@@ -45,7 +45,8 @@ typedef struct ingot_bpe_scratch {
     size_t spelling_capacity;
 } ingot_bpe_scratch;
 
-/* Appends the tokens of a word, which is shorter than 4 GiB, in O(n log n). */
+/* Appends the tokens of a word, which is shorter than 4 GiB. Time is linear, unless the merges let
+ * a byte change tokens a kilobyte before it; then it is still close to O(n log n). */
 ingot_status ingot_bpe_encode(const ingot_bpe *bpe, ingot_string word, ingot_bpe_scratch *scratch,
                               ingot_token_list *tokens);
 void ingot_bpe_scratch_free(ingot_bpe_scratch *scratch);

@@ -1,5 +1,6 @@
 #include "text/vocabulary.h"
 
+#include "base/size.h"
 #include "text/utf8.h"
 
 #include <inttypes.h>
@@ -91,6 +92,7 @@ ingot_status ingot_vocabulary_define(ingot_vocabulary *vocabulary, int64_t id,
     memcpy(storage, spelling.data, spelling.size);
     token->spelling = (ingot_string){storage, spelling.size};
     token->kind = kind;
+    vocabulary->longest_spelling = ingot_max(vocabulary->longest_spelling, spelling.size);
     if (kind == INGOT_TOKEN_UNUSED) {
         return INGOT_OK;
     }

@@ -41,6 +41,7 @@ typedef struct ingot_vocabulary {
     ingot_token *tokens; /* by id */
     size_t count;
     size_t capacity;
+    size_t longest_spelling; /* in bytes */
     ingot_string_map ids_by_spelling;
     ingot_arena arena;
 } ingot_vocabulary;

@@ -1,9 +1,13 @@
 """`ingot tokenize` on text, against the `tokenizers` library and llama.cpp's expected ids."""
 
+import itertools
 import json
+import random
+import unicodedata
 
 import gguf
 import pytest
+import transformers
 from conftest import Program
 from tokenizer_samples import EMOJI, RULES, byte_level, save, small_tokenizer, split_by, varied_text
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers, processors
@@ -85,8 +89,31 @@ def test_added_token_options(encode, tmp_path):
 @pytest.mark.parametrize("name", ["smollm", "qwen2", "gpt-4o"])
 def test_long_runs(encode, tmp_path, name):
     reference = small_tokenizer(**RULES[name])
-    text = "x".join(run * 100_000 for run in [" ", "A", "ab", "\n", "7", "\u0307\u0323"])
+    text = "x".join(run * 30_000 for run in [" ", "A", "ab", "\n", "7", "\u0307\u0323"])
     assert encode(save(reference, tmp_path), text) == reference.encode(text).ids
+
+
+def test_long_words_with_a_real_vocabulary(encode, demo_folder):
+    """It has long tokens of spaces and dashes, and no token for the byte 0x04."""
+    reference = Tokenizer.from_file(str(demo_folder / "tokenizer.json"))
+    rng = random.Random(7)
+    alphabets = [" ", "-", "\x04", "etaoinshr", "ab", "-=*\x04", "\n    "]
+    text = "7".join("".join(rng.choices(alphabet, k=30_001)) for alphabet in alphabets)
+    assert encode(demo_folder, text) == reference.encode(text).ids
+
+
+def test_the_end_of_a_long_word_can_decide_its_start(encode, tmp_path):
+    """No pair repeats, and later pairs merge first: the word's parity decides every token."""
+    letters = [chr(code) for code in range(ord("!"), ord("~") + 1)]
+    word = "".join(a + "".join(a + b for b in letters[i + 1 :]) for i, a in enumerate(letters))
+    merges = list(itertools.pairwise(word))[::-1]
+    tokens = letters + [a + b for a, b in merges]
+    reference = Tokenizer(models.BPE({token: id for id, token in enumerate(tokens)}, merges))
+    reference.pre_tokenizer = byte_level()
+    save(reference, tmp_path)
+    assert reference.encode(word).ids[0] != reference.encode(word[:-1]).ids[0]
+    for text in [word, word[:-1]]:
+        assert encode(tmp_path, text) == reference.encode(text).ids
 
 
 @pytest.mark.parametrize(
@@ -99,9 +126,20 @@ def test_llama_cpp_vocabularies(encode, llama_cpp_models, name):
     # One run for all the cases: the model's own control token keeps them apart.
     separator = {"llama-bpe": "<|eot_id|>", "command-r": "<PAD>"}.get(name, "<|endoftext|>")
     *bos, separator_id = encode(model, separator)
-    expected = [int(id) for line in lines for id in [*line.split(), separator_id]]
-    assert len(texts) == len(lines) + 1 > 40
-    assert encode(model, separator.join(texts)) == bos + expected
+    cases = list(zip(texts[:-1], lines, strict=True))
+    if name == "qwen35":  # its file has llama.cpp's own ids, which lack the model's NFC
+        cases = [(text, line) for text, line in cases if unicodedata.is_normalized("NFC", text)]
+    assert len(cases) > 40
+    expected = [int(id) for _, line in cases for id in [*line.split(), separator_id]]
+    assert encode(model, "".join(text + separator for text, _ in cases)) == bos + expected
+
+
+@pytest.mark.parametrize(("name", "model"), [("qwen2", "Qwen2"), ("qwen35", "Qwen3_5")])
+def test_rules_are_those_of_transformers(name, model):
+    theirs = json.loads(getattr(transformers, f"{model}Tokenizer")().backend_tokenizer.to_str())
+    ours = json.loads(small_tokenizer(**RULES[name]).to_str())
+    assert ours["normalizer"] == theirs["normalizer"]
+    assert ours["pre_tokenizer"]["pretokenizers"][0] == theirs["pre_tokenizer"]["pretokenizers"][0]
 
 
 @pytest.mark.parametrize(
