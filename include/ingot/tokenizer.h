@@ -72,8 +72,9 @@ INGOT_API bool ingot_tokenizer_has_chat_template(const ingot_tokenizer *tokenize
 
 /* Appends the prompt that the model's chat template makes of `messages`; with
  * `add_generation_prompt` it ends by opening the assistant's turn. A control token typed into a
- * message stays text. If the template refuses the messages, the status is INGOT_BAD_ARGUMENT and
- * the error gives its reason. On failure `tokens` keeps its count. */
+ * message stays text. If the template refuses the messages, or would leave out a second system
+ * message or an unknown role, the status is INGOT_BAD_ARGUMENT and the error gives the reason. On
+ * failure `tokens` keeps its count. */
 INGOT_API ingot_status ingot_tokenizer_encode_chat(const ingot_tokenizer *tokenizer,
                                                    const ingot_chat_message *messages, size_t count,
                                                    bool add_generation_prompt,

@@ -105,7 +105,7 @@ const cli_command cli_tokenize_command = {
     .description = "Text is encoded as the model's own tokenizer encodes it: control tokens are "
                    "recognised, and BOS is added if the model adds it. In a chat's messages, "
                    "control tokens stay text. No weights are needed.",
-    .operands = {{"MODEL", CLI_MODEL_HELP, &settings.model}},
+    .operands = {{"MODEL", CLI_MODEL_HELP, .text = &settings.model}},
     .options = options,
     .example = "ingot tokenize HuggingFaceTB/SmolLM2-135M-Instruct -p 'Hello, world'\n"
                "ingot tokenize model.gguf --messages chat.json",

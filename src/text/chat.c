@@ -3,6 +3,7 @@
 #include "text/tokenizer_parts.h"
 #include "text/utf8.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static ingot_json string_member(const char *key, ingot_string value) {
@@ -22,6 +23,9 @@ static ingot_json with_key(const char *key, ingot_json value) {
 typedef struct conversation {
     ingot_arena arena;
     ingot_json *messages;
+    size_t message_count;
+    const ingot_json *tools; /* or NULL */
+    bool add_generation_prompt;
     bool template_knows_developer;
     bool has_unusual_role;
 } conversation;
@@ -126,6 +130,7 @@ static ingot_status prepare_messages(conversation *chat, const ingot_json *messa
     if (!chat->messages) {
         return ingot_fail_memory();
     }
+    chat->message_count = messages->count;
     for (size_t i = 0; i < messages->count; i++) {
         INGOT_TRY_WITHIN(prepare_message(chat, &messages->items[i], &chat->messages[i]),
                          "message %zu", i + 1);
@@ -133,23 +138,18 @@ static ingot_status prepare_messages(conversation *chat, const ingot_json *messa
     return INGOT_OK;
 }
 
-static ingot_status render(const ingot_tokenizer *tokenizer, conversation *chat,
-                           const ingot_json *messages, const ingot_json *tools,
-                           bool add_generation_prompt, ingot_jinja_output *prompt) {
+static ingot_status render(const ingot_tokenizer *tokenizer, const conversation *chat,
+                           ingot_jinja_output *prompt) {
     static const ingot_json none = {.kind = INGOT_JSON_NULL};
-    INGOT_TRY(prepare_messages(chat, messages));
-    if (tools && tools->kind != INGOT_JSON_ARRAY) {
-        return ingot_fail(INGOT_BAD_ARGUMENT, "expected an array of tools");
-    }
     ingot_json data[] = {
-        with_key("messages", container(INGOT_JSON_ARRAY, chat->messages, messages->count)),
-        with_key("tools", tools ? *tools : none),
+        with_key("messages", container(INGOT_JSON_ARRAY, chat->messages, chat->message_count)),
+        with_key("tools", chat->tools ? *chat->tools : none),
         with_key("documents", none),
     };
 
     ingot_json trusted[1 + INGOT_ROLE_COUNT] = {
         with_key("add_generation_prompt",
-                 (ingot_json){.kind = INGOT_JSON_BOOL, .boolean = add_generation_prompt}),
+                 (ingot_json){.kind = INGOT_JSON_BOOL, .boolean = chat->add_generation_prompt}),
     };
     size_t trusted_count = 1;
     for (size_t role = 0; role < INGOT_ROLE_COUNT; role++) {
@@ -173,6 +173,90 @@ static ingot_status render(const ingot_tokenizer *tokenizer, conversation *chat,
     return INGOT_OK;
 }
 
+static const char *role_of(const ingot_json *message) {
+    return ingot_json_text(ingot_json_get(message, "role"));
+}
+
+/* Many templates pass silently over a second system message, or a role that they do not know. */
+static bool risks_being_dropped(const conversation *chat, size_t index) {
+    const char *role = role_of(&chat->messages[index]);
+    return strcmp(role, "system") == 0 || strcmp(role, "developer") == 0 ||
+           !is_usual_role(ingot_string_of(role));
+}
+
+static bool needs_probe(const conversation *chat) {
+    for (size_t i = 0; i < chat->message_count; i++) {
+        bool opening_system = i == 0 && strcmp(role_of(&chat->messages[i]), "system") == 0;
+        if (!opening_system && risks_being_dropped(chat, i)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Digits survive what templates do to text: trimming, escaping, changing its case. */
+static const char marker[] = "7305918264";
+
+/* Replaces each content that is not empty with the marker and the message's index. */
+static ingot_status plant_markers(conversation *chat, bool *missing) {
+    for (size_t i = 0; i < chat->message_count; i++) {
+        /* The members are our own copies. */
+        ingot_json *content = (ingot_json *)ingot_json_get(&chat->messages[i], "content");
+        if (!content || content->string.size == 0) {
+            continue;
+        }
+        const char *text = ingot_arena_format(&chat->arena, "%s%zu.", marker, i);
+        if (!text) {
+            return ingot_fail_memory();
+        }
+        content->string = ingot_string_of(text);
+        missing[i] = true;
+    }
+    return INGOT_OK;
+}
+
+/* Whether `text`, which ends with a NUL, holds any. */
+static bool find_markers(ingot_string text, bool *missing, size_t count) {
+    bool found = false;
+    const char *end = text.data + text.size;
+    const char *at = text.data;
+    while ((at = memmem(at, (size_t)(end - at), marker, strlen(marker))) != NULL) {
+        at += strlen(marker);
+        size_t index = strtoul(at, NULL, 10);
+        if (index < count) {
+            missing[index] = false;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* Renders once more, with markers for contents, since a template may rewrite the real ones. This
+ * spoils `chat`. */
+static ingot_status check_nothing_dropped(const ingot_tokenizer *tokenizer, conversation *chat) {
+    size_t count = chat->message_count;
+    bool *missing = ingot_arena_alloc(&chat->arena, count, sizeof *missing);
+    if (!missing) {
+        return ingot_fail_memory();
+    }
+    INGOT_TRY(plant_markers(chat, missing));
+    ingot_jinja_output probe;
+    ingot_status status = render(tokenizer, chat, &probe);
+    if (status != INGOT_OK) { /* it minds what the contents say, so the markers tell nothing */
+        return status == INGOT_NO_MEMORY ? status : INGOT_OK;
+    }
+    bool prints_contents = find_markers(ingot_buffer_view(&probe.text), missing, count);
+    ingot_jinja_output_free(&probe);
+    for (size_t i = 0; prints_contents && i < count; i++) {
+        if (missing[i] && risks_being_dropped(chat, i)) {
+            return ingot_fail(INGOT_BAD_ARGUMENT,
+                              "%s: the chat template would leave out message %zu (role '%s')",
+                              tokenizer->path.data, i + 1, role_of(&chat->messages[i]));
+        }
+    }
+    return INGOT_OK;
+}
+
 /* A model whose tokenizer adds BOS gets it once, whether or not its template writes it. */
 static ingot_status encode_prompt(const ingot_tokenizer *tokenizer,
                                   const ingot_jinja_output *prompt, ingot_token_list *tokens) {
@@ -192,6 +276,20 @@ static ingot_status encode_prompt(const ingot_tokenizer *tokenizer,
     return INGOT_OK;
 }
 
+static ingot_status encode_conversation(const ingot_tokenizer *tokenizer, conversation *chat,
+                                        const ingot_json *messages, ingot_jinja_output *prompt,
+                                        ingot_token_list *tokens) {
+    INGOT_TRY(prepare_messages(chat, messages));
+    if (chat->tools && chat->tools->kind != INGOT_JSON_ARRAY) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "expected an array of tools");
+    }
+    INGOT_TRY(render(tokenizer, chat, prompt));
+    if (needs_probe(chat)) {
+        INGOT_TRY(check_nothing_dropped(tokenizer, chat));
+    }
+    return encode_prompt(tokenizer, prompt, tokens);
+}
+
 ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_json *messages,
                                const ingot_json *tools, bool add_generation_prompt,
                                ingot_token_list *tokens) {
@@ -205,15 +303,14 @@ ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_jso
     }
     const char *source = tokenizer->chat.source.data;
     conversation chat = {
+        .tools = tools,
+        .add_generation_prompt = add_generation_prompt,
         .template_knows_developer =
             strstr(source, "'developer'") || strstr(source, "\"developer\""),
     };
     ingot_jinja_output prompt = {0};
     size_t count_before = tokens->count;
-    ingot_status status = render(tokenizer, &chat, messages, tools, add_generation_prompt, &prompt);
-    if (status == INGOT_OK) {
-        status = encode_prompt(tokenizer, &prompt, tokens);
-    }
+    ingot_status status = encode_conversation(tokenizer, &chat, messages, &prompt, tokens);
     if (status != INGOT_OK) {
         tokens->count = count_before;
     }

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from conftest import Program
 from tokenizer_samples import RULES, save, small_tokenizer, varied_text
 from tokenizers import processors
 from transformers import PreTrainedTokenizerFast
@@ -55,10 +56,12 @@ def prompt_ids(reference, messages, add_generation_prompt=True, **options):
     )
 
 
-def test_demo_model(encode, demo_folder):
+def test_demo_model(encode, build_folder, demo_folder, tmp_path):
     reference = PreTrainedTokenizerFast.from_pretrained(demo_folder)
+    Program(build_folder / "tests" / "tokenizer_to_gguf")(demo_folder, tmp_path / "demo.gguf")
     for messages in [chat("user"), chat("system", "user", "assistant", "user")]:
         assert encode(demo_folder, messages) == prompt_ids(reference, messages)
+        assert encode(tmp_path / "demo.gguf", messages) == prompt_ids(reference, messages)
         closed = encode(demo_folder, messages, "--no-generation-prompt")
         assert closed == prompt_ids(reference, messages, add_generation_prompt=False)
 
@@ -128,6 +131,32 @@ def test_roles(encode, make_model, tmp_path):
     assert "chat template: system comes first" in encode(tmp_path, late_system, status=1)
 
 
+def test_no_message_is_dropped_silently(encode, make_model, tmp_path):
+    reference = make_model(
+        "{% for m in messages %}{% if loop.first or m.role not in ['system', 'bot'] %}"
+        "{{ m.content | trim | upper | tojson }}{% endif %}{% endfor %}"
+    )
+    late_system = chat("system", "user", "assistant", "system", "user")
+    assert "leave out message 4 (role 'system')" in encode(tmp_path, late_system, status=1)
+    assert "leave out message 2 (role 'bot')" in encode(tmp_path, chat("user", "bot"), status=1)
+    rewritten = [*user("hi"), {"role": "narrator", "content": ' "Hush" '}]
+    assert encode(tmp_path, rewritten) == prompt_ids(reference, rewritten)
+
+    make_model("{{ (messages | selectattr('role', 'eq', 'system') | list)[-1].content }}")
+    assert "leave out message 1 (role 'system')" in encode(tmp_path, late_system, status=1)
+
+
+def test_template_syntax(encode, make_model, tmp_path):
+    messages = chat("system", "user", "assistant")
+    reference = make_model("{% for m in messages[::-1] %}{{ m.role[0] }}{% endfor %}")
+    assert encode(tmp_path, messages) == reference.encode("aus")
+    assert encode(tmp_path, messages + chat("system")) == reference.encode("saus")
+    make_model("{% for m in messages[::-1] %}\n{{ m.role[0] | sparkle }}{% endfor %}")
+    error = encode(tmp_path, messages, status=1)
+    assert "line 2, column 16" in error
+    assert "sparkle" in error
+
+
 def test_content_parts_are_joined(encode, make_model, tmp_path):
     reference = make_model(PLAIN)
     parts = [{"type": "text", "text": text} for text in ["one", "two"]]
@@ -153,7 +182,9 @@ def test_bad_messages(encode, make_model, tmp_path, messages, cause):
 @pytest.mark.parametrize(
     ("template", "cause"), [(None, "has no chat template"), ("{{ 1 | sparkle }}", "sparkle")]
 )
-def test_an_unusable_template_fails_only_chats(ingot, encode, make_model, tmp_path, template, cause):
+def test_an_unusable_template_fails_only_chats(
+    ingot, encode, make_model, tmp_path, template, cause
+):
     reference = make_model(template)
     assert cause in encode(tmp_path, user("hi"), status=1)
     assert json.loads(ingot("tokenize", tmp_path, "-p", "hi").stdout) == reference.encode("hi")

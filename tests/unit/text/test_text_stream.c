@@ -81,9 +81,7 @@ static void bad_stop_strings_are_refused(void **state) {
                  "stop string 2: it is empty");
 }
 
-static const char *const random_stops[] = {"aab", "abab", "bab",
-                                           "\xC3\xA9"
-                                           "a"};
+static const char *const random_stops[] = {"aab", "abab", "bab", "éa"};
 
 static bool run_in_pieces(ingot_string bytes, size_t stop_count, ingot_random *random,
                           ingot_buffer *text) {

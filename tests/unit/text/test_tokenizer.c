@@ -143,6 +143,28 @@ static void a_chat_is_appended(void **state) {
     assert_ids(&tokens, BOS, '<', 's', '>', EOS, AB, EOS, THINK, BOS, AB, EOS);
 }
 
+/* Quadratic work on either would not end in any time that a test run allows. */
+static void ten_megabytes_may_be_one_word(void **state) {
+    enum {
+        SIZE = 10 << 20
+    };
+    char *text = ingot_alloc(SIZE, 1);
+    require(text, "out of memory");
+    ingot_token_list tokens = {0};
+    memset(text, ' ', SIZE);
+    assert_ok(ingot_tokenizer_encode(*state, text, SIZE, 0, &tokens));
+    assert_int_equal(tokens.count, SIZE);
+
+    for (size_t i = 0; i < SIZE; i++) {
+        text[i] = "ab"[i % 2];
+    }
+    tokens.count = 0;
+    assert_ok(ingot_tokenizer_encode(*state, text, SIZE, 0, &tokens));
+    assert_int_equal(tokens.count, SIZE / 2);
+    ingot_token_list_free(&tokens);
+    ingot_free(text);
+}
+
 static void decoding_restores_the_bytes(void **state) {
     static const char *const pieces[] = {"a", "b",       " ",    "\r\n", "\x7F",         "\xC2\xAD",
                                          "é", "<think>", "</s>", "🧑", "\xE2\x80\x8D", ""};
@@ -173,6 +195,7 @@ int main(void) {
         cmocka_unit_test(tokens_know_their_roles),
         cmocka_unit_test(a_failure_leaves_the_list_alone),
         cmocka_unit_test(a_chat_is_appended),
+        cmocka_unit_test(ten_megabytes_may_be_one_word),
         cmocka_unit_test(decoding_restores_the_bytes),
     };
     return cmocka_run_group_tests_name("folder", tests, open_folder, close_tokenizer) +
