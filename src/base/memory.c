@@ -118,7 +118,8 @@ void ingot_arena_free(ingot_arena *arena) {
 
 ingot_status ingot_pages_alloc(size_t size, bool dense, ingot_pages *pages) {
     size = ingot_max(size, 1);
-    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (dense ? 0 : MAP_NORESERVE);
+    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (data == MAP_FAILED) {
         return ingot_fail(INGOT_NO_MEMORY, "out of memory: cannot reserve %zu bytes", size);
     }
