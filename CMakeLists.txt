@@ -32,17 +32,17 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET yajl libpcre2-8 libutf8proc)
 pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit nettle)
 
+include(cmake/kernels.cmake)
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels)/")
 add_library(ingot STATIC ${library_sources})
-target_link_libraries(ingot PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
+target_link_libraries(ingot PUBLIC ingot_kernels PkgConfig::LIBRARY_DEPS Threads::Threads m)
 
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(program_sources)
-  add_executable(ingot-cli ${program_sources})
-  set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
-  target_link_libraries(ingot-cli PRIVATE ingot PkgConfig::PROGRAM_DEPS)
-endif()
+add_executable(ingot-cli ${program_sources})
+set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
+target_link_libraries(ingot-cli PRIVATE ingot PkgConfig::PROGRAM_DEPS)
 
 if(INGOT_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,30 @@
+# The kernels: the same sources, compiled freestanding once for each instruction set.
+
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/*.c)
+list(FILTER kernel_sources EXCLUDE REGEX "/dispatch.c$")
+
+# Adds the object library kernels_NAME; further arguments are compiler flags.
+function(add_kernel_variant name)
+  add_library(kernels_${name} OBJECT ${kernel_sources})
+  target_compile_options(kernels_${name} PRIVATE
+    -DINGOT_VARIANT=${name} -ffreestanding -fno-stack-protector ${ARGN})
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    # Loops must not become calls to memset, and plain ones are worth vectorizing.
+    target_compile_options(kernels_${name} PRIVATE
+      -fno-tree-loop-distribute-patterns -fvect-cost-model=dynamic)
+  endif()
+endfunction()
+
+add_kernel_variant(scalar)
+set(kernel_variants kernels_scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  add_kernel_variant(avx2 -DINGOT_USE_AVX2 ${avx2_flags})
+  add_kernel_variant(avx512 -DINGOT_USE_AVX512 ${avx512_flags})
+  add_kernel_variant(avx512vnni -DINGOT_USE_AVX512 -DINGOT_USE_VNNI ${avx512_flags} -mavx512vnni)
+  list(APPEND kernel_variants kernels_avx2 kernels_avx512 kernels_avx512vnni)
+endif()
+
+add_library(ingot_kernels STATIC ${PROJECT_SOURCE_DIR}/src/kernels/dispatch.c)
+target_link_libraries(ingot_kernels PRIVATE ${kernel_variants})

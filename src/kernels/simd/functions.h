@@ -1,0 +1,36 @@
+/* Elementary functions on vectors. */
+#ifndef INGOT_KERNELS_SIMD_FUNCTIONS_H
+#define INGOT_KERNELS_SIMD_FUNCTIONS_H
+
+#include "kernels/simd/simd.h"
+
+/* Adding this leaves a float's nearest whole number in its low bits. */
+#define ROUNDING_SHIFTER 0x1.8p23F
+
+/* Within a few units in the last place on [-87, 88], to which `x` is clamped; exp(0) is 1. */
+INGOT_INLINE vf32 vf32_exp(vf32 x) {
+    const float log2_e = 0x1.715476p0F;
+    const float ln2_high = 0x1.62e4p-1F;
+    const float ln2_low = 0x1.7f7d1cp-20F;
+    static const float taylor[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F};
+
+    /* x = n ln 2 + r, with |r| <= ln 2 / 2 */
+    x = vf32_min(vf32_splat(88.0F), vf32_max(vf32_splat(-87.0F), x));
+    vf32 shifted = vf32_fma(x, vf32_splat(log2_e), vf32_splat(ROUNDING_SHIFTER));
+    vf32 n = shifted - ROUNDING_SHIFTER;
+    vf32 r = vf32_fma(n, vf32_splat(-ln2_high), x);
+    r = vf32_fma(n, vf32_splat(-ln2_low), r);
+
+    vf32 series = vf32_splat(taylor[0]);
+    INGOT_UNROLL
+    for (size_t i = 1; i < sizeof taylor / sizeof *taylor; i++) {
+        series = vf32_fma(series, r, vf32_splat(taylor[i]));
+    }
+    return series * vf32_from_bits((vf32_bits(shifted) + 127) << 23);
+}
+
+INGOT_INLINE vf32 vf32_silu(vf32 x) {
+    return x / (1.0F + vf32_exp(-x));
+}
+
+#endif
