@@ -1,0 +1,228 @@
+/* Building and running graphs: backend, context, graph, tensors and nodes, finalize, execute.
+ * examples/graph.c is a whole program, and ingot/ops.h has a function for each op.
+ *
+ * Building needs no checks: a graph remembers its first failure, later calls on it do nothing and
+ * return NULL, and ingot_graph_finalize reports it. */
+#ifndef INGOT_GRAPH_H
+#define INGOT_GRAPH_H
+
+#include "ingot/core.h"
+
+/* ---- Backends and contexts ---- */
+
+typedef struct ingot_backend ingot_backend;
+typedef struct ingot_context ingot_context;
+
+enum {
+    /* pointer: an ingot_logger, copied. Every backend takes it; ingot/cpu.h has the CPU's keys. */
+    INGOT_BACKEND_LOGGER = 0x100,
+};
+
+typedef struct ingot_backend_info {
+    const char *name;
+    const char *summary;
+    ingot_version version; /* of the backend's own options */
+} ingot_backend_info;
+
+/* The backends of this library, by index; NULL after the last. */
+INGOT_API const ingot_backend_info *ingot_backend_list(size_t index);
+
+/* `name` is one from the list; NULL and "auto" choose the best that this machine has. */
+INGOT_API ingot_status ingot_backend_create(const char *name, const ingot_config *configs,
+                                            ingot_backend **backend);
+INGOT_API void ingot_backend_free(ingot_backend *backend);
+INGOT_API const ingot_backend_info *ingot_backend_get_info(const ingot_backend *backend);
+
+/* A context owns graphs, and frees those that are left when it is freed. It has no keys yet. */
+INGOT_API ingot_status ingot_context_create(ingot_backend *backend, const ingot_config *configs,
+                                            ingot_context **context);
+INGOT_API void ingot_context_free(ingot_context *context);
+
+/* ---- Graphs ---- */
+
+/* One thread at a time may build a context's graphs. Once finalized, graphs may be executed from
+ * any threads; executions of one graph take turns. */
+typedef struct ingot_graph ingot_graph;
+
+enum {
+    /* integer: an ingot_activations. */
+    INGOT_GRAPH_ACTIVATIONS = 0x200,
+    /* integer: 0 keeps every op a step of its own, for comparison. The default is 1. */
+    INGOT_GRAPH_FUSE = 0x201,
+};
+
+/* The form of activations that meet block-quantized weights. */
+typedef enum ingot_activations {
+    INGOT_ACTIVATIONS_A8 = 0, /* int8, with a scale for each group of at most 128 */
+    INGOT_ACTIVATIONS_F32 = 1,
+} ingot_activations;
+
+INGOT_API ingot_status ingot_graph_create(ingot_context *context, const char *name,
+                                          const ingot_config *configs, ingot_graph **graph);
+INGOT_API void ingot_graph_free(ingot_graph *graph);
+
+/* NULL if the context has no graph of that name. */
+INGOT_API ingot_graph *ingot_context_find_graph(const ingot_context *context, const char *name);
+
+/* The graph's first failure, which becomes the last error again, or INGOT_OK. */
+INGOT_API ingot_status ingot_graph_status(const ingot_graph *graph);
+
+/* ---- Shapes ---- */
+
+/* A size: a plain number below 2^48, or a formula over one graph's symbols. Formulas are kept in a
+ * normal form, so == tells whether two are the same polynomial. */
+typedef int64_t ingot_dim;
+
+enum {
+    INGOT_MAX_RANK = 8
+};
+
+typedef struct ingot_shape {
+    size_t rank;
+    ingot_dim dims[INGOT_MAX_RANK]; /* outermost first */
+} ingot_shape;
+
+/* INGOT_SHAPE(tokens, 576) */
+#define INGOT_SHAPE(...)                                                                           \
+    ((ingot_shape){sizeof((ingot_dim[]){__VA_ARGS__}) / sizeof(ingot_dim), {__VA_ARGS__}})
+
+/* A size that each execution takes from the shape of an input or a state, where it must appear by
+ * itself. With a `max`, memory is laid out at finalize and larger values are refused; with zero,
+ * memory grows as needed. */
+INGOT_API ingot_dim ingot_graph_symbol(ingot_graph *graph, const char *name, int64_t max);
+
+/* An execution is refused if it makes any formula negative. Division rounds down. */
+INGOT_API ingot_dim ingot_dim_add(ingot_graph *graph, ingot_dim a, ingot_dim b);
+INGOT_API ingot_dim ingot_dim_mul(ingot_graph *graph, ingot_dim a, ingot_dim b);
+INGOT_API ingot_dim ingot_dim_div(ingot_graph *graph, ingot_dim dividend, int64_t divisor);
+
+/* ---- Tensors ---- */
+
+/* Dense and row-major. A tensor lives as long as its graph. */
+typedef struct ingot_tensor ingot_tensor;
+
+/* F32 or I32 data that the caller supplies to each execution. */
+INGOT_API ingot_tensor *ingot_graph_input(ingot_graph *graph, const char *name, ingot_type type,
+                                          ingot_shape shape);
+
+/* F32, F16 or I32 data that the graph changes in place, such as a KV cache or a recurrent state.
+ * The memory is the caller's, so copying it is a snapshot and binding the copy is a rollback. An op
+ * that writes a state returns its new version, and older versions can no longer be read. */
+INGOT_API ingot_tensor *ingot_graph_state(ingot_graph *graph, const char *name, ingot_type type,
+                                          ingot_shape shape);
+
+/* Makes a value a result, and returns the tensor to bind for it. */
+INGOT_API ingot_tensor *ingot_graph_output(ingot_tensor *value, const char *name);
+
+typedef enum ingot_granularity {
+    INGOT_UNSCALED = 0,
+    INGOT_PER_TENSOR = 1,
+    INGOT_PER_AXIS = 2,  /* one scale for each index along `axis`, which must be 0 */
+    INGOT_PER_BLOCK = 3, /* of `block_size` along `axis`; only the passes make these */
+} ingot_granularity;
+
+/* real value = element * scale */
+typedef struct ingot_encoding {
+    ingot_granularity granularity;
+    size_t axis;
+    size_t block_size;   /* the last block may be short */
+    const float *scales; /* copied; NULL where they are computed at run time */
+} ingot_encoding;
+
+typedef enum ingot_storage {
+    INGOT_COPY_DATA = 0,
+    INGOT_BORROW_DATA = 1, /* it outlives the graph */
+    /* Borrowed from a read-only mapping of a file. Once the backend has its own form of the data,
+     * it lets the system take those pages back. */
+    INGOT_MAPPED_DATA = 2,
+} ingot_storage;
+
+typedef struct ingot_constant_desc {
+    size_t struct_size;
+    const char *name;
+    ingot_type type;
+    ingot_shape shape; /* plain numbers; a row holds whole blocks */
+    const void *data;  /* needs no alignment */
+    size_t bytes;
+    ingot_storage storage;
+    ingot_encoding encoding;
+} ingot_constant_desc;
+
+/* A constant of any real type may stand where an op takes F32. */
+INGOT_API ingot_tensor *ingot_graph_constant(ingot_graph *graph, const ingot_constant_desc *desc);
+
+/* An input, a state or an output, by name; NULL if there is none. */
+INGOT_API ingot_tensor *ingot_graph_find_tensor(const ingot_graph *graph, const char *name);
+
+/* For NULL they give "", F32 and rank 0. */
+INGOT_API const char *ingot_tensor_name(const ingot_tensor *tensor);
+INGOT_API ingot_type ingot_tensor_type(const ingot_tensor *tensor);
+INGOT_API ingot_shape ingot_tensor_shape(const ingot_tensor *tensor);
+
+/* ---- Nodes ---- */
+
+typedef enum ingot_attribute_kind {
+    INGOT_ATTRIBUTE_INTEGER = 1,
+    INGOT_ATTRIBUTE_REAL = 2,
+    INGOT_ATTRIBUTE_SHAPE = 3,
+} ingot_attribute_kind;
+
+typedef struct ingot_attribute {
+    const char *name;
+    ingot_attribute_kind kind;
+    union {
+        int64_t integer;
+        double real;
+        const ingot_shape *shape;
+    } value;
+} ingot_attribute;
+
+typedef struct ingot_node_desc {
+    size_t struct_size;
+    const char *op;   /* as ingot/ops.h names it, without "ingot_" */
+    const char *name; /* NULL makes one from the scope and the op */
+    ingot_tensor *const *inputs;
+    size_t input_count;
+    const ingot_attribute *attributes;
+    size_t attribute_count;
+} ingot_node_desc;
+
+/* Checks the node, infers its outputs and puts them in `outputs`. Copies all of `desc`. */
+INGOT_API ingot_status ingot_graph_add_node(ingot_graph *graph, const ingot_node_desc *desc,
+                                            ingot_tensor **outputs, size_t output_count);
+
+/* Later nodes without a name are called "<scope>/<op>_<number>" in errors and logs. */
+INGOT_API void ingot_graph_set_scope(ingot_graph *graph, const char *scope);
+
+/* ---- Running ---- */
+
+/* Optimizes the graph, packs its weights and plans its memory. It cannot be changed afterwards. */
+INGOT_API ingot_status ingot_graph_finalize(ingot_graph *graph);
+
+typedef struct ingot_node_info {
+    const char *name; /* of a fused node: its sources' names, joined by '+' */
+    const char *op;
+} ingot_node_info;
+
+/* What a finalized graph runs, in order; NULL after the last. */
+INGOT_API const ingot_node_info *ingot_graph_node(const ingot_graph *graph, size_t index);
+
+/* The caller's memory for an input, a state or an output. What is written overlaps nothing else. */
+typedef struct ingot_binding {
+    const ingot_tensor *tensor;
+    void *data;        /* aligned for the element type */
+    size_t bytes;      /* at least the tensor's size */
+    ingot_shape shape; /* needed only for an input or a state whose shape has symbols */
+} ingot_binding;
+
+/* The shape that `tensor` has under these bindings, for sizing an output. Reads only the shapes. */
+INGOT_API ingot_status ingot_graph_resolve_shape(ingot_graph *graph, const ingot_binding *bindings,
+                                                 size_t count, const ingot_tensor *tensor,
+                                                 ingot_shape *shape);
+
+/* Needs one binding for each input, state and output. If an index turns out to be out of range, the
+ * outputs are undefined and a state may be partly written; the graph stays usable. */
+INGOT_API ingot_status ingot_graph_execute(ingot_graph *graph, const ingot_binding *bindings,
+                                           size_t count);
+
+#endif

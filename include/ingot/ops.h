@@ -1,0 +1,61 @@
+/* The ops. Each function adds one node to its inputs' graph, and returns NULL if an input is NULL
+ * or the node is refused. Tensors are F32 unless they are indices, which are I32. Scalar arguments
+ * are the node's attributes, under the same names. */
+#ifndef INGOT_OPS_H
+#define INGOT_OPS_H
+
+#include "ingot/graph.h"
+
+/* The shape of one operand is that of the other, or the end of it, and it is repeated to fit. */
+INGOT_API ingot_tensor *ingot_add(ingot_tensor *a, ingot_tensor *b);
+INGOT_API ingot_tensor *ingot_mul(ingot_tensor *a, ingot_tensor *b);
+
+/* x / (1 + exp(-x)) */
+INGOT_API ingot_tensor *ingot_silu(ingot_tensor *x);
+
+/* x [..., width] / sqrt(mean(x^2) + epsilon) * weight [width] */
+INGOT_API ingot_tensor *ingot_rms_norm(ingot_tensor *x, ingot_tensor *weight, double epsilon);
+
+/* x [..., inputs] times the transpose of the constant weight [outputs, inputs] */
+INGOT_API ingot_tensor *ingot_linear(ingot_tensor *x, ingot_tensor *weight);
+
+/* The rows of table [rows, width] at indices [...], as [..., width] */
+INGOT_API ingot_tensor *ingot_gather(ingot_tensor *table, ingot_tensor *indices);
+
+/* The same elements, F32 or I32, in another shape. */
+INGOT_API ingot_tensor *ingot_reshape(ingot_tensor *x, ingot_shape shape);
+
+/* Overwrites an F32 or I32 state with a value of its shape, and returns the new version. */
+INGOT_API ingot_tensor *ingot_assign(ingot_tensor *state, ingot_tensor *value);
+
+/* The cosines and sines of positions [tokens] times frequencies [pairs], as [tokens, 2, pairs] */
+INGOT_API ingot_tensor *ingot_rotary_angles(ingot_tensor *positions, ingot_tensor *frequencies);
+
+/* Rotates the first 2 * pairs elements of each head of x [tokens, heads, head_size]. Pair i is
+ * (2i, 2i + 1) if `adjacent`, and otherwise (i, i + pairs). */
+INGOT_API ingot_tensor *ingot_rope(ingot_tensor *x, ingot_tensor *angles, bool adjacent);
+
+enum {
+    INGOT_PAGE_TOKENS = 64
+};
+
+/* A paged KV cache and each token's place in it: the first five inputs of the two ops below.
+ * Position p of sequence s is slot p % 64 of page page_table[s, p / 64]. */
+typedef struct ingot_kv_pages {
+    ingot_tensor *keys;       /* F16 state [pages, kv_heads, head_size, INGOT_PAGE_TOKENS] */
+    ingot_tensor *values;     /* F16 state [pages, kv_heads, INGOT_PAGE_TOKENS, head_size] */
+    ingot_tensor *positions;  /* [tokens] */
+    ingot_tensor *sequences;  /* [tokens] */
+    ingot_tensor *page_table; /* [sequence count, pages of the longest] */
+} ingot_kv_pages;
+
+/* Stores keys and values [tokens, kv_heads, head_size], saturating at the largest F16, and returns
+ * `cache` with the two states' new versions. No two tokens may share a slot. */
+INGOT_API ingot_kv_pages ingot_cache_write(ingot_kv_pages cache, ingot_tensor *keys,
+                                           ingot_tensor *values);
+
+/* Each of queries [tokens, heads, head_size] attends to its sequence up to its own position, with
+ * scores times `scale`. Neighbouring heads share a KV head. Gives [tokens, heads * head_size]. */
+INGOT_API ingot_tensor *ingot_attention(ingot_kv_pages cache, ingot_tensor *queries, double scale);
+
+#endif

@@ -1,0 +1,74 @@
+#include "backends/cpu/device.h"
+
+#include "base/config.h"
+#include "ingot/cpu.h"
+
+#include <stdatomic.h>
+
+ingot_status ingot_cpu_create(ingot_backend *backend, const ingot_config *configs) {
+    ingot_cpu_device *device = (ingot_cpu_device *)backend;
+    int64_t threads = 0;
+    const char *isa_cap = NULL;
+    const ingot_config_rule rules[] = {
+        {INGOT_KEY(INGOT_BACKEND_LOGGER), .logger = &backend->logger},
+        {INGOT_KEY(INGOT_CPU_THREADS), .integer = &threads, .max = INGOT_MAX_THREADS},
+        {INGOT_KEY(INGOT_CPU_ISA), .text = &isa_cap},
+        {0},
+    };
+    INGOT_TRY(ingot_config_read(configs, rules, "the cpu backend"));
+    INGOT_TRY(ingot_isa_choose(isa_cap, &device->isa));
+    INGOT_TRY(ingot_pool_create((size_t)threads, &device->pool));
+    ingot_log(&backend->logger, INGOT_LOG_INFO, "cpu: %s kernels, %zu threads",
+              ingot_isa_name(device->isa), ingot_pool_threads(device->pool));
+    return INGOT_OK;
+}
+
+void ingot_cpu_destroy(ingot_backend *backend) {
+    ingot_pool_free(((ingot_cpu_device *)backend)->pool);
+}
+
+static const ingot_cpu_device *as_cpu(const ingot_backend *backend) {
+    return backend->class == &ingot_cpu_backend ? (const ingot_cpu_device *)backend : NULL;
+}
+
+size_t ingot_cpu_threads(const ingot_backend *backend) {
+    return as_cpu(backend) ? ingot_pool_threads(as_cpu(backend)->pool) : 0;
+}
+
+const char *ingot_cpu_isa(const ingot_backend *backend) {
+    return as_cpu(backend) ? ingot_isa_name(as_cpu(backend)->isa) : NULL;
+}
+
+typedef struct tile_job {
+    const ingot_cpu_launch *launch;
+    ingot_kernel kernel;
+    _Atomic ingot_fault fault;
+} tile_job;
+
+static void run_tile(void *argument, size_t index, size_t thread) {
+    tile_job *job = argument;
+    const ingot_cpu_launch *launch = job->launch;
+    ingot_tile tile = {
+        .x = index % launch->grid[0],
+        .y = index / launch->grid[0],
+        .scratch = launch->scratch ? launch->scratch + thread * launch->scratch_bytes : NULL,
+    };
+    ingot_fault fault = job->kernel(&launch->args, tile);
+    if (fault != INGOT_FAULT_NONE) {
+        job->fault = fault;
+    }
+}
+
+ingot_status ingot_cpu_run(const ingot_cpu_device *device, const ingot_cpu_launch *launch) {
+    static const char *const causes[] = {
+        [INGOT_FAULT_ROW] = "an index lies outside the table",
+        [INGOT_FAULT_SEQUENCE] = "a sequence lies outside the page table",
+        [INGOT_FAULT_POSITION] = "a position lies outside the page table",
+        [INGOT_FAULT_PAGE] = "a page lies outside the cache",
+    };
+    tile_job job = {launch, ingot_kernels_for(device->isa)[launch->kernel], INGOT_FAULT_NONE};
+    ingot_pool_run(device->pool, run_tile, &job, launch->grid[0] * launch->grid[1]);
+    ingot_fault fault = job.fault;
+    return fault == INGOT_FAULT_NONE ? INGOT_OK
+                                     : ingot_fail(INGOT_BAD_ARGUMENT, "%s", causes[fault]);
+}

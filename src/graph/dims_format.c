@@ -1,0 +1,71 @@
+/* Sizes and shapes as text. */
+#include "graph/dims.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static INGOT_PRINTF(2) void append(ingot_shape_text *out, const char *format, ...) {
+    size_t length = strlen(out->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(out->text + length, sizeof out->text - length, format, arguments);
+    va_end(arguments);
+}
+
+static void append_dim(ingot_shape_text *out, const ingot_dims *dims, ingot_dim dim);
+
+static void append_term(ingot_shape_text *out, const ingot_dims *dims, const ingot_term *term) {
+    bool bare = term->coefficient == 1 && term->factors[0] != 0;
+    if (!bare) {
+        append(out, "%" PRId64, term->coefficient);
+    }
+    for (size_t i = 0; i < INGOT_MAX_FACTORS && term->factors[i] != 0; i++) {
+        append(out, "%s", bare && i == 0 ? "" : "*");
+        append_dim(out, dims, INGOT_FIRST_FORMULA + term->factors[i] - 1);
+    }
+}
+
+static void append_dim(ingot_shape_text *out, const ingot_dims *dims, ingot_dim dim) {
+    if (strlen(out->text) + 1 == sizeof out->text) {
+        return; /* which also bounds the recursion */
+    }
+    if (ingot_dim_is_number(dim) || ingot_dim_index(dim) >= dims->count) {
+        append(out, "%" PRId64, dim);
+        return;
+    }
+    const ingot_dim_entry *entry = &dims->entries[ingot_dim_index(dim)];
+    switch (entry->formula->kind) {
+    case INGOT_FORMULA_SYMBOL:
+        append(out, "%s", entry->name);
+        break;
+    case INGOT_FORMULA_QUOTIENT:
+        append(out, "div(");
+        append_dim(out, dims, entry->formula->dividend);
+        append(out, ", %" PRId64 ")", entry->formula->divisor);
+        break;
+    case INGOT_FORMULA_SUM:
+        for (size_t i = 0; i < entry->formula->term_count; i++) {
+            append(out, "%s", i == 0 ? "" : " + ");
+            append_term(out, dims, &entry->formula->terms[i]);
+        }
+        break;
+    }
+}
+
+ingot_shape_text ingot_dim_format(const ingot_dims *dims, ingot_dim dim) {
+    ingot_shape_text out = {""};
+    append_dim(&out, dims, dim);
+    return out;
+}
+
+ingot_shape_text ingot_shape_format(const ingot_dims *dims, const ingot_shape *shape) {
+    ingot_shape_text out = {"["};
+    for (size_t i = 0; i < shape->rank && i < INGOT_MAX_RANK; i++) {
+        append(&out, "%s", i == 0 ? "" : ", ");
+        append_dim(&out, dims, shape->dims[i]);
+    }
+    append(&out, "]");
+    return out;
+}

@@ -1,0 +1,106 @@
+/* The graph as it was built. Nodes never change: passes make new ones and list them elsewhere. */
+#ifndef INGOT_GRAPH_GRAPH_H
+#define INGOT_GRAPH_GRAPH_H
+
+#include "graph/dims.h"
+
+enum {
+    INGOT_MAX_NODE_INPUTS = 8,
+    INGOT_MAX_NODE_OUTPUTS = 4,
+    INGOT_MAX_NODE_ATTRIBUTES = 4
+};
+
+typedef enum ingot_tensor_kind {
+    INGOT_TENSOR_INTERNAL,
+    INGOT_TENSOR_CONSTANT,
+    INGOT_TENSOR_INPUT,
+    INGOT_TENSOR_OUTPUT,
+    INGOT_TENSOR_STATE, /* as bound; its later versions are internal */
+} ingot_tensor_kind;
+
+struct ingot_tensor {
+    ingot_graph *graph;
+    size_t id; /* its index in graph->tensors */
+    const char *name;
+    ingot_tensor_kind kind;
+    ingot_type type;
+    ingot_shape shape;
+    ingot_encoding encoding;
+
+    const void *data; /* of a constant */
+    size_t bytes;
+    ingot_storage storage;
+
+    ingot_tensor *state;  /* of every version of a state: the first, whose memory they share */
+    ingot_tensor *latest; /* of a state's first version */
+};
+
+typedef struct ingot_node {
+    ingot_node_info info;
+    const struct ingot_op *op;
+    ingot_tensor *inputs[INGOT_MAX_NODE_INPUTS]; /* the op gives the counts */
+    ingot_tensor *outputs[INGOT_MAX_NODE_OUTPUTS];
+    ingot_attribute attributes[INGOT_MAX_NODE_ATTRIBUTES]; /* in the op's order */
+} ingot_node;
+
+/* In an order that can be run. Start from {0}; free `items`. */
+typedef struct ingot_node_list {
+    const ingot_node **items;
+    size_t count;
+    size_t capacity;
+} ingot_node_list;
+
+ingot_status ingot_node_list_append(ingot_node_list *list, const ingot_node *node);
+
+struct ingot_graph {
+    const char *name;
+    ingot_arena arena; /* tensors, nodes, names and copied data */
+    ingot_dims dims;
+    ingot_tensor **tensors;
+    size_t tensor_count;
+    size_t tensor_capacity;
+    ingot_string_map bound_by_name; /* inputs, states and outputs */
+    ingot_node_list nodes;
+    const char *scope;
+
+    bool finalized;
+    ingot_status status; /* the first failure while building */
+    char error[INGOT_MAX_ERROR_BYTES];
+};
+
+void ingot_graph_release(ingot_graph *graph);
+
+/* Each building call starts with the first of these and passes its status through the second. */
+ingot_status ingot_graph_check_open(ingot_graph *graph);
+ingot_status ingot_graph_record(ingot_graph *graph, ingot_status status);
+
+/* Adds a copy of `prototype` and of its name. */
+ingot_status ingot_graph_new_tensor(ingot_graph *graph, const ingot_tensor *prototype,
+                                    ingot_tensor **tensor);
+
+ingot_status ingot_graph_check_shape(const ingot_graph *graph, const ingot_shape *shape);
+
+/* The product of all but the last `skipped` dimensions. */
+ingot_status ingot_shape_product(ingot_graph *graph, const ingot_shape *shape, size_t skipped,
+                                 ingot_dim *product);
+
+static inline ingot_dim ingot_last_dim(const ingot_tensor *tensor) {
+    return tensor->shape.dims[tensor->shape.rank - 1];
+}
+
+static inline bool ingot_tensor_is_bound(const ingot_tensor *tensor) {
+    return tensor->kind != INGOT_TENSOR_INTERNAL && tensor->kind != INGOT_TENSOR_CONSTANT;
+}
+
+/* The group size of quantized activations; zero for any other tensor. */
+static inline size_t ingot_tensor_group(const ingot_tensor *tensor) {
+    return tensor->encoding.granularity == INGOT_PER_BLOCK ? tensor->encoding.block_size : 0;
+}
+
+/* Its elements under one execution's sizes, which has been checked not to overflow. */
+size_t ingot_tensor_elements(const ingot_tensor *tensor, const int64_t *values);
+
+/* A constant as ops read it, four bytes an element: I32 as it is, a real type as scaled floats. */
+void ingot_constant_decode(const ingot_tensor *constant, void *elements);
+
+#endif

@@ -1,0 +1,202 @@
+/* Writing to a paged KV cache, and attending to it. */
+#include "graph/ops/attention.h"
+
+#include "dtype/minifloat.h"
+#include "graph/op.h"
+#include "ingot/ops.h"
+
+#include <math.h>
+
+enum {
+    SLOTS = INGOT_PAGE_TOKENS
+};
+
+/* Gives the shape [tokens, kv_heads, head_size]. */
+static ingot_status check_cache(const ingot_node *node, ingot_shape *entries) {
+    ingot_tensor *const *inputs = node->inputs;
+    const ingot_dim any = INGOT_ANY_DIM;
+    INGOT_TRY(ingot_expect(inputs[INGOT_KV_KEYS], "keys", INGOT_TYPE_F16,
+                           INGOT_SHAPE(any, any, any, SLOTS)));
+    const ingot_dim *dims = inputs[INGOT_KV_KEYS]->shape.dims;
+    if (!ingot_dim_is_number(dims[1]) || !ingot_dim_is_number(dims[2]) || !dims[1] || !dims[2]) {
+        return ingot_fail(INGOT_BAD_ARGUMENT,
+                          "the KV heads and their size must be positive numbers");
+    }
+    INGOT_TRY(ingot_expect(inputs[INGOT_KV_VALUES], "values", INGOT_TYPE_F16,
+                           INGOT_SHAPE(dims[0], dims[1], SLOTS, dims[2])));
+    INGOT_TRY(
+        ingot_expect(inputs[INGOT_KV_POSITIONS], "positions", INGOT_TYPE_I32, INGOT_SHAPE(any)));
+    ingot_dim tokens = ingot_last_dim(inputs[INGOT_KV_POSITIONS]);
+    INGOT_TRY(
+        ingot_expect(inputs[INGOT_KV_SEQUENCES], "sequences", INGOT_TYPE_I32, INGOT_SHAPE(tokens)));
+    INGOT_TRY(ingot_expect(inputs[INGOT_KV_PAGE_TABLE], "page table", INGOT_TYPE_I32,
+                           INGOT_SHAPE(any, any)));
+    *entries = INGOT_SHAPE(tokens, dims[1], dims[2]);
+    return INGOT_OK;
+}
+
+/* One head's key and value at one position. The key's elements are SLOTS apart. */
+typedef struct cache_entry {
+    uint16_t *key;
+    uint16_t *value;
+} cache_entry;
+
+static ingot_status find_entry(const ingot_value *inputs, size_t token, int32_t position,
+                               size_t head, cache_entry *entry) {
+    const ingot_value *keys = &inputs[INGOT_KV_KEYS];
+    const ingot_value *table = &inputs[INGOT_KV_PAGE_TABLE];
+    size_t sequence = (size_t)((const int32_t *)inputs[INGOT_KV_SEQUENCES].data)[token];
+    size_t column = (size_t)position / SLOTS;
+    if (sequence >= table->shape[0] || column >= table->shape[1]) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "a %s lies outside the page table",
+                          sequence >= table->shape[0] ? "sequence" : "position");
+    }
+    size_t page = (size_t)((const int32_t *)table->data)[sequence * table->shape[1] + column];
+    if (page >= keys->shape[0]) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "a page lies outside the cache");
+    }
+    size_t size = keys->shape[2];
+    size_t start = (page * keys->shape[1] + head) * size * SLOTS;
+    size_t slot = (size_t)position % SLOTS;
+    entry->key = (uint16_t *)keys->data + start + slot;
+    entry->value = (uint16_t *)inputs[INGOT_KV_VALUES].data + start + slot * size;
+    return INGOT_OK;
+}
+
+static ingot_status infer_write(ingot_graph *graph, const ingot_node *node, ingot_tensor *outputs) {
+    (void)graph;
+    (void)outputs;
+    ingot_shape entries;
+    INGOT_TRY(check_cache(node, &entries));
+    if (node->inputs[INGOT_KV_KEYS] == node->inputs[INGOT_KV_VALUES]) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "the keys and the values are one state");
+    }
+    INGOT_TRY(ingot_expect(node->inputs[INGOT_KV_NEW_KEYS], "new keys", INGOT_TYPE_F32, entries));
+    return ingot_expect(node->inputs[INGOT_KV_NEW_VALUES], "new values", INGOT_TYPE_F32, entries);
+}
+
+static uint16_t saturate_to_f16(float value) {
+    return ingot_f32_to_f16(fabsf(value) > INGOT_F16_MAX ? copysignf(INGOT_F16_MAX, value) : value);
+}
+
+static ingot_status evaluate_write(const ingot_node *node, const ingot_value *inputs,
+                                   const ingot_value *outputs) {
+    (void)node;
+    (void)outputs;
+    const int32_t *positions = inputs[INGOT_KV_POSITIONS].data;
+    const size_t *shape = inputs[INGOT_KV_NEW_KEYS].shape;
+    const float *key = inputs[INGOT_KV_NEW_KEYS].data;
+    const float *value = inputs[INGOT_KV_NEW_VALUES].data;
+    for (size_t token = 0; token < shape[0]; token++) {
+        for (size_t head = 0; head < shape[1]; head++) {
+            cache_entry entry;
+            INGOT_TRY(find_entry(inputs, token, positions[token], head, &entry));
+            for (size_t i = 0; i < shape[2]; i++) {
+                entry.key[i * SLOTS] = saturate_to_f16(*key++);
+                entry.value[i] = saturate_to_f16(*value++);
+            }
+        }
+    }
+    return INGOT_OK;
+}
+
+const ingot_op ingot_op_cache_write = {
+    "cache_write", 7, 2, .states = 2, .infer = infer_write, .evaluate = evaluate_write};
+
+ingot_kv_pages ingot_cache_write(ingot_kv_pages cache, ingot_tensor *keys, ingot_tensor *values) {
+    ingot_tensor *inputs[] = {cache.keys,       cache.values, cache.positions, cache.sequences,
+                              cache.page_table, keys,         values};
+    cache.keys = ingot_op_apply(&ingot_op_cache_write, inputs, NULL);
+    cache.values = cache.keys && cache.values ? cache.values->state->latest : NULL;
+    return cache;
+}
+
+static ingot_status infer_attention(ingot_graph *graph, const ingot_node *node,
+                                    ingot_tensor *outputs) {
+    const ingot_tensor *queries = node->inputs[INGOT_KV_QUERIES];
+    ingot_shape entries;
+    INGOT_TRY(check_cache(node, &entries));
+    INGOT_TRY(ingot_expect(queries, "queries", INGOT_TYPE_F32,
+                           INGOT_SHAPE(entries.dims[0], INGOT_ANY_DIM, entries.dims[2])));
+    ingot_dim heads = queries->shape.dims[1];
+    if (!ingot_dim_is_number(heads) || heads == 0 || heads % entries.dims[1] != 0) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "%s heads are no multiple of %zu KV heads",
+                          ingot_dim_format(&graph->dims, heads).text, (size_t)entries.dims[1]);
+    }
+    outputs[0].shape = INGOT_SHAPE(entries.dims[0], 0);
+    return ingot_dims_mul(&graph->dims, heads, entries.dims[2], &outputs[0].shape.dims[1]);
+}
+
+static double score(const float *query, const cache_entry *entry, size_t size, double scale) {
+    double sum = 0;
+    for (size_t i = 0; i < size; i++) {
+        sum += (double)query[i] * ingot_f16_to_f32(entry->key[i * SLOTS]);
+    }
+    return sum * scale;
+}
+
+static ingot_status attend(const ingot_value *inputs, size_t token, size_t head, double scale,
+                           float *results) {
+    const size_t *shape = inputs[INGOT_KV_QUERIES].shape;
+    size_t size = shape[2];
+    size_t kv_head = head / (shape[1] / inputs[INGOT_KV_KEYS].shape[1]);
+    const float *query =
+        (const float *)inputs[INGOT_KV_QUERIES].data + (token * shape[1] + head) * size;
+    int32_t last = ((const int32_t *)inputs[INGOT_KV_POSITIONS].data)[token];
+    cache_entry entry;
+    INGOT_TRY(find_entry(inputs, token, last, kv_head, &entry));
+
+    double peak = -INFINITY;
+    for (int32_t position = last; position >= 0; position--) {
+        INGOT_TRY(find_entry(inputs, token, position, kv_head, &entry));
+        peak = fmax(peak, score(query, &entry, size, scale));
+    }
+    double total = 0;
+    for (size_t i = 0; i < size; i++) {
+        results[i] = 0;
+    }
+    for (int32_t position = last; position >= 0; position--) {
+        INGOT_TRY(find_entry(inputs, token, position, kv_head, &entry));
+        double weight = exp(score(query, &entry, size, scale) - peak);
+        total += weight;
+        for (size_t i = 0; i < size; i++) {
+            results[i] += (float)(weight * ingot_f16_to_f32(entry.value[i]));
+        }
+    }
+    for (size_t i = 0; i < size; i++) {
+        results[i] /= (float)total;
+    }
+    return INGOT_OK;
+}
+
+static ingot_status evaluate_attention(const ingot_node *node, const ingot_value *inputs,
+                                       const ingot_value *outputs) {
+    const size_t *shape = inputs[INGOT_KV_QUERIES].shape;
+    for (size_t row = 0; row < shape[0] * shape[1]; row++) {
+        INGOT_TRY(attend(inputs, row / shape[1], row % shape[1], node->attributes[0].value.real,
+                         (float *)outputs[0].data + row * shape[2]));
+    }
+    return INGOT_OK;
+}
+
+/* The heads that share a KV head are computed together. */
+static size_t attention_stretch(const ingot_node *node) {
+    return (size_t)(ingot_last_dim(node->outputs[0]) / node->inputs[INGOT_KV_KEYS]->shape.dims[1]);
+}
+
+const ingot_op ingot_op_attention = {
+    .name = "attention",
+    .inputs = 6,
+    .outputs = 1,
+    .attributes = {{.name = "scale", .kind = INGOT_ATTRIBUTE_REAL}},
+    .infer = infer_attention,
+    .evaluate = evaluate_attention,
+    .output_stretch = attention_stretch,
+};
+
+ingot_tensor *ingot_attention(ingot_kv_pages cache, ingot_tensor *queries, double scale) {
+    ingot_tensor *inputs[] = {cache.keys,      cache.values,     cache.positions,
+                              cache.sequences, cache.page_table, queries};
+    ingot_attribute attribute = {"scale", INGOT_ATTRIBUTE_REAL, {.real = scale}};
+    return ingot_op_apply(&ingot_op_attention, inputs, &attribute);
+}

@@ -1,0 +1,16 @@
+#ifndef INGOT_GRAPH_OPS_ATTENTION_H
+#define INGOT_GRAPH_OPS_ATTENTION_H
+
+/* The inputs of cache_write and attention. */
+enum {
+    INGOT_KV_KEYS,
+    INGOT_KV_VALUES,
+    INGOT_KV_POSITIONS,
+    INGOT_KV_SEQUENCES,
+    INGOT_KV_PAGE_TABLE,
+    INGOT_KV_QUERIES,
+    INGOT_KV_NEW_KEYS = INGOT_KV_QUERIES,
+    INGOT_KV_NEW_VALUES,
+};
+
+#endif

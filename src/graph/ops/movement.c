@@ -1,0 +1,112 @@
+/* The ops that move elements and compute nothing. */
+#include "graph/op.h"
+#include "ingot/ops.h"
+
+#include <string.h>
+
+static ingot_status infer_gather(ingot_graph *graph, const ingot_node *node,
+                                 ingot_tensor *outputs) {
+    (void)graph;
+    const ingot_tensor *table = node->inputs[0];
+    const ingot_tensor *indices = node->inputs[1];
+    INGOT_TRY(
+        ingot_expect(table, "table", INGOT_TYPE_F32, INGOT_SHAPE(INGOT_ANY_DIM, INGOT_ANY_DIM)));
+    INGOT_TRY(ingot_expect_type(indices, "indices", INGOT_TYPE_I32));
+    if (indices->shape.rank == INGOT_MAX_RANK) {
+        return ingot_fail(INGOT_LIMIT, "the result's rank would exceed %d", INGOT_MAX_RANK);
+    }
+    outputs[0].shape = indices->shape;
+    outputs[0].shape.dims[outputs[0].shape.rank++] = ingot_last_dim(table);
+    return INGOT_OK;
+}
+
+static ingot_status evaluate_gather(const ingot_node *node, const ingot_value *inputs,
+                                    const ingot_value *outputs) {
+    (void)node;
+    const float *table = inputs[0].data;
+    const int32_t *indices = inputs[1].data;
+    float *results = outputs[0].data;
+    size_t width = inputs[0].shape[1];
+    for (size_t i = 0; i < outputs[0].count; i++) {
+        size_t row = (size_t)indices[i / width];
+        if (row >= inputs[0].shape[0]) {
+            return ingot_fail(INGOT_BAD_ARGUMENT, "an index lies outside the table");
+        }
+        results[i] = table[row * width + i % width];
+    }
+    return INGOT_OK;
+}
+
+const ingot_op ingot_op_gather = {"gather", 2, 1, .infer = infer_gather,
+                                  .evaluate = evaluate_gather};
+
+ingot_tensor *ingot_gather(ingot_tensor *table, ingot_tensor *indices) {
+    return ingot_op_apply(&ingot_op_gather, (ingot_tensor *[]){table, indices}, NULL);
+}
+
+static ingot_status expect_words(const ingot_tensor *tensor) {
+    return tensor->type == INGOT_TYPE_I32 ? INGOT_OK
+                                          : ingot_expect_type(tensor, "input", INGOT_TYPE_F32);
+}
+
+/* From the op's last input. */
+static ingot_status evaluate_copy(const ingot_node *node, const ingot_value *inputs,
+                                  const ingot_value *outputs) {
+    if (outputs[0].count > 0) {
+        memmove(outputs[0].data, inputs[node->op->inputs - 1].data,
+                outputs[0].count * sizeof(float));
+    }
+    return INGOT_OK;
+}
+
+static ingot_status infer_reshape(ingot_graph *graph, const ingot_node *node,
+                                  ingot_tensor *outputs) {
+    const ingot_tensor *x = node->inputs[0];
+    const ingot_shape *shape = node->attributes[0].value.shape;
+    ingot_dim before;
+    ingot_dim after;
+    INGOT_TRY(expect_words(x));
+    INGOT_TRY(ingot_shape_product(graph, &x->shape, 0, &before));
+    INGOT_TRY(ingot_shape_product(graph, shape, 0, &after));
+    if (before != after) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "'%s' is %s, and %s has another number of elements",
+                          x->name, ingot_shape_format(&graph->dims, &x->shape).text,
+                          ingot_shape_format(&graph->dims, shape).text);
+    }
+    outputs[0].type = ingot_operand_type(x);
+    outputs[0].shape = *shape;
+    return INGOT_OK;
+}
+
+const ingot_op ingot_op_reshape = {
+    .name = "reshape",
+    .inputs = 1,
+    .outputs = 1,
+    .attributes = {{.name = "shape", .kind = INGOT_ATTRIBUTE_SHAPE}},
+    .infer = infer_reshape,
+    .evaluate = evaluate_copy,
+};
+
+ingot_tensor *ingot_reshape(ingot_tensor *x, ingot_shape shape) {
+    ingot_attribute attribute = {"shape", INGOT_ATTRIBUTE_SHAPE, {.shape = &shape}};
+    return ingot_op_apply(&ingot_op_reshape, &x, &attribute);
+}
+
+static ingot_status infer_assign(ingot_graph *graph, const ingot_node *node,
+                                 ingot_tensor *outputs) {
+    (void)graph;
+    (void)outputs;
+    const ingot_tensor *state = node->inputs[0];
+    INGOT_TRY(expect_words(state));
+    return ingot_expect(node->inputs[1], "value", state->type, state->shape);
+}
+
+const ingot_op ingot_op_assign = {
+    "assign", 2, 1, .states = 1, .infer = infer_assign, .evaluate = evaluate_copy};
+
+ingot_tensor *ingot_assign(ingot_tensor *state, ingot_tensor *value) {
+    return ingot_op_apply(&ingot_op_assign, (ingot_tensor *[]){state, value}, NULL);
+}
+
+/* Any op's output is stored in its tensor's encoding, so quantizing is a copy to such a tensor. */
+const ingot_op ingot_op_quantize = {"quantize", 1, 1, .evaluate = evaluate_copy};

@@ -1,0 +1,24 @@
+/* Drops the nodes that neither lead to an output nor write a state. */
+#include "passes/rewrite.h"
+
+static bool is_needed(const ingot_rewrite *rewrite, const ingot_node *node) {
+    bool needed = node->op->states > 0;
+    for (size_t i = 0; i < node->op->outputs; i++) {
+        needed |= rewrite->uses[node->outputs[i]->id].readers > 0;
+    }
+    return needed;
+}
+
+ingot_status ingot_remove_dead_nodes(ingot_rewrite *rewrite) {
+    for (size_t index = rewrite->count; index-- > 0;) {
+        const ingot_node *node = rewrite->nodes[index];
+        if (is_needed(rewrite, node)) {
+            continue;
+        }
+        for (size_t i = 0; i < node->op->inputs; i++) {
+            rewrite->uses[node->inputs[i]->id].readers--;
+        }
+        rewrite->nodes[index] = NULL;
+    }
+    return INGOT_OK;
+}

@@ -1,0 +1,17 @@
+/* From a graph as it was built to the nodes that run. */
+#ifndef INGOT_PASSES_PASSES_H
+#define INGOT_PASSES_PASSES_H
+
+#include "graph/graph.h"
+
+typedef struct ingot_pass_options {
+    ingot_activations activations;
+    bool fuse;
+} ingot_pass_options;
+
+/* Fills an empty `schedule`, which the caller frees after a failure too. New nodes and tensors are
+ * added to the graph's arena; graph->nodes stays as it was. */
+ingot_status ingot_run_passes(ingot_graph *graph, const ingot_pass_options *options,
+                              ingot_node_list *schedule);
+
+#endif

@@ -1,0 +1,45 @@
+/* What the lowering of an op works with. The calls need no checks: the builder keeps the first
+ * failure. */
+#ifndef INGOT_PLAN_BUILDER_H
+#define INGOT_PLAN_BUILDER_H
+
+#include "graph/op.h"
+#include "plan/plan.h"
+
+/* The buffers that hold one tensor, each as index + 1, or zero. */
+typedef struct ingot_tensor_buffers {
+    size_t elements; /* as ops read them */
+    size_t packed;
+    bool feeds_linear;
+} ingot_tensor_buffers;
+
+typedef struct ingot_builder {
+    ingot_graph *graph;
+    ingot_plan *plan;
+    ingot_tensor_buffers *buffers; /* by tensor id */
+    ingot_step step;               /* being written; it joins the plan if it gets a kernel */
+    ingot_status status;
+} ingot_builder;
+
+/* Fills in builder->step. */
+void ingot_lower_node(ingot_builder *builder, const ingot_node *node);
+
+/* Formulas. `ingot_count_rows` is the product of all dimensions but the last. */
+ingot_dim ingot_count_elements(ingot_builder *builder, const ingot_tensor *tensor);
+ingot_dim ingot_count_rows(ingot_builder *builder, const ingot_tensor *tensor);
+ingot_dim ingot_count_tiles(ingot_builder *builder, ingot_dim total, size_t tile_size);
+ingot_dim ingot_times(ingot_builder *builder, ingot_dim dim, size_t factor);
+
+/* Each of these sets a member of builder->step.args. `pointer` is that member's address. */
+void ingot_pass_size(ingot_builder *builder, size_t *member, ingot_dim size);
+void ingot_pass_tensor(ingot_builder *builder, void *pointer, const ingot_tensor *tensor);
+void ingot_pass_rows(ingot_builder *builder, ingot_rows *member, const ingot_tensor *tensor);
+void ingot_pass_stored(ingot_builder *builder, void *pointer, const ingot_tensor *constant);
+void ingot_pass_packed(ingot_builder *builder, void *pointer, const ingot_tensor *weight,
+                       const ingot_tensor *up_or_null);
+
+/* Lets `view` use the memory of `tensor`. */
+void ingot_share_buffer(ingot_builder *builder, const ingot_tensor *view,
+                        const ingot_tensor *tensor);
+
+#endif

@@ -1,0 +1,73 @@
+#include "runtime/runtime.h"
+
+/* Each symbol must be readable off some binding's shape. Uses `sizes` as marks. */
+static ingot_status check_symbols(const ingot_graph *graph, int64_t *sizes) {
+    for (size_t id = 0; id < graph->tensor_count; id++) {
+        const ingot_tensor *tensor = graph->tensors[id];
+        bool gives_shape = tensor->kind == INGOT_TENSOR_INPUT || tensor->kind == INGOT_TENSOR_STATE;
+        for (size_t i = 0; gives_shape && i < tensor->shape.rank; i++) {
+            if (ingot_dim_is_symbol(&graph->dims, tensor->shape.dims[i])) {
+                sizes[ingot_dim_index(tensor->shape.dims[i])] = 1;
+            }
+        }
+    }
+    for (size_t i = 0; i < graph->dims.count; i++) {
+        if (graph->dims.entries[i].name && sizes[i] == 0) {
+            return ingot_fail(INGOT_BAD_ARGUMENT,
+                              "the symbol '%s' is no dimension of an input or a state",
+                              graph->dims.entries[i].name);
+        }
+    }
+    return INGOT_OK;
+}
+
+/* A symbol without a bound counts as 1. If that makes a formula negative, the first execution sets
+ * the memory aside. */
+static ingot_status reserve_at_bounds(ingot_runnable *runnable) {
+    const ingot_dims *dims = &runnable->graph.dims;
+    for (size_t i = 0; i < dims->count; i++) {
+        int64_t max = dims->entries[i].formula->max;
+        runnable->sizes[i] = max > 0 ? max : 1;
+    }
+    ingot_status status = ingot_dims_evaluate(dims, runnable->sizes);
+    if (status != INGOT_OK) {
+        return status == INGOT_BAD_ARGUMENT ? INGOT_OK : status;
+    }
+    return runnable->context->backend->class->reserve(runnable->program, runnable->sizes);
+}
+
+static ingot_status compile(ingot_runnable *runnable) {
+    ingot_graph *graph = &runnable->graph;
+    ingot_backend *backend = runnable->context->backend;
+    INGOT_TRY(ingot_run_passes(graph, &runnable->options, &runnable->schedule));
+    ingot_log(&backend->logger, INGOT_LOG_INFO, "graph '%s': %zu nodes, %zu after the passes",
+              graph->name, graph->nodes.count, runnable->schedule.count);
+
+    runnable->program = ingot_alloc(1, backend->class->program_bytes);
+    if (!runnable->program) {
+        return ingot_fail_memory();
+    }
+    INGOT_TRY(backend->class->prepare(backend, graph, &runnable->schedule, runnable->program));
+
+    /* Only now are all tensors and formulas known. */
+    runnable->sizes = ingot_arena_alloc(&graph->arena, graph->dims.count, sizeof(int64_t));
+    runnable->data = ingot_arena_alloc(&graph->arena, graph->tensor_count, sizeof(void *));
+    runnable->is_bound = ingot_arena_alloc(&graph->arena, graph->tensor_count, sizeof(bool));
+    if (!runnable->sizes || !runnable->data || !runnable->is_bound) {
+        return ingot_fail_memory();
+    }
+    INGOT_TRY(check_symbols(graph, runnable->sizes));
+    return reserve_at_bounds(runnable);
+}
+
+ingot_status ingot_graph_finalize(ingot_graph *graph) {
+    INGOT_TRY(ingot_graph_check_open(graph));
+    INGOT_TRY(ingot_graph_record(graph, compile(ingot_runnable_of(graph))));
+    graph->finalized = true;
+    return INGOT_OK;
+}
+
+const ingot_node_info *ingot_graph_node(const ingot_graph *graph, size_t index) {
+    const ingot_node_list *schedule = &ingot_runnable_of(graph)->schedule;
+    return graph->finalized && index < schedule->count ? &schedule->items[index]->info : NULL;
+}
