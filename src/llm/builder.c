@@ -1,0 +1,224 @@
+#include "llm/builder.h"
+
+#include "dtype/decode.h"
+#include "dtype/dtype.h"
+#include "graph/graph.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct full_name {
+    char text[128];
+} full_name;
+
+static full_name name_of(const ingot_llm_builder *b, const char *name, const char *suffix) {
+    full_name full;
+    snprintf(full.text, sizeof full.text, "%s%s%s", b->prefix, name, suffix);
+    return full;
+}
+
+static const ingot_stored_tensor *find(const ingot_llm_builder *b, const char *name) {
+    return ingot_tensor_table_find(&b->checkpoint->tensors, name);
+}
+
+static void mark_used(ingot_llm_builder *b, const ingot_stored_tensor *tensor) {
+    if (tensor) {
+        b->used[tensor - b->checkpoint->tensors.items] = true;
+    }
+}
+
+void ingot_llm_enter_layer(ingot_llm_builder *b, int64_t layer) {
+    int length = snprintf(b->prefix, sizeof b->prefix - 1, "blk.%" PRId64, layer);
+    ingot_graph_set_scope(b->graph, b->prefix);
+    memcpy(b->prefix + length, ".", 2);
+}
+
+void ingot_llm_leave_layers(ingot_llm_builder *b) {
+    b->prefix[0] = '\0';
+    ingot_graph_set_scope(b->graph, NULL);
+}
+
+bool ingot_llm_has_weight(const ingot_llm_builder *b, const char *name) {
+    return find(b, name_of(b, name, ".weight").text) != NULL;
+}
+
+static ingot_status take(ingot_llm_builder *b, const char *name, ingot_shape shape,
+                         const ingot_stored_tensor **taken) {
+    const ingot_stored_tensor *tensor = find(b, name);
+    if (!tensor) {
+        return ingot_fail(INGOT_BAD_FILE, "tensor '%s' is missing", name);
+    }
+    INGOT_TRY(ingot_stored_tensor_require_supported(tensor));
+    ingot_shape found = {.rank = tensor->rank};
+    for (size_t i = 0; i < tensor->rank; i++) {
+        found.dims[i] = (ingot_dim)tensor->shape[i];
+    }
+    if (memcmp(&found, &shape, sizeof shape) != 0 || !ingot_type_is_real(tensor->type)) {
+        return ingot_fail(INGOT_BAD_FILE,
+                          "tensor '%s': expected real numbers of the shape %s, found %s %s", name,
+                          ingot_shape_format(&b->graph->dims, &shape).text, tensor->type_name,
+                          ingot_shape_format(&b->graph->dims, &found).text);
+    }
+    mark_used(b, tensor);
+    *taken = tensor;
+    return INGOT_OK;
+}
+
+static ingot_tensor *constant(ingot_llm_builder *b, const char *name, ingot_shape shape) {
+    const ingot_stored_tensor *stored = NULL;
+    float scale;
+    if (ingot_graph_record(b->graph, take(b, name, shape, &stored)) != INGOT_OK || !stored ||
+        ingot_graph_record(b->graph, ingot_checkpoint_scale(b->checkpoint, stored, &scale)) !=
+            INGOT_OK) {
+        return NULL;
+    }
+    mark_used(b, ingot_checkpoint_sibling(b->checkpoint, stored, "scale"));
+    mark_used(
+        b, ingot_checkpoint_sibling(b->checkpoint, stored, "input_scale")); /* only W4A4 needs it */
+    ingot_constant_desc desc = {
+        .struct_size = sizeof desc,
+        .name = name,
+        .type = stored->type,
+        .shape = shape,
+        .data = stored->data,
+        .bytes = stored->bytes,
+        .storage = INGOT_MAPPED_DATA,
+        .encoding = {.granularity = scale == 1 ? INGOT_UNSCALED : INGOT_PER_TENSOR,
+                     .scales = &scale},
+    };
+    return ingot_graph_constant(b->graph, &desc);
+}
+
+ingot_tensor *ingot_llm_weight(ingot_llm_builder *b, const char *name, ingot_shape shape) {
+    return constant(b, name_of(b, name, ".weight").text, shape);
+}
+
+ingot_tensor *ingot_llm_norm(ingot_llm_builder *b, ingot_tensor *x, const char *name) {
+    if (!x) {
+        return NULL;
+    }
+    ingot_tensor *weight = ingot_llm_weight(b, name, INGOT_SHAPE(ingot_last_dim(x)));
+    return ingot_rms_norm(x, weight, b->hyper->norm_epsilon);
+}
+
+ingot_tensor *ingot_llm_project(ingot_llm_builder *b, ingot_tensor *x, const char *name,
+                                int64_t outputs) {
+    if (!x) {
+        return NULL;
+    }
+    ingot_tensor *y =
+        ingot_linear(x, ingot_llm_weight(b, name, INGOT_SHAPE(outputs, ingot_last_dim(x))));
+    full_name bias = name_of(b, name, ".bias");
+    return find(b, bias.text) ? ingot_add(y, constant(b, bias.text, INGOT_SHAPE(outputs))) : y;
+}
+
+ingot_tensor *ingot_llm_heads(ingot_llm_builder *b, ingot_tensor *x, const char *name,
+                              int64_t heads) {
+    ingot_tensor *flat = ingot_llm_project(b, x, name, heads * b->hyper->head_size);
+    return ingot_reshape(flat,
+                         INGOT_SHAPE(ingot_tensor_shape(x).dims[0], heads, b->hyper->head_size));
+}
+
+static ingot_status compute_frequencies(ingot_llm_builder *b, float *frequencies, size_t pairs) {
+    const ingot_stored_tensor *divisors = NULL;
+    if (find(b, INGOT_ROPE_DIVISORS)) {
+        INGOT_TRY(take(b, INGOT_ROPE_DIVISORS, INGOT_SHAPE((ingot_dim)pairs), &divisors));
+        ingot_decode(divisors->type, divisors->data, 0, pairs, frequencies);
+    }
+    for (size_t i = 0; i < pairs; i++) {
+        double divisor = (divisors ? frequencies[i] : 1) * b->hyper->rope_stretch;
+        frequencies[i] = (float)(ingot_rope_frequency(b->hyper, i) / divisor);
+        if (!isfinite(frequencies[i])) {
+            return ingot_fail(INGOT_BAD_FILE, "RoPE's frequency %zu comes to %g", i,
+                              frequencies[i]);
+        }
+    }
+    return INGOT_OK;
+}
+
+ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *b) {
+    size_t pairs = (size_t)b->hyper->rotary_size / 2;
+    float *frequencies = ingot_alloc(pairs, sizeof *frequencies);
+    ingot_graph_record(b->graph, frequencies ? compute_frequencies(b, frequencies, pairs)
+                                             : ingot_fail_memory());
+    ingot_constant_desc desc = {
+        .struct_size = sizeof desc,
+        .name = "rope_frequencies",
+        .shape = INGOT_SHAPE((ingot_dim)pairs),
+        .data = frequencies,
+        .bytes = pairs * sizeof *frequencies,
+    };
+    ingot_tensor *table = ingot_graph_constant(b->graph, &desc);
+    ingot_free(frequencies);
+    return ingot_rotary_angles(b->ports.positions, table);
+}
+
+static ingot_tensor *add_cache(ingot_llm_builder *b, const char *name, ingot_shape shape) {
+    ingot_llm_ports *ports = &b->ports;
+    ingot_graph_record(b->graph,
+                       INGOT_GROW(ports->caches, ports->cache_capacity, ports->cache_count + 1));
+    ingot_tensor *state =
+        ingot_graph_state(b->graph, name_of(b, name, "").text, INGOT_TYPE_F16, shape);
+    if (state) {
+        ports->caches[ports->cache_count++] = state;
+    }
+    return state;
+}
+
+ingot_kv_pages ingot_llm_cache(ingot_llm_builder *b) {
+    int64_t heads = b->hyper->kv_heads;
+    int64_t size = b->hyper->head_size;
+    ingot_kv_pages cache = {.positions = b->ports.positions,
+                            .sequences = b->ports.sequences,
+                            .page_table = b->ports.page_table};
+    cache.keys = add_cache(b, "keys", INGOT_SHAPE(b->pages, heads, size, INGOT_PAGE_TOKENS));
+    cache.values = add_cache(b, "values", INGOT_SHAPE(b->pages, heads, INGOT_PAGE_TOKENS, size));
+    return cache;
+}
+
+static void declare_inputs(ingot_llm_builder *b, int64_t chunk) {
+    ingot_graph *graph = b->graph;
+    ingot_dim tokens = ingot_graph_symbol(graph, "tokens", chunk);
+    ingot_dim logit_rows = ingot_graph_symbol(graph, "logit_rows", chunk);
+    ingot_dim sequences = ingot_graph_symbol(graph, "sequences", 0);
+    ingot_dim table_width = ingot_graph_symbol(graph, "table_width", 0);
+    b->pages = ingot_graph_symbol(graph, "pages", 0);
+
+    const ingot_type type = INGOT_TYPE_I32;
+    b->ports.tokens = ingot_graph_input(graph, "tokens", type, INGOT_SHAPE(tokens));
+    b->ports.positions = ingot_graph_input(graph, "positions", type, INGOT_SHAPE(tokens));
+    b->ports.sequences = ingot_graph_input(graph, "sequences", type, INGOT_SHAPE(tokens));
+    b->ports.page_table =
+        ingot_graph_input(graph, "page_table", type, INGOT_SHAPE(sequences, table_width));
+    b->ports.logit_rows = ingot_graph_input(graph, "logit_rows", type, INGOT_SHAPE(logit_rows));
+}
+
+static ingot_status build(ingot_llm_builder *b, int64_t chunk) {
+    const ingot_checkpoint *checkpoint = b->checkpoint;
+    declare_inputs(b, chunk);
+    b->ports.logits = ingot_graph_output(checkpoint->architecture->build(b), "logits");
+    INGOT_TRY(ingot_graph_status(b->graph));
+
+    /* Running without a tensor that the model was trained with would be silently wrong. */
+    for (size_t i = 0; i < checkpoint->tensors.count; i++) {
+        if (!b->used[i]) {
+            return ingot_fail(INGOT_UNSUPPORTED,
+                              "tensor '%.200s' is no part of the architecture '%s'",
+                              checkpoint->tensors.items[i].name, checkpoint->architecture->name);
+        }
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_llm_build(const ingot_checkpoint *checkpoint, ingot_graph *graph, int64_t chunk,
+                             ingot_llm_ports *ports) {
+    ingot_llm_builder builder = {
+        .graph = graph, .checkpoint = checkpoint, .hyper = &checkpoint->hyper};
+    builder.used = ingot_alloc(checkpoint->tensors.count, sizeof *builder.used);
+    ingot_status status = builder.used ? build(&builder, chunk) : ingot_fail_memory();
+    ingot_free(builder.used);
+    *ports = builder.ports;
+    return status == INGOT_OK ? INGOT_OK : ingot_fail_within(status, "%s", checkpoint->path);
+}

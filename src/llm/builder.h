@@ -1,0 +1,62 @@
+/* What an architecture builds its graph with: the public ops, and a checkpoint's weights by name.
+ * As in ingot/ops.h, a failure is recorded in the graph and shows as NULL. */
+#ifndef INGOT_LLM_BUILDER_H
+#define INGOT_LLM_BUILDER_H
+
+#include "ingot/ops.h"
+#include "llm/checkpoint.h"
+
+/* What a session binds. */
+typedef struct ingot_llm_ports {
+    ingot_tensor *tokens;     /* [tokens] */
+    ingot_tensor *positions;  /* [tokens] */
+    ingot_tensor *sequences;  /* [tokens] */
+    ingot_tensor *page_table; /* [sequences, table_width] */
+    ingot_tensor *logit_rows; /* [logit_rows]: indices into the tokens */
+    ingot_tensor *logits;     /* [logit_rows, vocabulary] */
+    ingot_tensor **caches;    /* states of the shape [pages, ...] */
+    size_t cache_count;
+    size_t cache_capacity;
+} ingot_llm_ports;
+
+typedef struct ingot_llm_builder {
+    ingot_graph *graph;
+    const ingot_checkpoint *checkpoint;
+    const ingot_hyperparameters *hyper;
+    ingot_llm_ports ports;
+    ingot_dim pages;
+    char prefix[32]; /* of the current layer's names */
+    bool *used;      /* by the checkpoint's tensors */
+} ingot_llm_builder;
+
+/* Builds the model for up to `chunk` tokens at a time, and checks that it takes exactly the
+ * checkpoint's tensors. Errors name the file. The caller frees ports->caches, after a failure too.
+ */
+ingot_status ingot_llm_build(const ingot_checkpoint *checkpoint, ingot_graph *graph, int64_t chunk,
+                             ingot_llm_ports *ports);
+
+/* Names below are within the layer, "blk.<layer>.", or global, and lack ".weight". */
+void ingot_llm_enter_layer(ingot_llm_builder *builder, int64_t layer);
+void ingot_llm_leave_layers(ingot_llm_builder *builder);
+
+bool ingot_llm_has_weight(const ingot_llm_builder *builder, const char *name);
+
+/* With its tensor scale, if it has one. */
+ingot_tensor *ingot_llm_weight(ingot_llm_builder *builder, const char *name, ingot_shape shape);
+
+ingot_tensor *ingot_llm_norm(ingot_llm_builder *builder, ingot_tensor *x, const char *name);
+
+/* A linear layer, with its bias if it has one. */
+ingot_tensor *ingot_llm_project(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
+                                int64_t outputs);
+
+/* The same, as [tokens, heads, head_size]. */
+ingot_tensor *ingot_llm_heads(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
+                              int64_t heads);
+
+ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *builder);
+
+/* The current layer's part of the KV cache. */
+ingot_kv_pages ingot_llm_cache(ingot_llm_builder *builder);
+
+#endif

@@ -1,0 +1,43 @@
+/* A language model on disk, in GGUF's terms whether it is a GGUF file or a Hugging Face folder. */
+#ifndef INGOT_LLM_CHECKPOINT_H
+#define INGOT_LLM_CHECKPOINT_H
+
+#include "formats/safetensors.h"
+#include "ingot/tokenizer.h"
+#include "llm/architecture.h"
+#include "llm/hyperparameters.h"
+
+/* Divides each pair's frequency. A folder's is computed from config.json, and so is the one tensor
+ * that does not lie in a mapped file. */
+#define INGOT_ROPE_DIVISORS "rope_freqs.weight"
+
+typedef struct ingot_checkpoint {
+    const char *path;
+    const ingot_architecture *architecture;
+    ingot_hyperparameters hyper;
+    ingot_tensor_table tensors; /* under GGUF's names */
+    ingot_gguf *gguf;           /* one of these two is set */
+    ingot_safetensors *safetensors;
+    ingot_arena arena;
+} ingot_checkpoint;
+
+/* Fills a zeroed checkpoint, which the caller closes after a failure too. Errors name the file. */
+ingot_status ingot_checkpoint_open(const char *path, ingot_checkpoint *checkpoint);
+void ingot_checkpoint_close(ingot_checkpoint *checkpoint);
+
+/* The part of opening that is particular to a folder. */
+ingot_status ingot_checkpoint_read_folder(ingot_checkpoint *checkpoint);
+
+ingot_status ingot_checkpoint_tokenizer(const ingot_checkpoint *checkpoint,
+                                        ingot_tokenizer **tokenizer);
+
+/* "blk.0.attn_q.scale" for "blk.0.attn_q.weight" and "scale"; NULL if the model has none. */
+const ingot_stored_tensor *ingot_checkpoint_sibling(const ingot_checkpoint *checkpoint,
+                                                    const ingot_stored_tensor *weight,
+                                                    const char *suffix);
+
+/* What multiplies the tensor: the value of its ".scale", or 1. */
+ingot_status ingot_checkpoint_scale(const ingot_checkpoint *checkpoint,
+                                    const ingot_stored_tensor *tensor, float *scale);
+
+#endif

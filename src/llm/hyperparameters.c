@@ -1,0 +1,160 @@
+#include "llm/hyperparameters.h"
+
+#include <math.h>
+#include <stdio.h>
+
+typedef struct field {
+    const char *gguf_key; /* after "<architecture>." */
+    const char *json_key; /* or NULL */
+    size_t offset;
+    bool is_real;
+    bool is_optional; /* complete() has its default */
+} field;
+
+#define MEMBER(name) .offset = offsetof(ingot_hyperparameters, name)
+
+static const field fields[] = {
+    {"block_count", "num_hidden_layers", MEMBER(layers)},
+    {"context_length", "max_position_embeddings", MEMBER(context)},
+    {"embedding_length", "hidden_size", MEMBER(width)},
+    {"feed_forward_length", "intermediate_size", MEMBER(ffn_width)},
+    {"attention.head_count", "num_attention_heads", MEMBER(heads)},
+    {"attention.head_count_kv", "num_key_value_heads", MEMBER(kv_heads), .is_optional = true},
+    {"attention.key_length", "head_dim", MEMBER(head_size), .is_optional = true},
+    {"attention.value_length", NULL, MEMBER(head_size), .is_optional = true},
+    {"attention.layer_norm_rms_epsilon", "rms_norm_eps", MEMBER(norm_epsilon), .is_real = true},
+    {"rope.dimension_count", NULL, MEMBER(rotary_size), .is_optional = true},
+    {"rope.freq_base", "rope_theta", MEMBER(rope_base), .is_real = true, .is_optional = true},
+    {"vocab_size", "vocab_size", MEMBER(vocabulary), .is_optional = true},
+};
+
+typedef struct gguf_key {
+    char text[128];
+} gguf_key;
+
+static gguf_key key_of(const char *architecture, const char *suffix) {
+    gguf_key key;
+    snprintf(key.text, sizeof key.text, "%s.%s", architecture, suffix);
+    return key;
+}
+
+static ingot_status set_field(const field *row, const char *key, double value,
+                              ingot_hyperparameters *hyper) {
+    void *member = (char *)hyper + row->offset;
+    if (row->is_real && value > 0 && isfinite((float)value)) {
+        *(double *)member = (float)value; /* GGUF's precision, so that both sources agree */
+    } else if (!row->is_real && value >= 1 && value <= INGOT_MAX_MODEL_SIZE &&
+               value == floor(value)) {
+        *(int64_t *)member = (int64_t)value;
+    } else {
+        return ingot_fail(INGOT_BAD_FILE, "%s: expected a positive %s, found %.17g", key,
+                          row->is_real ? "number" : "whole number of at most 2^24", value);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status complete(ingot_hyperparameters *h) {
+    h->kv_heads = h->kv_heads ? h->kv_heads : h->heads;
+    h->head_size = h->head_size ? h->head_size : h->width / h->heads;
+    h->rotary_size = h->rotary_size ? h->rotary_size : h->head_size;
+    h->rope_base = h->rope_base != 0 ? h->rope_base : 10000;
+    if (h->heads % h->kv_heads != 0) {
+        return ingot_fail(INGOT_BAD_FILE, "%zu heads are no multiple of %zu KV heads",
+                          (size_t)h->heads, (size_t)h->kv_heads);
+    }
+    if (h->rotary_size == 0 || h->rotary_size % 2 != 0 || h->rotary_size > h->head_size) {
+        return ingot_fail(INGOT_BAD_FILE, "RoPE cannot turn %zu elements of a head of %zu",
+                          (size_t)h->rotary_size, (size_t)h->head_size);
+    }
+    if (!(h->rope_stretch > 0) || !isfinite(h->rope_stretch)) {
+        return ingot_fail(INGOT_BAD_FILE, "the RoPE scaling factor is %g", h->rope_stretch);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status read_gguf_stretch(const ingot_gguf *file, const char *architecture,
+                                      double *stretch) {
+    gguf_key type_key = key_of(architecture, "rope.scaling.type");
+    ingot_string type = ingot_string_of("linear");
+    if (ingot_gguf_find(file, type_key.text)) {
+        INGOT_TRY(ingot_gguf_get_string(file, type_key.text, &type));
+    }
+    *stretch = 1;
+    if (ingot_string_is(type, "none")) {
+        return INGOT_OK;
+    }
+    if (!ingot_string_is(type, "linear")) {
+        return ingot_fail(INGOT_UNSUPPORTED, "the RoPE scaling '%.*s' is not supported",
+                          INGOT_STRING_ARGS(type));
+    }
+    gguf_key keys[] = {key_of(architecture, "rope.scale_linear"),
+                       key_of(architecture, "rope.scaling.factor")};
+    for (size_t i = 0; i < INGOT_COUNT(keys); i++) {
+        if (ingot_gguf_find(file, keys[i].text)) {
+            INGOT_TRY(ingot_gguf_get_real(file, keys[i].text, stretch));
+        }
+    }
+    *stretch = *stretch == 0 ? 1 : *stretch; /* as some converters spell "none" */
+    return INGOT_OK;
+}
+
+ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file, const char *architecture,
+                                             ingot_hyperparameters *hyper) {
+    for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
+        gguf_key key = key_of(architecture, row->gguf_key);
+        double value;
+        if (!row->is_optional || ingot_gguf_find(file, key.text)) {
+            INGOT_TRY(ingot_gguf_get_real(file, key.text, &value));
+            INGOT_TRY(set_field(row, key.text, value, hyper));
+        }
+    }
+    const ingot_stored_tensor *embedding = ingot_gguf_tensor(file, "token_embd.weight");
+    if (hyper->vocabulary == 0 && embedding && embedding->rank == 2) {
+        hyper->vocabulary = (int64_t)embedding->shape[0];
+    }
+    INGOT_TRY(read_gguf_stretch(file, architecture, &hyper->rope_stretch));
+    return complete(hyper);
+}
+
+ingot_status ingot_hyperparameters_from_json(const ingot_json *config,
+                                             ingot_hyperparameters *hyper) {
+    const ingot_json *rope = ingot_json_get(config, "rope_parameters"); /* since transformers 5 */
+    for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
+        if (!row->json_key) {
+            continue;
+        }
+        const ingot_json *json = ingot_json_get(rope, row->json_key);
+        json = json ? json : ingot_json_get(config, row->json_key);
+        double value;
+        if (ingot_json_number(json, &value)) {
+            INGOT_TRY(set_field(row, row->json_key, value, hyper));
+        } else if (json || !row->is_optional) {
+            return ingot_fail(INGOT_BAD_FILE, "%s is %s", row->json_key,
+                              json ? "no number" : "missing");
+        }
+    }
+    hyper->rope_stretch = 1;
+    return complete(hyper);
+}
+
+ingot_status ingot_hyperparameters_write(const ingot_hyperparameters *hyper,
+                                         const char *architecture, ingot_gguf_writer *writer) {
+    for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
+        gguf_key key = key_of(architecture, row->gguf_key);
+        const void *member = (const char *)hyper + row->offset;
+        INGOT_TRY(row->is_real
+                      ? ingot_gguf_set_f32(writer, key.text, (float)*(const double *)member)
+                      : ingot_gguf_set_u32(writer, key.text, (uint32_t) * (const int64_t *)member));
+    }
+    if (hyper->rope_stretch == 1) {
+        return INGOT_OK;
+    }
+    INGOT_TRY(ingot_gguf_set_string(writer, key_of(architecture, "rope.scaling.type").text,
+                                    ingot_string_of("linear")));
+    return ingot_gguf_set_f32(writer, key_of(architecture, "rope.scaling.factor").text,
+                              (float)hyper->rope_stretch);
+}
+
+double ingot_rope_frequency(const ingot_hyperparameters *hyper, size_t pair) {
+    return pow(hyper->rope_base, -2.0 * (double)pair / (double)hyper->rotary_size);
+}

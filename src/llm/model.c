@@ -1,0 +1,121 @@
+#include "llm/model.h"
+
+#include "base/config.h"
+#include "dtype/dtype.h"
+
+#include <stdio.h>
+
+enum {
+    DEFAULT_CHUNK = 512,
+    MAX_CHUNK = 1 << 16,
+    MAX_CONFIGS = 64
+};
+
+/* A model's options, by the object that they are for. */
+typedef struct sorted_configs {
+    ingot_config model[MAX_CONFIGS + 1];
+    ingot_config graph[MAX_CONFIGS + 1];
+    ingot_config backend[MAX_CONFIGS + 1];
+} sorted_configs;
+
+static bool same_family(uint32_t key, uint32_t other) {
+    return key >> 8 == other >> 8;
+}
+
+static ingot_status sort_configs(const ingot_config *configs, sorted_configs *sorted) {
+    ingot_config *model = sorted->model;
+    ingot_config *graph = sorted->graph;
+    ingot_config *backend = sorted->backend;
+    for (size_t i = 0; configs && configs[i].key != 0; i++) {
+        if (i == MAX_CONFIGS) {
+            return ingot_fail(INGOT_LIMIT, "a model takes at most %d options", MAX_CONFIGS);
+        }
+        if (same_family(configs[i].key, INGOT_MODEL_BACKEND)) {
+            *model++ = configs[i];
+        } else if (same_family(configs[i].key, INGOT_GRAPH_FUSE)) {
+            *graph++ = configs[i];
+        } else {
+            *backend++ = configs[i];
+        }
+    }
+    return INGOT_OK;
+}
+
+static void describe(ingot_model *model, size_t chunk) {
+    const ingot_checkpoint *checkpoint = &model->checkpoint;
+    ingot_model_info *info = &model->info;
+    *info = (ingot_model_info){
+        .architecture = checkpoint->architecture->name,
+        .vocabulary = (size_t)checkpoint->hyper.vocabulary,
+        .context = (size_t)checkpoint->hyper.context,
+        .chunk = chunk,
+        .backend = model->backend,
+    };
+    uint64_t parameters_by_type[INGOT_TYPE_COUNT] = {0};
+    for (size_t i = 0; i < checkpoint->tensors.count; i++) {
+        const ingot_stored_tensor *tensor = &checkpoint->tensors.items[i];
+        ingot_type type = tensor->supported ? tensor->type : info->type;
+        info->parameters += tensor->elements;
+        info->weight_bytes += tensor->bytes;
+        parameters_by_type[type] += tensor->elements;
+        info->type = parameters_by_type[type] > parameters_by_type[info->type] ? type : info->type;
+    }
+}
+
+static ingot_status load(const char *path, const ingot_config *configs, ingot_model *model) {
+    sorted_configs sorted = {0};
+    const char *backend = NULL;
+    int64_t chunk = DEFAULT_CHUNK;
+    const ingot_config_rule rules[] = {
+        {INGOT_KEY(INGOT_MODEL_BACKEND), .text = &backend},
+        {INGOT_KEY(INGOT_MODEL_CHUNK), .integer = &chunk, .min = 1, .max = MAX_CHUNK},
+        {0},
+    };
+    INGOT_TRY(sort_configs(configs, &sorted));
+    INGOT_TRY(ingot_config_read(sorted.model, rules, "a model"));
+    INGOT_TRY(ingot_backend_create(backend, sorted.backend, &model->backend));
+    INGOT_TRY(ingot_context_create(model->backend, NULL, &model->context));
+    INGOT_TRY(ingot_graph_create(model->context, "model", sorted.graph, &model->graph));
+
+    INGOT_TRY(ingot_checkpoint_open(path, &model->checkpoint));
+    INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, chunk, &model->ports));
+    model->tokenizer_status = ingot_checkpoint_tokenizer(&model->checkpoint, &model->tokenizer);
+    snprintf(model->tokenizer_error, sizeof model->tokenizer_error, "%s", ingot_last_error());
+    INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
+    describe(model, (size_t)chunk);
+    return INGOT_OK;
+}
+
+ingot_status ingot_model_open(const char *path, const ingot_config *configs, ingot_model **opened) {
+    ingot_model *model = ingot_alloc(1, sizeof *model);
+    ingot_status status = model ? load(path, configs, model) : ingot_fail_memory();
+    if (status != INGOT_OK) {
+        ingot_model_free(model);
+    }
+    *opened = status == INGOT_OK ? model : NULL;
+    return status;
+}
+
+void ingot_model_free(ingot_model *model) {
+    if (!model) {
+        return;
+    }
+    ingot_tokenizer_free(model->tokenizer);
+    ingot_free(model->ports.caches);
+    ingot_context_free(model->context);
+    ingot_backend_free(model->backend);
+    ingot_checkpoint_close(&model->checkpoint);
+    ingot_free(model);
+}
+
+const ingot_model_info *ingot_model_get_info(const ingot_model *model) {
+    return &model->info;
+}
+
+ingot_status ingot_model_tokenizer(const ingot_model *model, const ingot_tokenizer **tokenizer) {
+    *tokenizer = model->tokenizer;
+    if (model->tokenizer_status != INGOT_OK) {
+        return ingot_fail(model->tokenizer_status, "%s", model->tokenizer_error);
+    }
+    return INGOT_OK;
+}

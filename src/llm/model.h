@@ -1,0 +1,20 @@
+#ifndef INGOT_LLM_MODEL_H
+#define INGOT_LLM_MODEL_H
+
+#include "ingot/llm.h"
+#include "llm/builder.h"
+
+struct ingot_model {
+    ingot_model_info info;
+    ingot_checkpoint checkpoint;
+    ingot_backend *backend;
+    ingot_context *context;
+    ingot_graph *graph;
+    ingot_llm_ports ports;
+
+    ingot_tokenizer *tokenizer; /* or else why there is none: */
+    ingot_status tokenizer_status;
+    char tokenizer_error[INGOT_MAX_ERROR_BYTES];
+};
+
+#endif

@@ -1,0 +1,26 @@
+/* Converting one tensor, a batch of rows at a time, on all threads. */
+#ifndef INGOT_QUANTIZE_CONVERT_H
+#define INGOT_QUANTIZE_CONVERT_H
+
+#include "base/pool.h"
+#include "formats/stored_tensor.h"
+
+typedef struct ingot_conversion {
+    const ingot_stored_tensor *source;
+    float source_scale;
+    size_t interleaved_head; /* rows in a head whose halves are to be interleaved; zero for none */
+    ingot_type type;
+    float scale; /* the result's tensor scale, which ingot_conversion_measure sets */
+} ingot_conversion;
+
+/* A vector is one row, or rows of one element if they are to be interleaved. */
+size_t ingot_conversion_rows(const ingot_conversion *conversion);
+size_t ingot_conversion_row_bytes(const ingot_conversion *conversion);
+
+/* Reads the tensor once. Refuses weights that are not finite or that the type cannot hold. */
+ingot_status ingot_conversion_measure(ingot_pool *pool, ingot_conversion *conversion);
+
+void ingot_conversion_encode(ingot_pool *pool, const ingot_conversion *conversion, size_t first_row,
+                             size_t rows, void *encoded);
+
+#endif

@@ -1,0 +1,53 @@
+#include "quantize/metadata.h"
+
+#include "text/tokenizer_gguf.h"
+
+/* GGUF's general.file_type. */
+static const uint32_t file_types[] = {
+    [INGOT_TYPE_F32] = 0,  [INGOT_TYPE_F16] = 1,    [INGOT_TYPE_BF16] = 32,
+    [INGOT_TYPE_Q8_0] = 7, [INGOT_TYPE_NVFP4] = 39,
+};
+
+/* A tokenizer that is there but cannot be read is an error; leaving it out would lose it. */
+static bool has_tokenizer_files(const char *folder) {
+    static const char *const names[] = {"tokenizer.json", "tokenizer.model", "vocab.json"};
+    bool found = false;
+    for (size_t i = 0; i < INGOT_COUNT(names); i++) {
+        ingot_buffer path = {0};
+        found |= ingot_buffer_format(&path, "%s/%s", folder, names[i]) != INGOT_OK ||
+                 ingot_path_exists(path.data);
+        ingot_buffer_free(&path);
+    }
+    return found;
+}
+
+static ingot_status describe_folder(const ingot_checkpoint *checkpoint, const ingot_logger *logger,
+                                    ingot_gguf_writer *writer) {
+    const char *architecture = checkpoint->architecture->name;
+    INGOT_TRY(ingot_gguf_set_string(writer, "general.architecture", ingot_string_of(architecture)));
+    INGOT_TRY(ingot_hyperparameters_write(&checkpoint->hyper, architecture, writer));
+    if (!has_tokenizer_files(checkpoint->path)) {
+        ingot_log(logger, INGOT_LOG_WARNING, "%s has no tokenizer, so the new file has none",
+                  checkpoint->path);
+        return ingot_gguf_set_string(writer, "tokenizer.ggml.model", ingot_string_of("no_vocab"));
+    }
+    ingot_tokenizer *tokenizer = NULL;
+    INGOT_TRY(ingot_checkpoint_tokenizer(checkpoint, &tokenizer));
+    ingot_status status =
+        ingot_tokenizer_write_gguf(tokenizer, (size_t)checkpoint->hyper.vocabulary, writer);
+    ingot_tokenizer_free(tokenizer);
+    return status == INGOT_OK ? INGOT_OK : ingot_fail_within(status, "%s", checkpoint->path);
+}
+
+ingot_status ingot_write_model_metadata(const ingot_checkpoint *checkpoint, ingot_type type,
+                                        const ingot_logger *logger, ingot_gguf_writer *writer) {
+    if (checkpoint->gguf) {
+        for (size_t i = 0; i < checkpoint->gguf->entry_count; i++) {
+            INGOT_TRY(ingot_gguf_set_entry(writer, &checkpoint->gguf->entries[i]));
+        }
+    } else {
+        INGOT_TRY(describe_folder(checkpoint, logger, writer));
+    }
+    INGOT_TRY(ingot_gguf_set_u32(writer, "general.file_type", file_types[type]));
+    return ingot_gguf_set_u32(writer, "general.quantization_version", 2);
+}
