@@ -21,6 +21,10 @@ enum {
     INGOT_MODEL_CHUNK = 0x301,
 };
 
+enum {
+    INGOT_MAX_CHUNK = 1 << 16
+};
+
 /* `path` is a GGUF file or a Hugging Face folder. Its files must not change while it is open. */
 INGOT_API ingot_status ingot_model_open(const char *path, const ingot_config *configs,
                                         ingot_model **model);

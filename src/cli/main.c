@@ -8,9 +8,15 @@
 /* One row a command, in the order of `ingot --help`. Row NAME is cli_NAME_command, in NAME.c. */
 /* clang-format off */
 #define COMMANDS(ROW) \
+    ROW(run) \
     ROW(pull) \
+    ROW(quantize) \
     ROW(tokenize) \
-    ROW(inspect)
+    ROW(logits) \
+    ROW(perplexity) \
+    ROW(bench) \
+    ROW(inspect) \
+    ROW(devices)
 /* clang-format on */
 
 #define DECLARE(name) extern const cli_command cli_##name##_command;

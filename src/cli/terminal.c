@@ -30,12 +30,13 @@ static void print_escape(FILE *stream, uint8_t byte) {
     }
 }
 
-void cli_print_escaped(FILE *stream, ingot_string text) {
+static void print_safely(FILE *stream, ingot_string text, bool keeps_layout) {
     for (size_t i = 0; i < text.size;) {
         const uint8_t *bytes = (const uint8_t *)text.data + i;
         utf8proc_int32_t code;
         utf8proc_ssize_t length = utf8proc_iterate(bytes, (utf8proc_ssize_t)(text.size - i), &code);
-        if (length <= 0 || utf8proc_category(code) == UTF8PROC_CATEGORY_CC) {
+        bool is_layout = keeps_layout && (bytes[0] == '\n' || bytes[0] == '\t');
+        if (length <= 0 || (utf8proc_category(code) == UTF8PROC_CATEGORY_CC && !is_layout)) {
             print_escape(stream, bytes[0]);
             i++;
         } else {
@@ -43,6 +44,14 @@ void cli_print_escaped(FILE *stream, ingot_string text) {
             i += (size_t)length;
         }
     }
+}
+
+void cli_print_escaped(FILE *stream, ingot_string text) {
+    print_safely(stream, text, false);
+}
+
+void cli_print_paragraphs(FILE *stream, ingot_string text) {
+    print_safely(stream, text, true);
 }
 
 void cli_report(const char *message) {

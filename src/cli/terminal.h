@@ -13,6 +13,9 @@ ingot_status cli_flush_stdout(void);
  * \x1b and so on. */
 void cli_print_escaped(FILE *stream, ingot_string text);
 
+/* The same, but newlines and tabs stay. */
+void cli_print_paragraphs(FILE *stream, ingot_string text);
+
 /* Prints "ingot: <message>" to stderr, escaped but for its newlines. */
 void cli_report(const char *message);
 

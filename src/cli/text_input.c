@@ -51,3 +51,15 @@ ingot_status cli_read_text(const char *path, ingot_buffer *text) {
     }
     return INGOT_OK;
 }
+
+ingot_status cli_read_prose(const char *path, ingot_buffer *text) {
+    INGOT_TRY(cli_read_text(path, text));
+    size_t kept = 0;
+    for (size_t i = 0; i < text->size; i++) {
+        if (text->data[i] != '\r' || text->data[i + 1] != '\n') {
+            text->data[kept++] = text->data[i];
+        }
+    }
+    text->size = kept > 0 && text->data[kept - 1] == '\n' ? kept - 1 : kept;
+    return ingot_buffer_append(text, "", 0); /* moves the NUL */
+}

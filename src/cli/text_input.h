@@ -12,4 +12,8 @@ enum {
  * every other byte is kept. */
 ingot_status cli_read_text(const char *path, ingot_buffer *text);
 
+/* As cli_read_text, for text that a model reads: CRLF becomes LF, and the newline that ends the
+ * last line is dropped, so the result does not depend on the editor that saved it. */
+ingot_status cli_read_prose(const char *path, ingot_buffer *text);
+
 #endif

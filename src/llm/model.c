@@ -7,7 +7,6 @@
 
 enum {
     DEFAULT_CHUNK = 512,
-    MAX_CHUNK = 1 << 16,
     MAX_CONFIGS = 64
 };
 
@@ -68,7 +67,7 @@ static ingot_status load(const char *path, const ingot_config *configs, ingot_mo
     int64_t chunk = DEFAULT_CHUNK;
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_MODEL_BACKEND), .text = &backend},
-        {INGOT_KEY(INGOT_MODEL_CHUNK), .integer = &chunk, .min = 1, .max = MAX_CHUNK},
+        {INGOT_KEY(INGOT_MODEL_CHUNK), .integer = &chunk, .min = 1, .max = INGOT_MAX_CHUNK},
         {0},
     };
     INGOT_TRY(sort_configs(configs, &sorted));

@@ -1,0 +1,185 @@
+#include "base/file.h"
+#include "base/memory.h"
+#include "cli/bench/report.h"
+#include "cli/bench/sweep.h"
+#include "cli/model_path.h"
+
+#include <string.h>
+
+static struct {
+    cli_texts models;
+    cli_texts prompts;
+    cli_texts generations;
+    cli_texts pairs;
+    cli_texts depths;
+    cli_texts batches;
+    cli_texts chunks;
+    cli_texts threads;
+    int64_t repetitions;
+    int format;
+    bool no_warm_up;
+    int only_choice; /* of the options that llama-bench has and that leave no choice here */
+} settings = {.repetitions = 5};
+
+static const char *const formats[] = {"md", "csv", "json", "jsonl", NULL};
+static const char *const cache_types[] = {"f16", NULL};
+static const char *const always_on[] = {"1", "on", "auto", NULL};
+static const char *const no_layers[] = {"0", NULL};
+
+static const cli_option options[] = {
+    {"m", "model", "MODEL", CLI_MODEL_HELP, .texts = &settings.models, .required = true},
+    {"p", "n-prompt", "N", "tokens in the prefill test; 0 for none (default 512)",
+     .texts = &settings.prompts},
+    {"n", "n-gen", "N", "tokens in the decode test; 0 for none (default 128)",
+     .texts = &settings.generations},
+    {"pg", NULL, "PP,TG", "also time a prefill and a decode together", .texts = &settings.pairs},
+    {"d", "n-depth", "N", "tokens in the cache before each test (default 0)",
+     .texts = &settings.depths},
+    {"b", "batch-size", "N", "prompt tokens for each row of logits (default 2048)",
+     .texts = &settings.batches},
+    {"ub", "ubatch-size", "N", "the most tokens in one step (default 512)",
+     .texts = &settings.chunks},
+    {"t", "threads", "N", "threads (default: all that affinity and the CPU quota allow)",
+     .texts = &settings.threads},
+    {"r", "repetitions", "N", "timed runs of each test (default 5)",
+     .integer = &settings.repetitions, .min = 1, .max = BENCH_MAX_REPETITIONS},
+    {"o", "output", NULL, "the format (default md)", .choice = &settings.format,
+     .choices = formats},
+    {NULL, "no-warmup", NULL, "time the first run too", .flag = &settings.no_warm_up},
+    {"ctk", "cache-type-k", NULL, "the type of cached keys", .choice = &settings.only_choice,
+     .choices = cache_types},
+    {"ctv", "cache-type-v", NULL, "the type of cached values", .choice = &settings.only_choice,
+     .choices = cache_types},
+    {"fa", "flash-attn", NULL, "attention is always tiled", .choice = &settings.only_choice,
+     .choices = always_on},
+    {"ngl", "n-gpu-layers", NULL, "layers on a GPU", .choice = &settings.only_choice,
+     .choices = no_layers},
+    {0},
+};
+
+typedef struct benchmark {
+    bench_sweep depths;
+    bench_sweep batches;
+    bench_sweep chunks;
+    bench_sweep threads;
+    bench_test *tests; /* with only their token counts */
+    size_t test_count;
+    size_t test_capacity;
+    bench_report report;
+} benchmark;
+
+static ingot_status add_test(benchmark *bench, int64_t prompt, int64_t generated) {
+    if (prompt + generated > 0) {
+        INGOT_TRY(INGOT_GROW(bench->tests, bench->test_capacity, bench->test_count + 1));
+        bench->tests[bench->test_count++] =
+            (bench_test){.prompt = (size_t)prompt, .generated = (size_t)generated};
+    }
+    return INGOT_OK;
+}
+
+static ingot_status list_tests(benchmark *bench) {
+    bench_sweep sweep;
+    INGOT_TRY(bench_parse_sweep("-p", &settings.prompts, 0, 512, &sweep));
+    for (size_t i = 0; i < sweep.count; i++) {
+        INGOT_TRY(add_test(bench, sweep.values[i], 0));
+    }
+    INGOT_TRY(bench_parse_sweep("-n", &settings.generations, 0, 128, &sweep));
+    for (size_t i = 0; i < sweep.count; i++) {
+        INGOT_TRY(add_test(bench, 0, sweep.values[i]));
+    }
+    for (size_t i = 0; i < settings.pairs.count; i++) {
+        const cli_texts pair = {.items = &settings.pairs.items[i], .count = 1};
+        INGOT_TRY(bench_parse_sweep("-pg", &pair, 0, 0, &sweep));
+        if (sweep.count != 2) {
+            return cli_fail_usage("-pg: expected two numbers, as in 512,128, found '%s'",
+                                  pair.items[0]);
+        }
+        INGOT_TRY(add_test(bench, sweep.values[0], sweep.values[1]));
+    }
+    return bench->test_count > 0 ? INGOT_OK : cli_fail_usage("-p 0 and -n 0 leave nothing to time");
+}
+
+static ingot_status run_tests(benchmark *bench, ingot_model *model, bench_result *result) {
+    result->model = ingot_model_get_info(model);
+    for (size_t batch = 0; batch < bench->batches.count; batch++) {
+        for (size_t depth = 0; depth < bench->depths.count; depth++) {
+            for (size_t i = 0; i < bench->test_count; i++) {
+                bench_test *test = &result->test;
+                *test = bench->tests[i];
+                test->batch = (size_t)bench->batches.values[batch];
+                test->depth = (size_t)bench->depths.values[depth];
+                test->repetitions = (size_t)settings.repetitions;
+                test->warm_up = !settings.no_warm_up;
+                INGOT_TRY(bench_measure(model, test, result->samples_ns));
+                INGOT_TRY(bench_report_add(&bench->report, result));
+            }
+        }
+    }
+    return INGOT_OK;
+}
+
+static ingot_status run_model(benchmark *bench, const char *name) {
+    cli_model_settings flags = cli_model_flags;
+    bench_result result = {.model_name = name, .settings = &flags};
+    for (size_t chunk = 0; chunk < bench->chunks.count; chunk++) {
+        for (size_t threads = 0; threads < bench->threads.count; threads++) {
+            ingot_model *model;
+            flags.chunk = bench->chunks.values[chunk];
+            flags.threads = bench->threads.values[threads];
+            INGOT_TRY(cli_open_model(name, &flags, &model));
+            ingot_status status = run_tests(bench, model, &result);
+            ingot_model_free(model);
+            INGOT_TRY(status);
+        }
+    }
+    return INGOT_OK;
+}
+
+/* Commas separate models, unless the whole text is a path. */
+static ingot_status run_models(benchmark *bench, const char *list) {
+    const char *separators = ingot_path_exists(list) ? "" : ",";
+    ingot_status status;
+    do {
+        ingot_buffer name = {0};
+        size_t length = strcspn(list, separators);
+        status = ingot_buffer_append(&name, list, length);
+        if (status == INGOT_OK) {
+            status = run_model(bench, name.data);
+        }
+        ingot_buffer_free(&name);
+        list += length;
+    } while (status == INGOT_OK && *list++ != '\0');
+    return status;
+}
+
+static ingot_status run_all(benchmark *bench) {
+    INGOT_TRY(list_tests(bench));
+    INGOT_TRY(bench_parse_sweep("-d", &settings.depths, 0, 0, &bench->depths));
+    INGOT_TRY(bench_parse_sweep("-b", &settings.batches, 1, 2048, &bench->batches));
+    INGOT_TRY(bench_parse_sweep("-ub", &settings.chunks, 1, 0, &bench->chunks));
+    INGOT_TRY(bench_parse_sweep("-t", &settings.threads, 1, 0, &bench->threads));
+    for (size_t i = 0; i < settings.models.count; i++) {
+        INGOT_TRY(run_models(bench, settings.models.items[i]));
+    }
+    return INGOT_OK;
+}
+
+static ingot_status run(void) {
+    benchmark bench = {.report.format = (bench_format)settings.format};
+    ingot_status status = run_all(&bench);
+    ingot_status finished = bench_report_finish(&bench.report);
+    ingot_free(bench.tests);
+    return status != INGOT_OK ? status : finished;
+}
+
+const cli_command cli_bench_command = {
+    .name = "bench",
+    .summary = "Time prefill and decode, with llama-bench's flags and output",
+    .description =
+        "-m, -p, -n, -d, -b, -ub and -t take lists such as 128,512, and the numbers ranges such as "
+        "1-4, 1-7+2 and 64-512*2. Every combination is timed. No tokenizer is needed.",
+    .options = options,
+    .groups = {&cli_backend_options},
+    .example = "ingot bench -m model.gguf -p 512 -n 128 -t 1,2 -o json",
+    .run = run,
+};

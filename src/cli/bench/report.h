@@ -1,0 +1,36 @@
+/* Results on stdout, under llama-bench's labels and field names, each as soon as it is known. */
+#ifndef INGOT_CLI_BENCH_REPORT_H
+#define INGOT_CLI_BENCH_REPORT_H
+
+#include "cli/bench/measure.h"
+#include "cli/json_writer.h"
+#include "cli/model_options.h"
+
+typedef enum bench_format {
+    BENCH_MARKDOWN,
+    BENCH_CSV,
+    BENCH_JSON,
+    BENCH_JSON_LINES,
+} bench_format;
+
+/* Start from the format alone. */
+typedef struct bench_report {
+    bench_format format;
+    size_t rows;
+    cli_json json;
+} bench_report;
+
+typedef struct bench_result {
+    const char *model_name;
+    const ingot_model_info *model;
+    const cli_model_settings *settings;
+    bench_test test;
+    uint64_t samples_ns[BENCH_MAX_REPETITIONS];
+} bench_result;
+
+ingot_status bench_report_add(bench_report *report, const bench_result *result);
+
+/* Call it after a failure too: what was printed stays well formed. */
+ingot_status bench_report_finish(bench_report *report);
+
+#endif

@@ -1,0 +1,72 @@
+#include "cli/bench/sweep.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static bool read_number(const char **text, int64_t *number) {
+    char *end;
+    bool is_digit = isdigit((unsigned char)**text);
+    *number = strtoll(*text, &end, 10);
+    *text = end;
+    return is_digit && *number <= INT32_MAX;
+}
+
+static bool skip(const char **text, char character) {
+    bool found = **text == character;
+    *text += found;
+    return found;
+}
+
+typedef struct progression {
+    int64_t first;
+    int64_t last;
+    int64_t step;
+    bool multiplies;
+} progression;
+
+static bool read_item(const char **text, progression *item) {
+    *item = (progression){.step = 1};
+    bool valid = read_number(text, &item->first);
+    item->last = item->first;
+    if (valid && skip(text, '-')) {
+        valid = read_number(text, &item->last);
+        item->multiplies = skip(text, '*');
+        if (valid && (item->multiplies || skip(text, '+'))) {
+            valid = read_number(text, &item->step);
+        }
+    }
+    bool advances = item->multiplies ? item->first > 0 && item->step > 1 : item->step > 0;
+    return valid && advances && item->first <= item->last && (**text == ',' || **text == '\0');
+}
+
+static ingot_status parse_list(const char *option, const char *list, int64_t min,
+                               bench_sweep *sweep) {
+    const char *text = list;
+    do {
+        progression item;
+        if (!read_item(&text, &item) || item.first < min) {
+            return cli_fail_usage("%s: expected numbers from %" PRId64
+                                  " on, as in 64,128 or 1-8+1 or 64-512*2, found '%s'",
+                                  option, min, list);
+        }
+        for (int64_t value = item.first; value <= item.last;
+             value = item.multiplies ? value * item.step : value + item.step) {
+            if (sweep->count == BENCH_MAX_VALUES) {
+                return cli_fail_usage("%s takes at most %d values", option, BENCH_MAX_VALUES);
+            }
+            sweep->values[sweep->count++] = value;
+        }
+    } while (skip(&text, ','));
+    return INGOT_OK;
+}
+
+ingot_status bench_parse_sweep(const char *option, const cli_texts *texts, int64_t min,
+                               int64_t fallback, bench_sweep *sweep) {
+    sweep->values[0] = fallback;
+    sweep->count = texts->count == 0 ? 1 : 0;
+    for (size_t i = 0; i < texts->count; i++) {
+        INGOT_TRY(parse_list(option, texts->items[i], min, sweep));
+    }
+    return INGOT_OK;
+}

@@ -1,0 +1,85 @@
+#include "cli/model_options.h"
+
+#include "base/pool.h"
+#include "cli/model_path.h"
+#include "cli/terminal.h"
+#include "ingot/cpu.h"
+
+cli_model_settings cli_model_flags;
+
+const char *const cli_activation_names[] = {
+    [INGOT_ACTIVATIONS_A8] = "a8", [INGOT_ACTIVATIONS_F32] = "f32", NULL};
+
+static const cli_option backend_options[] = {
+    {NULL, "backend", "NAME", "one that `ingot devices` lists (default auto)",
+     .text = &cli_model_flags.backend},
+    {NULL, "act", NULL, "the activations that meet quantized weights (default a8)",
+     .choice = &cli_model_flags.activations, .choices = cli_activation_names},
+    {NULL, "no-fuse", NULL, "keep every op a step of its own, for comparison",
+     .flag = &cli_model_flags.no_fuse},
+    {NULL, "no-fallback", NULL, "fail unless the backend runs every node itself",
+     .flag = &cli_model_flags.no_fallback},
+    {"v", "verbose", NULL, "show the kernels, threads, fusions and memory chosen",
+     .flag = &cli_model_flags.verbose},
+    {0},
+};
+
+static const cli_option work_options[] = {
+    {"t", "threads", "N", "threads (default: all that affinity and the CPU quota allow)",
+     .integer = &cli_model_flags.threads, .min = 1, .max = INGOT_MAX_THREADS},
+    {"ub", "ubatch-size", "N", "the most tokens in one step of the prefill (default 512)",
+     .integer = &cli_model_flags.chunk, .min = 1, .max = INGOT_MAX_CHUNK},
+    {0},
+};
+
+const cli_option_group cli_backend_options = {"Backend", backend_options};
+const cli_option_group cli_work_options = {"Speed and memory (these change no result)",
+                                           work_options};
+
+static void write_log(void *user, ingot_log_level level, const char *message) {
+    (void)user;
+    fputs(level == INGOT_LOG_WARNING ? "ingot: warning: " : "ingot: ", stderr);
+    cli_print_escaped(stderr, ingot_string_of(message));
+    fputc('\n', stderr);
+}
+
+ingot_logger cli_logger(bool verbose) {
+    return (ingot_logger){write_log, NULL, verbose ? INGOT_LOG_INFO : INGOT_LOG_WARNING};
+}
+
+static ingot_status open_path(const char *path, const cli_model_settings *settings,
+                              ingot_model **model) {
+    ingot_logger logger = cli_logger(settings->verbose);
+    ingot_config configs[8] = {
+        {INGOT_BACKEND_LOGGER, {.pointer = &logger}},
+        {INGOT_GRAPH_ACTIVATIONS, {.integer = settings->activations}},
+        {INGOT_GRAPH_FUSE, {.integer = !settings->no_fuse}},
+    };
+    size_t count = 3;
+    if (settings->backend) {
+        configs[count++] = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
+    }
+    if (settings->threads) {
+        configs[count++] = (ingot_config){INGOT_CPU_THREADS, {.integer = settings->threads}};
+    }
+    if (settings->chunk) {
+        configs[count] = (ingot_config){INGOT_MODEL_CHUNK, {.integer = settings->chunk}};
+    }
+    return ingot_model_open(path, configs, model);
+}
+
+ingot_status cli_open_model(const char *name, const cli_model_settings *settings,
+                            ingot_model **model) {
+    ingot_buffer path = {0};
+    ingot_status status = cli_resolve_model(name, CLI_NEED_WEIGHTS, &path);
+    if (status == INGOT_OK) {
+        status = open_path(path.data, settings, model);
+    }
+    ingot_buffer_free(&path);
+    return status;
+}
+
+ingot_status cli_open_session(ingot_model *model, int64_t context, ingot_session **session) {
+    const ingot_config configs[] = {{INGOT_SESSION_CONTEXT, {.integer = context}}, {0}};
+    return ingot_session_create(model, context ? configs : NULL, session);
+}

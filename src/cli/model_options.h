@@ -1,0 +1,36 @@
+/* The options of every command that runs a model, and opening the model with them. */
+#ifndef INGOT_CLI_MODEL_OPTIONS_H
+#define INGOT_CLI_MODEL_OPTIONS_H
+
+#include "cli/command.h"
+#include "ingot/llm.h"
+
+typedef struct cli_model_settings {
+    const char *backend;
+    int activations; /* an ingot_activations */
+    bool no_fuse;
+    bool no_fallback; /* met by every backend so far: each runs the whole graph or refuses it */
+    bool verbose;
+    int64_t threads; /* zero takes the library's default, here and below */
+    int64_t chunk;
+} cli_model_settings;
+
+/* What the two groups fill. `bench` takes lists of threads and chunks, so it uses only the first.
+ */
+extern cli_model_settings cli_model_flags;
+extern const cli_option_group cli_backend_options;
+extern const cli_option_group cli_work_options;
+
+extern const char *const cli_activation_names[]; /* by ingot_activations */
+
+/* Prints to stderr: warnings, and with `verbose` what the library chose. */
+ingot_logger cli_logger(bool verbose);
+
+/* `name` is anything that CLI_MODEL_HELP lists. */
+ingot_status cli_open_model(const char *name, const cli_model_settings *settings,
+                            ingot_model **model);
+
+/* A `context` of zero is the one that the model was trained for. */
+ingot_status cli_open_session(ingot_model *model, int64_t context, ingot_session **session);
+
+#endif

@@ -1,0 +1,98 @@
+#include "ingot/quantize.h"
+
+#include "base/pool.h"
+#include "cli/model_options.h"
+#include "cli/model_path.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+static struct {
+    const char *model;
+    const char *output;
+    int type;
+    int64_t threads;
+} settings;
+
+static const char *const type_names[] = {"nvfp4", "q8_0", "f16", "bf16", "f32", NULL};
+static const ingot_type types[] = {INGOT_TYPE_NVFP4, INGOT_TYPE_Q8_0, INGOT_TYPE_F16,
+                                   INGOT_TYPE_BF16, INGOT_TYPE_F32};
+
+static const cli_option options[] = {
+    {NULL, "type", NULL, "the type of the layers' weights (default nvfp4)",
+     .choice = &settings.type, .choices = type_names},
+    {"t", "threads", "N", "threads; the file is the same for any number",
+     .integer = &settings.threads, .min = 1, .max = INGOT_MAX_THREADS},
+    {0},
+};
+
+/* Stopping at the next tensor lets the library remove its unfinished file. */
+static volatile sig_atomic_t stop_signal;
+
+static void on_signal(int signal_number) {
+    stop_signal = signal_number;
+}
+
+static bool show_progress(void *user, uint64_t done, uint64_t total) {
+    cli_progress *progress = user;
+    progress->total = total;
+    cli_progress_update(progress, done);
+    return !stop_signal;
+}
+
+static ingot_status quantize(const char *source) {
+    ingot_logger logger = cli_logger(false);
+    cli_progress progress = cli_progress_start("quantizing", "weights", 0, 0);
+    const ingot_quantization quantization = {
+        .struct_size = sizeof quantization,
+        .source = source,
+        .destination = settings.output,
+        .type = types[settings.type],
+        .threads = (size_t)settings.threads,
+        .logger = &logger,
+        .on_progress = show_progress,
+        .user = &progress,
+    };
+    struct sigaction action = {.sa_handler = on_signal,
+                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    ingot_status status = ingot_quantize_model(&quantization);
+    cli_progress_finish(&progress);
+    if (stop_signal) {
+        raise(stop_signal);
+    }
+    struct stat written;
+    if (status == INGOT_OK && stat(settings.output, &written) == 0) {
+        fputs("wrote ", stderr);
+        cli_print_escaped(stderr, ingot_string_of(settings.output));
+        fprintf(stderr, ": %s weights in %s\n", cli_count_label(progress.total).text,
+                cli_bytes_label((uint64_t)written.st_size).text);
+    }
+    return status;
+}
+
+static ingot_status run(void) {
+    ingot_buffer source = {0};
+    ingot_status status = cli_resolve_model(settings.model, CLI_NEED_WEIGHTS, &source);
+    if (status == INGOT_OK) {
+        status = quantize(source.data);
+    }
+    ingot_buffer_free(&source);
+    return status;
+}
+
+const cli_command cli_quantize_command = {
+    .name = "quantize",
+    .summary = "Write a language model as a quantized GGUF file",
+    .description = "The file holds the tokenizer and the chat template too, and llama.cpp loads "
+                   "it. In an NVFP4 file the embedding and the output layer are Q8_0.",
+    .operands = {{"MODEL", CLI_MODEL_HELP, .text = &settings.model},
+                 {"OUT.gguf", "the file to write; it appears only when it is whole",
+                  .text = &settings.output}},
+    .options = options,
+    .example = "ingot quantize HuggingFaceTB/SmolLM2-135M-Instruct smol.gguf --type nvfp4",
+    .run = run,
+};
