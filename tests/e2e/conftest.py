@@ -1,10 +1,13 @@
 """Fixtures shared by the tests that drive the `ingot` program."""
 
+import functools
 import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tiny_models
 
 ROOT = Path(__file__).resolve().parents[2]
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -58,3 +61,38 @@ def llama_cpp_models():
     if not folder.is_dir():
         pytest.skip(f"{folder} is missing; `make test` downloads it")
     return folder
+
+
+@pytest.fixture(scope="session")
+def quantized(ingot, tmp_path_factory):
+    """Gives a model as a GGUF file of some type. Tests share the files and must not change them."""
+
+    @functools.cache
+    def quantize(model, type_name):
+        path = tmp_path_factory.mktemp("quantized") / f"{type_name}.gguf"
+        ingot("quantize", model, path, "--type", type_name)
+        return path
+
+    return quantize
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    return tiny_models.random_model(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def tiny_nvfp4(quantized, tiny_folder):
+    return quantized(tiny_folder, "nvfp4")
+
+
+@pytest.fixture(scope="session")
+def logits(ingot, tmp_path_factory):
+    """`ingot logits` as a function that returns the array."""
+    path = tmp_path_factory.mktemp("logits") / "logits.npy"
+
+    def compute(model, ids, *options, env=None):
+        ingot("logits", model, "--ids", ",".join(map(str, ids)), "-o", path, *options, env=env)
+        return np.load(path)
+
+    return compute
