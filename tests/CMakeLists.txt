@@ -22,3 +22,5 @@ foreach(source ${tools})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ingot)
 endforeach()
+
+add_subdirectory(kernels)

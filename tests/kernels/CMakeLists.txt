@@ -1,0 +1,17 @@
+# The x86 kernels once more, through SIMDe, so that any processor can check all of them.
+add_kernel_variant(simde_avx2 -DINGOT_USE_AVX2)
+add_kernel_variant(simde_avx512 -DINGOT_USE_AVX512)
+add_kernel_variant(simde_avx512vnni -DINGOT_USE_AVX512 -DINGOT_USE_VNNI)
+set(emulations kernels_simde_avx2 kernels_simde_avx512 kernels_simde_avx512vnni)
+foreach(variant ${emulations})
+  target_include_directories(${variant} SYSTEM BEFORE PRIVATE simde)
+  target_compile_options(${variant} PRIVATE -O1 -g0 -Wno-psabi -fno-sanitize=all)
+  set_target_properties(${variant} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endforeach()
+
+file(GLOB harness_sources CONFIGURE_DEPENDS *.c)
+add_executable(kernel_harness ${harness_sources})
+target_include_directories(kernel_harness PRIVATE ..)
+target_link_libraries(kernel_harness PRIVATE ingot ${emulations})
+add_test(NAME kernels COMMAND kernel_harness check)
+add_test(NAME kernels_emulated COMMAND kernel_harness emulate)

@@ -1,0 +1,96 @@
+#include "kernels/case.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t case_below(kernel_case *self, size_t bound) {
+    return ingot_random_below(&self->random, bound);
+}
+
+size_t case_size(kernel_case *self, size_t typical, size_t most) {
+    return self->timed_tokens ? typical : 1 + case_below(self, most);
+}
+
+/* Half of the cases are as short as a decode, which has loops of its own. */
+size_t case_tokens(kernel_case *self, size_t most) {
+    return case_size(self, self->timed_tokens, case_below(self, 2) ? most : INGOT_TOKEN_BLOCK);
+}
+
+bool case_flag(kernel_case *self, bool typical) {
+    return self->timed_tokens ? typical : case_below(self, 2);
+}
+
+void *case_alloc(kernel_case *self, size_t bytes) {
+    void *data;
+    assert(self->buffer_count < CASE_MAX_BUFFERS);
+    if (posix_memalign(&data, 64, bytes) != 0) {
+        abort();
+    }
+    self->buffers[self->buffer_count++] = (case_buffer){data, bytes, false};
+    return memset(data, 0, bytes);
+}
+
+void *case_output(kernel_case *self, size_t bytes) {
+    void *data = case_alloc(self, bytes);
+    self->buffers[self->buffer_count - 1].is_output = true;
+    return data;
+}
+
+float *case_floats(kernel_case *self, size_t count) {
+    float *values = case_alloc(self, count * sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        double uniform = 2 * ingot_random_uniform(&self->random) - 1;
+        int exponent = (int)case_below(self, 8) - 4;
+        values[i] = case_below(self, 16) == 0 ? 0 : (float)ldexp(uniform, exponent);
+    }
+    return values;
+}
+
+size_t case_group(kernel_case *self, size_t stretch) {
+    size_t group = self->timed_tokens ? INGOT_MAX_GROUP : INGOT_SPAN << case_below(self, 3);
+    return case_flag(self, true) && stretch % group == 0 ? group : 0;
+}
+
+size_t case_rows_bytes(size_t tokens, size_t width, size_t group) {
+    if (group == 0) {
+        return tokens * width * sizeof(float);
+    }
+    return ingot_ceil_div(tokens, INGOT_TOKEN_BLOCK) * ingot_token_block_bytes(width);
+}
+
+ingot_rows case_output_rows(kernel_case *self, size_t tokens, size_t width, size_t group) {
+    return (ingot_rows){case_output(self, case_rows_bytes(tokens, width, group)), width, group};
+}
+
+void case_set_grid(kernel_case *self, size_t total, size_t tile_size, size_t height) {
+    self->grid[0] = ingot_ceil_div(total, tile_size);
+    self->grid[1] = height;
+}
+
+void case_describe(kernel_case *self, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(self->label, sizeof self->label, format, arguments);
+    va_end(arguments);
+}
+
+bool case_run(const kernel_case *self, ingot_kernel kernel) {
+    for (size_t y = 0; y < self->grid[1]; y++) {
+        for (size_t x = 0; x < self->grid[0]; x++) {
+            if (kernel(&self->args, (ingot_tile){x, y, self->scratch}) != INGOT_FAULT_NONE) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+void case_free(kernel_case *self) {
+    while (self->buffer_count > 0) {
+        free(self->buffers[--self->buffer_count].data);
+    }
+}
