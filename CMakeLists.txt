@@ -37,12 +37,25 @@ include(cmake/kernels.cmake)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels)/")
 add_library(ingot STATIC ${library_sources})
-target_link_libraries(ingot PUBLIC ingot_kernels PkgConfig::LIBRARY_DEPS Threads::Threads m)
+target_link_libraries(ingot PRIVATE ${kernel_objects}
+                            PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
 
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ingot-cli ${program_sources})
 set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
 target_link_libraries(ingot-cli PRIVATE ingot PkgConfig::PROGRAM_DEPS)
+
+file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
+foreach(source ${examples})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE ingot)
+endforeach()
+
+configure_file(cmake/ingot.pc.in ingot.pc @ONLY)
+install(TARGETS ingot ingot-cli ARCHIVE DESTINATION lib RUNTIME DESTINATION bin)
+install(DIRECTORY include/ingot DESTINATION include)
+install(FILES ${PROJECT_BINARY_DIR}/ingot.pc DESTINATION lib/pkgconfig)
 
 if(INGOT_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,91 @@
+# Each target installs what it needs. `make help` lists them.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+DEMO_MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
+DEMO_FILE := .cache/SmolLM2-135M-Instruct-NVFP4.gguf
+DEMO_PROMPT ?= Explain in a few sentences why the sky is blue.
+
+PYTHON_TOOLS := .venv/installed
+C_FILES = $(shell find include src tests examples -name '*.[ch]')
+
+# $(call build_in,FOLDER,CMAKE OPTIONS)
+define build_in
+	@cmake -B $(1) -G Ninja --log-level=WARNING $(2)
+	@cmake --build $(1) --parallel $(JOBS)
+endef
+
+.PHONY: all demo test test-c test-sanitized test-python lint format bench bench-kernels install \
+        clean help checked-build llama-cpp build-packages test-packages
+.NOTPARALLEL:
+
+all: build-packages ## Build build/ingot and the library
+	$(call build_in,$(BUILD),)
+
+demo: all ## Download a small model, quantize it to NVFP4 and ask it a question
+	@mkdir -p .cache
+	$(BUILD)/ingot quantize $(DEMO_MODEL) $(DEMO_FILE) --type nvfp4
+	$(BUILD)/ingot run $(DEMO_FILE) -p "$$DEMO_PROMPT" -n 160 --temp 0 --repeat-penalty 1.1
+export DEMO_PROMPT
+
+test: test-c test-sanitized test-python ## Run every test
+
+test-c: checked-build ## The C tests and the kernel harness
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
+
+test-sanitized: test-packages ## The same under ASan and UBSan
+	$(call build_in,$(BUILD)-sanitized,-DINGOT_BUILD_TESTS=ON -DINGOT_SANITIZE=ON)
+	ctest --test-dir $(BUILD)-sanitized --output-on-failure --parallel $(JOBS)
+
+test-python: checked-build $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
+	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q
+
+lint: checked-build $(PYTHON_TOOLS) ## Formatting, linters, types, layers and freestanding kernels
+	clang-format --dry-run --Werror $(C_FILES)
+	.venv/bin/ruff format --check --quiet .
+	.venv/bin/ruff check --quiet .
+	.venv/bin/mypy
+	.venv/bin/python scripts/check_layers.py
+	.venv/bin/python scripts/check_freestanding.py $(BUILD)/libingot_kernels.a
+	run-clang-tidy -p $(BUILD) -j $(JOBS) -quiet -extra-arg=-Qunused-arguments \
+	    -extra-arg=-Wno-ignored-optimization-argument > $(BUILD)/clang-tidy.log 2>&1 \
+	    || { grep -v -e '^clang-tidy' -e ' generated\.$$' $(BUILD)/clang-tidy.log; exit 1; }
+
+format: test-packages $(PYTHON_TOOLS) ## Format the C and the Python in place
+	clang-format -i $(C_FILES)
+	.venv/bin/ruff format --quiet .
+
+bench: all $(PYTHON_TOOLS) ## Time the 1B model; LLAMA_CPP=FOLDER adds a native llama.cpp's bin
+	.venv/bin/python bench/compare.py --ingot $(BUILD)/ingot \
+	    $(if $(LLAMA_CPP),--llama-cpp "$(LLAMA_CPP)")
+
+bench-kernels: checked-build ## Time each kernel on each instruction set
+	$(BUILD)/tests/kernels/kernel_harness time
+
+install: all ## Install the program, the library and its headers under PREFIX
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+clean: ## Remove the build folders; downloads in .cache and .venv stay
+	rm -rf $(BUILD) $(BUILD)-sanitized
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
+
+checked-build: test-packages
+	$(call build_in,$(BUILD),-DINGOT_BUILD_TESTS=ON -DINGOT_WERROR=ON)
+
+build-packages:
+	@scripts/install_packages.sh build
+
+test-packages:
+	@scripts/install_packages.sh test
+
+$(PYTHON_TOOLS): tests/requirements.txt | test-packages
+	python3 -m venv .venv
+	.venv/bin/pip install --quiet --no-compile --requirement $<
+	@touch $@
+
+llama-cpp: $(PYTHON_TOOLS)
+	@scripts/get_llama_cpp.sh .cache/llama.cpp

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Installs the Debian packages that building or testing needs, if any is missing.
+set -eu
+
+build="build-essential cmake ninja-build pkg-config ca-certificates
+       libyajl-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libedit-dev nettle-dev"
+test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes"
+
+case "${1:-}" in
+build) wanted=$build ;;
+test) wanted="$build $test" ;;
+*)
+    echo "usage: $0 build|test" >&2
+    exit 2
+    ;;
+esac
+
+if ! command -v apt-get >/dev/null; then
+    # shellcheck disable=SC2086
+    echo "This is not Debian; assuming the equivalents of:" $wanted >&2
+    exit 0
+fi
+
+missing=
+for package in $wanted; do
+    if [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
+        missing="$missing $package"
+    fi
+done
+[ -n "$missing" ] || exit 0
+
+sudo=
+[ "$(id -u)" -eq 0 ] || sudo=sudo
+echo "Installing:$missing" >&2
+$sudo apt-get update -qq
+# shellcheck disable=SC2086
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing \
+    >/dev/null
