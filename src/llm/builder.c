@@ -9,12 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef struct full_name {
-    char text[128];
-} full_name;
-
-static full_name name_of(const ingot_llm_builder *b, const char *name, const char *suffix) {
-    full_name full;
+static ingot_weight_name name_of(const ingot_llm_builder *b, const char *name, const char *suffix) {
+    ingot_weight_name full;
     snprintf(full.text, sizeof full.text, "%s%s%s", b->prefix, name, suffix);
     return full;
 }
@@ -48,7 +44,8 @@ static ingot_status take(ingot_llm_builder *b, const char *name, ingot_shape sha
                          const ingot_stored_tensor **taken) {
     const ingot_stored_tensor *tensor = find(b, name);
     if (!tensor) {
-        return ingot_fail(INGOT_BAD_FILE, "tensor '%s' is missing", name);
+        return ingot_fail(INGOT_BAD_FILE, "tensor '%s' is missing",
+                          ingot_checkpoint_stored_name(b->checkpoint, name).text);
     }
     INGOT_TRY(ingot_stored_tensor_require_supported(tensor));
     ingot_shape found = {.rank = tensor->rank};
@@ -57,7 +54,8 @@ static ingot_status take(ingot_llm_builder *b, const char *name, ingot_shape sha
     }
     if (memcmp(&found, &shape, sizeof shape) != 0 || !ingot_type_is_real(tensor->type)) {
         return ingot_fail(INGOT_BAD_FILE,
-                          "tensor '%s': expected real numbers of the shape %s, found %s %s", name,
+                          "tensor '%s': expected real numbers of the shape %s, found %s %s",
+                          ingot_checkpoint_stored_name(b->checkpoint, name).text,
                           ingot_shape_format(&b->graph->dims, &shape).text, tensor->type_name,
                           ingot_shape_format(&b->graph->dims, &found).text);
     }
@@ -75,8 +73,8 @@ static ingot_tensor *constant(ingot_llm_builder *b, const char *name, ingot_shap
         return NULL;
     }
     mark_used(b, ingot_checkpoint_sibling(b->checkpoint, stored, "scale"));
-    mark_used(
-        b, ingot_checkpoint_sibling(b->checkpoint, stored, "input_scale")); /* only W4A4 needs it */
+    /* Only 4-bit activations would need this one. */
+    mark_used(b, ingot_checkpoint_sibling(b->checkpoint, stored, "input_scale"));
     ingot_constant_desc desc = {
         .struct_size = sizeof desc,
         .name = name,
@@ -110,7 +108,7 @@ ingot_tensor *ingot_llm_project(ingot_llm_builder *b, ingot_tensor *x, const cha
     }
     ingot_tensor *y =
         ingot_linear(x, ingot_llm_weight(b, name, INGOT_SHAPE(outputs, ingot_last_dim(x))));
-    full_name bias = name_of(b, name, ".bias");
+    ingot_weight_name bias = name_of(b, name, ".bias");
     return find(b, bias.text) ? ingot_add(y, constant(b, bias.text, INGOT_SHAPE(outputs))) : y;
 }
 
@@ -204,9 +202,10 @@ static ingot_status build(ingot_llm_builder *b, int64_t chunk) {
     /* Running without a tensor that the model was trained with would be silently wrong. */
     for (size_t i = 0; i < checkpoint->tensors.count; i++) {
         if (!b->used[i]) {
-            return ingot_fail(INGOT_UNSUPPORTED,
-                              "tensor '%.200s' is no part of the architecture '%s'",
-                              checkpoint->tensors.items[i].name, checkpoint->architecture->name);
+            const char *name = checkpoint->tensors.items[i].name;
+            return ingot_fail(INGOT_UNSUPPORTED, "tensor '%s' is no part of the architecture '%s'",
+                              ingot_checkpoint_stored_name(checkpoint, name).text,
+                              checkpoint->architecture->name);
         }
     }
     return INGOT_OK;

@@ -28,6 +28,14 @@ void ingot_checkpoint_close(ingot_checkpoint *checkpoint);
 /* The part of opening that is particular to a folder. */
 ingot_status ingot_checkpoint_read_folder(ingot_checkpoint *checkpoint);
 
+typedef struct ingot_weight_name {
+    char text[128];
+} ingot_weight_name;
+
+/* For messages: what the model's own files call the tensor that has this GGUF name. */
+ingot_weight_name ingot_checkpoint_stored_name(const ingot_checkpoint *checkpoint,
+                                               const char *name);
+
 ingot_status ingot_checkpoint_tokenizer(const ingot_checkpoint *checkpoint,
                                         ingot_tokenizer **tokenizer);
 

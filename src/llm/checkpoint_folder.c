@@ -2,14 +2,19 @@
 #include "llm/checkpoint.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-#define LAYER_PREFIX "model.layers."
+typedef enum naming {
+    TRANSFORMERS,
+    GGUF,
+    NAMING_COUNT
+} naming;
 
-typedef struct renaming {
-    const char *theirs;
-    const char *ours;
-} renaming;
+/* One part of a tensor's name, in each naming. */
+typedef const char *renaming[NAMING_COUNT];
+
+static const renaming layer_prefix = {"model.layers.", "blk."};
 
 static const renaming model_names[] = {
     {"model.embed_tokens.", "token_embd."},
@@ -27,18 +32,27 @@ static const renaming layer_names[] = {
 };
 
 /* A name that no row knows stays, and is reported as a tensor that the architecture lacks. */
-static const char *gguf_name(ingot_arena *arena, const char *name) {
-    bool in_layer = ingot_string_starts_with(ingot_string_of(name), LAYER_PREFIX);
-    const char *number = in_layer ? name + strlen(LAYER_PREFIX) : name;
+static ingot_weight_name translate(const char *name, naming from, naming to) {
+    ingot_weight_name result;
+    bool in_layer = ingot_string_starts_with(ingot_string_of(name), layer_prefix[from]);
+    const char *number = in_layer ? name + strlen(layer_prefix[from]) : name;
     int digits = in_layer ? (int)strspn(number, "0123456789") : 0;
     const char *rest = number + digits;
-    for (const renaming *row = in_layer ? layer_names : model_names; row->theirs; row++) {
-        if (ingot_string_starts_with(ingot_string_of(rest), row->theirs)) {
-            return ingot_arena_format(arena, "%s%.*s%s%s", in_layer ? "blk." : "", digits, number,
-                                      row->ours, rest + strlen(row->theirs));
+    for (const renaming *row = in_layer ? layer_names : model_names; (*row)[from]; row++) {
+        if (ingot_string_starts_with(ingot_string_of(rest), (*row)[from])) {
+            snprintf(result.text, sizeof result.text, "%s%.*s%s%s",
+                     in_layer ? layer_prefix[to] : "", digits, number, (*row)[to],
+                     rest + strlen((*row)[from]));
+            return result;
         }
     }
-    return name;
+    snprintf(result.text, sizeof result.text, "%s", name);
+    return result;
+}
+
+ingot_weight_name ingot_checkpoint_stored_name(const ingot_checkpoint *checkpoint,
+                                               const char *name) {
+    return translate(name, GGUF, checkpoint->gguf ? GGUF : TRANSFORMERS);
 }
 
 static ingot_status rename_tensors(ingot_checkpoint *checkpoint, bool tied) {
@@ -54,7 +68,8 @@ static ingot_status rename_tensors(ingot_checkpoint *checkpoint, bool tied) {
             (tied && ingot_string_is(name, "lm_head.weight"))) {
             continue; /* copies of what is known already */
         }
-        tensor.name = gguf_name(&checkpoint->arena, tensor.name);
+        ingot_weight_name renamed = translate(tensor.name, TRANSFORMERS, GGUF);
+        tensor.name = ingot_arena_text(&checkpoint->arena, renamed.text, strlen(renamed.text));
         INGOT_TRY(tensor.name ? ingot_tensor_table_add(&checkpoint->tensors, &tensor)
                               : ingot_fail_memory());
     }
