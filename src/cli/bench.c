@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/pool.h"
 #include "cli/bench/report.h"
 #include "cli/bench/sweep.h"
 #include "cli/model_path.h"
@@ -57,6 +58,15 @@ static const cli_option options[] = {
     {0},
 };
 
+static const bench_sweep_rule prompt_rule = {"-p", .max = CLI_MAX_CONTEXT, .fallback = 512};
+static const bench_sweep_rule generation_rule = {"-n", .max = CLI_MAX_CONTEXT, .fallback = 128};
+static const bench_sweep_rule pair_rule = {"-pg", .max = CLI_MAX_CONTEXT};
+static const bench_sweep_rule depth_rule = {"-d", .max = CLI_MAX_CONTEXT};
+static const bench_sweep_rule batch_rule = {"-b", .min = 1, .max = CLI_MAX_CONTEXT,
+                                            .fallback = 2048};
+static const bench_sweep_rule chunk_rule = {"-ub", .min = 1, .max = INGOT_MAX_CHUNK};
+static const bench_sweep_rule thread_rule = {"-t", .min = 1, .max = INGOT_MAX_THREADS};
+
 typedef struct benchmark {
     bench_sweep depths;
     bench_sweep batches;
@@ -79,17 +89,17 @@ static ingot_status add_test(benchmark *bench, int64_t prompt, int64_t generated
 
 static ingot_status list_tests(benchmark *bench) {
     bench_sweep sweep;
-    INGOT_TRY(bench_parse_sweep("-p", &settings.prompts, 0, 512, &sweep));
+    INGOT_TRY(bench_parse_sweep(&prompt_rule, &settings.prompts, &sweep));
     for (size_t i = 0; i < sweep.count; i++) {
         INGOT_TRY(add_test(bench, sweep.values[i], 0));
     }
-    INGOT_TRY(bench_parse_sweep("-n", &settings.generations, 0, 128, &sweep));
+    INGOT_TRY(bench_parse_sweep(&generation_rule, &settings.generations, &sweep));
     for (size_t i = 0; i < sweep.count; i++) {
         INGOT_TRY(add_test(bench, 0, sweep.values[i]));
     }
     for (size_t i = 0; i < settings.pairs.count; i++) {
         const cli_texts pair = {.items = &settings.pairs.items[i], .count = 1};
-        INGOT_TRY(bench_parse_sweep("-pg", &pair, 0, 0, &sweep));
+        INGOT_TRY(bench_parse_sweep(&pair_rule, &pair, &sweep));
         if (sweep.count != 2) {
             return cli_fail_usage("-pg: expected two numbers, as in 512,128, found '%s'",
                                   pair.items[0]);
@@ -154,10 +164,10 @@ static ingot_status run_models(benchmark *bench, const char *list) {
 
 static ingot_status run_all(benchmark *bench) {
     INGOT_TRY(list_tests(bench));
-    INGOT_TRY(bench_parse_sweep("-d", &settings.depths, 0, 0, &bench->depths));
-    INGOT_TRY(bench_parse_sweep("-b", &settings.batches, 1, 2048, &bench->batches));
-    INGOT_TRY(bench_parse_sweep("-ub", &settings.chunks, 1, 0, &bench->chunks));
-    INGOT_TRY(bench_parse_sweep("-t", &settings.threads, 1, 0, &bench->threads));
+    INGOT_TRY(bench_parse_sweep(&depth_rule, &settings.depths, &bench->depths));
+    INGOT_TRY(bench_parse_sweep(&batch_rule, &settings.batches, &bench->batches));
+    INGOT_TRY(bench_parse_sweep(&chunk_rule, &settings.chunks, &bench->chunks));
+    INGOT_TRY(bench_parse_sweep(&thread_rule, &settings.threads, &bench->threads));
     for (size_t i = 0; i < settings.models.count; i++) {
         INGOT_TRY(run_models(bench, settings.models.items[i]));
     }

@@ -5,6 +5,8 @@
 #include "cli/terminal.h"
 #include "ingot/cpu.h"
 
+#include <string.h>
+
 cli_model_settings cli_model_flags;
 
 const char *const cli_activation_names[] = {
@@ -25,7 +27,7 @@ static const cli_option backend_options[] = {
 };
 
 static const cli_option work_options[] = {
-    {"t", "threads", "N", "threads (default: all that affinity and the CPU quota allow)",
+    {"t", "threads", "N", "CPU threads (default: all that affinity and the quota allow)",
      .integer = &cli_model_flags.threads, .min = 1, .max = INGOT_MAX_THREADS},
     {"ub", "ubatch-size", "N", "the most tokens in one step of the prefill (default 512)",
      .integer = &cli_model_flags.chunk, .min = 1, .max = INGOT_MAX_CHUNK},
@@ -47,6 +49,11 @@ ingot_logger cli_logger(bool verbose) {
     return (ingot_logger){write_log, NULL, verbose ? INGOT_LOG_INFO : INGOT_LOG_WARNING};
 }
 
+/* The other backends refuse the CPU's keys. */
+static bool runs_on_cpu(const char *backend) {
+    return !backend || strcmp(backend, "auto") == 0 || strcmp(backend, "cpu") == 0;
+}
+
 static ingot_status open_path(const char *path, const cli_model_settings *settings,
                               ingot_model **model) {
     ingot_logger logger = cli_logger(settings->verbose);
@@ -59,7 +66,7 @@ static ingot_status open_path(const char *path, const cli_model_settings *settin
     if (settings->backend) {
         configs[count++] = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
     }
-    if (settings->threads) {
+    if (settings->threads && runs_on_cpu(settings->backend)) {
         configs[count++] = (ingot_config){INGOT_CPU_THREADS, {.integer = settings->threads}};
     }
     if (settings->chunk) {
@@ -81,5 +88,12 @@ ingot_status cli_open_model(const char *name, const cli_model_settings *settings
 
 ingot_status cli_open_session(ingot_model *model, int64_t context, ingot_session **session) {
     const ingot_config configs[] = {{INGOT_SESSION_CONTEXT, {.integer = context}}, {0}};
+    size_t trained = ingot_model_get_info(model)->context;
+    if ((size_t)context > trained) {
+        ingot_logger logger = cli_logger(false);
+        ingot_log(&logger, INGOT_LOG_WARNING,
+                  "the model was trained for %zu tokens, and predicts badly beyond them; -c is %zu",
+                  trained, (size_t)context);
+    }
     return ingot_session_create(model, context ? configs : NULL, session);
 }

@@ -4,6 +4,11 @@
 
 #include "cli/command.h"
 #include "ingot/llm.h"
+#include "llm/hyperparameters.h"
+
+enum {
+    CLI_MAX_CONTEXT = INGOT_MAX_MODEL_SIZE
+};
 
 typedef struct cli_model_settings {
     const char *backend;
@@ -15,8 +20,7 @@ typedef struct cli_model_settings {
     int64_t chunk;
 } cli_model_settings;
 
-/* What the two groups fill. `bench` takes lists of threads and chunks, so it uses only the first.
- */
+/* What the two groups fill. `bench` has its own lists in place of the second. */
 extern cli_model_settings cli_model_flags;
 extern const cli_option_group cli_backend_options;
 extern const cli_option_group cli_work_options;
@@ -30,7 +34,7 @@ ingot_logger cli_logger(bool verbose);
 ingot_status cli_open_model(const char *name, const cli_model_settings *settings,
                             ingot_model **model);
 
-/* A `context` of zero is the one that the model was trained for. */
+/* A `context` of zero is the one that the model was trained for; a longer one gets a warning. */
 ingot_status cli_open_session(ingot_model *model, int64_t context, ingot_session **session);
 
 #endif

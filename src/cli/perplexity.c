@@ -28,7 +28,7 @@ static const cli_option options[] = {
     {"f", "file", "FILE", "the text to score, or standard input for -", .text = &settings.file,
      .required = true},
     {"c", "ctx-size", "N", "tokens in a chunk (default 512)", .integer = &settings.context,
-     .min = 4},
+     .min = 4, .max = CLI_MAX_CONTEXT},
     {NULL, "chunks", "N", "the most chunks to score (default: all)", .integer = &settings.chunks,
      .min = 1},
     {NULL, "kl-base", "MODEL", "also compare with this model, which runs with --act f32",
@@ -97,8 +97,8 @@ static ingot_status score_chunk(resources *held, const int32_t *chunk, cli_score
 
 static void print_text(const cli_score *score, size_t chunks) {
     double perplexity = exp(score->surprise.mean);
-    printf("scored           %zu tokens in %zu chunks of %zu\n", score->surprise.count, chunks,
-           (size_t)settings.context);
+    printf("scored           %zu tokens in %zu chunk%s of %zu\n", score->surprise.count, chunks,
+           chunks == 1 ? "" : "s", (size_t)settings.context);
     printf("perplexity       %.4f +/- %.4f\n", perplexity,
            perplexity * cli_standard_error(&score->surprise));
     if (settings.base) {
@@ -153,6 +153,13 @@ static ingot_status make_chunks(resources *held, size_t *chunks) {
         return ingot_fail(INGOT_BAD_ARGUMENT,
                           "%s: the text has %zu tokens, and a chunk takes %zu; -c sets that",
                           settings.file, held->tokens.count, length);
+    }
+    for (size_t i = 0; i < *chunks * length; i++) { /* scoring indexes the logits with them */
+        if ((size_t)held->tokens.ids[i] >= held->model.vocabulary) {
+            return ingot_fail(INGOT_BAD_FILE,
+                              "%s: the tokenizer's token %zu is outside the vocabulary of %zu",
+                              settings.model, (size_t)held->tokens.ids[i], held->model.vocabulary);
+        }
     }
     for (size_t i = 0; ingot_tokenizer_adds_bos(tokenizer) && i < *chunks; i++) {
         held->tokens.ids[i * length] = ingot_tokenizer_bos(tokenizer);

@@ -4,7 +4,6 @@
 #include "base/size.h"
 #include "cli/terminal.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,8 +40,8 @@ cli_progress cli_progress_start(const char *label, const char *unit, uint64_t do
 static void print_figures(const cli_progress *progress, double fraction) {
     fprintf(stderr, " %3.0f%%  ", floor(100 * fraction));
     if (progress->unit) {
-        fprintf(stderr, "%" PRIu64 "/%" PRIu64 " %s", progress->done, progress->total,
-                progress->unit);
+        fprintf(stderr, "%s/%s %s", cli_count_label(progress->done).text,
+                cli_count_label(progress->total).text, progress->unit);
     } else {
         fprintf(stderr, "%s/%s", cli_bytes_label(progress->done).text,
                 cli_bytes_label(progress->total).text);

@@ -6,7 +6,7 @@
 
 typedef struct cli_progress {
     const char *label; /* borrowed */
-    const char *unit;  /* "tensors", "chunks"; NULL for bytes */
+    const char *unit;  /* "weights", "chunks"; NULL for bytes */
     uint64_t total;
     uint64_t done;
     uint64_t done_at_start; /* by an earlier run, so it does not count towards the rate */

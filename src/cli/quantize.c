@@ -28,7 +28,7 @@ static const cli_option options[] = {
     {0},
 };
 
-/* Stopping at the next tensor lets the library remove its unfinished file. */
+/* Stopping at the next batch of rows lets the library remove its unfinished file. */
 static volatile sig_atomic_t stop_signal;
 
 static void on_signal(int signal_number) {

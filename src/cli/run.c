@@ -42,7 +42,7 @@ static const cli_option options[] = {
     {"n", "max-tokens", "N", "the most tokens in an answer (default: until the context is full)",
      .integer = &settings.max_tokens, .min = 1},
     {"c", "ctx-size", "N", "the context's length in tokens (default: as the model was trained)",
-     .integer = &settings.context, .min = 1},
+     .integer = &settings.context, .min = 1, .max = CLI_MAX_CONTEXT},
     {NULL, "stop", "TEXT", "end the answer before this text; may be repeated",
      .texts = &settings.stops},
     {0},
@@ -50,7 +50,7 @@ static const cli_option options[] = {
 
 static const cli_option sampling_options[] = {
     {NULL, "temp", "T", "the temperature; 0 takes the likeliest token (default 0.8)",
-     .real = &sampling.temperature},
+     .real = &sampling.temperature, .max = 100},
     {NULL, "top-k", "N", "keep the N likeliest tokens; 0 keeps all (default 40)",
      .integer = &settings.top_k},
     {NULL, "top-p", "P", "keep the likeliest tokens that add up to P (default 0.95)",
@@ -58,7 +58,7 @@ static const cli_option sampling_options[] = {
     {NULL, "min-p", "P", "drop tokens below P times the likeliest (default 0.05)",
      .real = &sampling.min_p, .max = 1},
     {NULL, "repeat-penalty", "X", "divide a recent token's logit by X (default 1)",
-     .real = &sampling.repeat_penalty},
+     .real = &sampling.repeat_penalty, .min = 0.01, .max = 100},
     {NULL, "frequency-penalty", "X", "subtract X for each recent use of a token",
      .real = &sampling.frequency_penalty, .min = -100, .max = 100},
     {NULL, "presence-penalty", "X", "subtract X from a recent token's logit",
@@ -100,16 +100,35 @@ static ingot_status read_prompt(ingot_buffer *prompt) {
     return INGOT_OK;
 }
 
+/* A text that spells BOS out, as one copied from a template does, gets no second one. */
+static ingot_status encode_raw(const ingot_tokenizer *tokenizer, const ingot_buffer *text,
+                               ingot_token_list *tokens) {
+    INGOT_TRY(ingot_tokenizer_encode(tokenizer, text->data, text->size,
+                                     INGOT_ENCODE_ADD_SPECIAL | INGOT_ENCODE_PARSE_SPECIAL,
+                                     tokens));
+    if (ingot_tokenizer_adds_bos(tokenizer) && tokens->count > 1 &&
+        tokens->ids[1] == ingot_tokenizer_bos(tokenizer)) {
+        tokens->count--;
+        memmove(tokens->ids, tokens->ids + 1, tokens->count * sizeof *tokens->ids);
+    }
+    return tokens->count > 0 ? INGOT_OK : ingot_fail(INGOT_BAD_ARGUMENT, "the prompt is empty");
+}
+
 static ingot_status encode_prompt(const ingot_tokenizer *tokenizer, resources *held) {
     if (settings.raw) {
-        return ingot_tokenizer_encode(tokenizer, held->prompt.data, held->prompt.size,
-                                      INGOT_ENCODE_ADD_SPECIAL | INGOT_ENCODE_PARSE_SPECIAL,
-                                      &held->tokens);
+        return encode_raw(tokenizer, &held->prompt, &held->tokens);
     }
     const ingot_chat_message messages[] = {{"system", settings.system},
                                            {"user", held->prompt.data}};
     size_t first = settings.system ? 0 : 1;
     return ingot_tokenizer_encode_chat(tokenizer, messages + first, 2 - first, true, &held->tokens);
+}
+
+static void complete_sampling(void) {
+    /* To the library a top_p of zero means "unset", which is the opposite of what was asked. */
+    sampling.top_k = sampling.top_p == 0 ? 1 : (size_t)settings.top_k;
+    sampling.penalty_window = (size_t)settings.penalty_window;
+    sampling.seed = settings.has_seed ? (uint64_t)settings.seed : ingot_clock_ns();
 }
 
 static ingot_status generate(resources *held, bool interactive) {
@@ -126,9 +145,7 @@ static ingot_status generate(resources *held, bool interactive) {
     }
     INGOT_TRY(cli_open_session(held->model, settings.context, &held->session));
 
-    sampling.top_k = (size_t)settings.top_k;
-    sampling.penalty_window = (size_t)settings.penalty_window;
-    sampling.seed = settings.has_seed ? (uint64_t)settings.seed : ingot_clock_ns();
+    complete_sampling();
     ingot_generation request = {
         .struct_size = sizeof request,
         .max_tokens = (size_t)settings.max_tokens,
@@ -163,6 +180,11 @@ static ingot_status run(void) {
     }
     if (settings.raw && interactive) {
         return cli_fail_usage("--raw needs a text to continue: -p, -f or standard input");
+    }
+    for (size_t i = 0; i < settings.stops.count; i++) {
+        if (settings.stops.items[i][0] == '\0') {
+            return cli_fail_usage("option --stop: the text is empty");
+        }
     }
     resources held = {0};
     ingot_status status = generate(&held, interactive);

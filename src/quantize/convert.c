@@ -95,8 +95,8 @@ static void encode_row(void *argument, size_t index, size_t thread) {
     size_t width = row_elements(conversion);
     size_t start = source_row(conversion, job->first_row + index) * width;
     uint8_t *encoded = job->encoded + index * ingot_conversion_row_bytes(conversion);
+    float values[PIECE] = {0};
     for (size_t column = 0; column < width; column += PIECE) {
-        float values[PIECE];
         size_t count = ingot_min(PIECE, width - column);
         ingot_decode(conversion->source->type, conversion->source->data, start + column, count,
                      values);

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/size.h"
-#include "cli/model_options.h"
 
 typedef struct workload {
     ingot_session *session;
@@ -46,7 +45,8 @@ static ingot_status repeat(workload *work, const bench_test *test, uint64_t *sam
 ingot_status bench_measure(ingot_model *model, const bench_test *test, uint64_t *samples_ns) {
     size_t context = test->depth + test->prompt + test->generated;
     workload work = {.vocabulary = ingot_model_get_info(model)->vocabulary};
-    INGOT_TRY(cli_open_session(model, (int64_t)context, &work.session));
+    const ingot_config configs[] = {{INGOT_SESSION_CONTEXT, {.integer = (int64_t)context}}, {0}};
+    INGOT_TRY(ingot_session_create(model, configs, &work.session));
     work.tokens = ingot_alloc(ingot_min(test->batch, context), sizeof *work.tokens);
     work.logits = ingot_alloc(work.vocabulary, sizeof *work.logits);
     ingot_status status =

@@ -1,6 +1,7 @@
 #include "cli/bench/report.h"
 
 #include "base/cpu.h"
+#include "base/size.h"
 #include "cli/statistics.h"
 #include "cli/terminal.h"
 #include "ingot/cpu.h"
@@ -52,7 +53,7 @@ static summary summarize(const bench_result *result) {
     const ingot_backend *backend = result->model->backend;
     const char *name = ingot_backend_get_info(backend)->name;
     summary row = {.backend = strcmp(name, "cpu") == 0 ? "CPU" : name,
-                   .threads = ingot_cpu_threads(backend)};
+                   .threads = ingot_max(ingot_cpu_threads(backend), 1)};
     describe_model(result->model, row.model_type, sizeof row.model_type);
     describe_test(&result->test, row.test, sizeof row.test);
     time_t now = time(NULL);
@@ -143,6 +144,7 @@ static ingot_status print_fields(bench_report *report, const bench_result *resul
     const char *isa = ingot_cpu_isa(result->model->backend);
     const field fields[] = {
         {"cpu_info", .text = processor.text},
+        {"gpu_info", .text = ""},
         {"backends", .text = row->backend},
         {"model_filename", .text = result->model_name},
         {"model_type", .text = row->model_type},
@@ -153,6 +155,8 @@ static ingot_status print_fields(bench_report *report, const bench_result *resul
         {"n_threads", .number = (double)row->threads},
         {"type_k", .text = "f16"},
         {"type_v", .text = "f16"},
+        {"n_gpu_layers", .number = 0},
+        {"flash_attn", .number = 1},
         {"isa", .text = isa ? isa : ""},
         {"act", .text = cli_activation_names[result->settings->activations]},
         {"fuse", .number = !result->settings->no_fuse},

@@ -40,20 +40,19 @@ static bool read_item(const char **text, progression *item) {
     return valid && advances && item->first <= item->last && (**text == ',' || **text == '\0');
 }
 
-static ingot_status parse_list(const char *option, const char *list, int64_t min,
-                               bench_sweep *sweep) {
+static ingot_status parse_list(const bench_sweep_rule *rule, const char *list, bench_sweep *sweep) {
     const char *text = list;
     do {
         progression item;
-        if (!read_item(&text, &item) || item.first < min) {
-            return cli_fail_usage("%s: expected numbers from %" PRId64
-                                  " on, as in 64,128 or 1-8+1 or 64-512*2, found '%s'",
-                                  option, min, list);
+        if (!read_item(&text, &item) || item.first < rule->min || item.last > rule->max) {
+            return cli_fail_usage("%s: expected numbers from %" PRId64 " to %" PRId64
+                                  ", as in 64,128 or 1-8+1 or 64-512*2, found '%s'",
+                                  rule->option, rule->min, rule->max, list);
         }
         for (int64_t value = item.first; value <= item.last;
              value = item.multiplies ? value * item.step : value + item.step) {
             if (sweep->count == BENCH_MAX_VALUES) {
-                return cli_fail_usage("%s takes at most %d values", option, BENCH_MAX_VALUES);
+                return cli_fail_usage("%s takes at most %d values", rule->option, BENCH_MAX_VALUES);
             }
             sweep->values[sweep->count++] = value;
         }
@@ -61,12 +60,12 @@ static ingot_status parse_list(const char *option, const char *list, int64_t min
     return INGOT_OK;
 }
 
-ingot_status bench_parse_sweep(const char *option, const cli_texts *texts, int64_t min,
-                               int64_t fallback, bench_sweep *sweep) {
-    sweep->values[0] = fallback;
+ingot_status bench_parse_sweep(const bench_sweep_rule *rule, const cli_texts *texts,
+                               bench_sweep *sweep) {
+    sweep->values[0] = rule->fallback;
     sweep->count = texts->count == 0 ? 1 : 0;
     for (size_t i = 0; i < texts->count; i++) {
-        INGOT_TRY(parse_list(option, texts->items[i], min, sweep));
+        INGOT_TRY(parse_list(rule, texts->items[i], sweep));
     }
     return INGOT_OK;
 }

@@ -1,5 +1,4 @@
-/* llama-bench's lists: an option may be repeated, and each value may hold several, between commas.
- */
+/* llama-bench's lists: an option may be repeated, and commas separate several values. */
 #ifndef INGOT_CLI_BENCH_SWEEP_H
 #define INGOT_CLI_BENCH_SWEEP_H
 
@@ -14,9 +13,15 @@ typedef struct bench_sweep {
     size_t count;
 } bench_sweep;
 
-/* An item is N, FIRST-LAST, FIRST-LAST+STEP or FIRST-LAST*FACTOR, and at least `min`. Without any
- * text, the sweep has `fallback` alone. */
-ingot_status bench_parse_sweep(const char *option, const cli_texts *texts, int64_t min,
-                               int64_t fallback, bench_sweep *sweep);
+typedef struct bench_sweep_rule {
+    const char *option;
+    int64_t min;
+    int64_t max;
+    int64_t fallback; /* the only value if the option is not given */
+} bench_sweep_rule;
+
+/* An item is N, FIRST-LAST, FIRST-LAST+STEP or FIRST-LAST*FACTOR. */
+ingot_status bench_parse_sweep(const bench_sweep_rule *rule, const cli_texts *texts,
+                               bench_sweep *sweep);
 
 #endif

@@ -6,8 +6,10 @@
 
 #include <editline/readline.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define HINT                                                                                       \
     "/clear starts afresh, /exit or Ctrl-D leaves, Ctrl-C stops an answer, and \\ continues a "    \
@@ -35,12 +37,23 @@ static ingot_status add_message(chat *c, const char *role, ingot_string text) {
     return INGOT_OK;
 }
 
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int signal_number) {
+    (void)signal_number;
+    interrupted = true;
+}
+
+/* Ctrl-C leaves the question empty, as it does a shell's line. */
 static ingot_status read_question(ingot_buffer *question, bool *input_ended) {
     question->size = 0;
     for (bool continues = true; continues;) {
+        interrupted = false;
         char *line = readline(question->size == 0 ? "> " : ". ");
         if (!line) {
-            *input_ended = true;
+            fputc('\n', rl_outstream);
+            question->size = 0;
+            *input_ended = !interrupted;
             return INGOT_OK;
         }
         size_t length = strlen(line);
@@ -85,9 +98,6 @@ static ingot_status converse(chat *c, const char *system) {
         bool input_ended = false;
         INGOT_TRY(read_question(&c->question, &input_ended));
         ingot_string question = ingot_buffer_view(&c->question);
-        if (input_ended) {
-            putchar('\n');
-        }
         if (input_ended || ingot_string_is(question, "/exit")) {
             return INGOT_OK;
         }
@@ -103,10 +113,17 @@ ingot_status cli_chat(ingot_session *session, ingot_generation request, const ch
     /* libedit drops what the locale cannot encode, and the model reads UTF-8 in any case. */
     setlocale(LC_CTYPE, "C.UTF-8");
     rl_inhibit_completion = 1;
+    rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr; /* a file gets only the answers */
+
+    /* A Ctrl-C that comes just after its answer has ended must not lose the conversation. */
+    struct sigaction action = {.sa_handler = on_interrupt};
+    struct sigaction previous;
+    sigaction(SIGINT, &action, &previous);
 
     chat c = {.session = session, .request = request, .sampling = *request.sampling};
     c.request.sampling = &c.sampling;
     ingot_status status = converse(&c, system);
+    sigaction(SIGINT, &previous, NULL);
     ingot_buffer_free(&c.answer);
     ingot_buffer_free(&c.question);
     ingot_free(c.messages);
