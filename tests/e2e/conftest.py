@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -96,3 +97,27 @@ def logits(ingot, tmp_path_factory):
         return np.load(path)
 
     return compute
+
+
+@pytest.fixture(scope="session")
+def literature():
+    """The text that accuracy is scored on."""
+    path = Path("/usr/share/games/fortunes/literature")
+    if not path.is_file():
+        pytest.skip(f"{path} is missing; Debian's package `fortunes` has it")
+    return path
+
+
+@pytest.fixture(scope="session")
+def llama_perplexity():
+    """llama.cpp's program, as a function that returns its perplexity."""
+    folder = Path(os.environ.get("LLAMA_CPP_BIN") or ROOT / ".cache" / "llama.cpp" / "bin")
+    path = folder / "llama-perplexity"
+    if not path.is_file():
+        pytest.skip(f"{path} is missing; LLAMA_CPP_BIN names another folder")
+
+    def measure(model, text, *options):
+        result = Program(path)("-m", model, "-f", text, "--no-warmup", *options)
+        return float(re.search(r"Final estimate: PPL = ([\d.]+)", result.stdout + result.stderr)[1])
+
+    return measure

@@ -9,7 +9,8 @@ import pytest
 @pytest.fixture(scope="module")
 def commands(ingot):
     names = re.findall(r"^  (\w+)  ", ingot("--help").stdout, re.MULTILINE)
-    assert {"pull", "inspect"} <= set(names)
+    assert {"run", "pull", "quantize", "tokenize", "logits", "perplexity"} <= set(names)
+    assert {"bench", "inspect", "devices"} <= set(names)
     return names
 
 
@@ -45,6 +46,29 @@ def test_every_command_refuses_an_unknown_option(ingot, commands):
         (["--nope"], "unknown option '--nope'"),
         (["inspect"], "FILE is missing"),
         (["inspect", "a", "b"], "unexpected argument 'b'"),
+        (["run"], "MODEL is missing"),
+        (["run", "m", "-p", "a", "-f", "b"], "expected -p or -f, found both"),
+        (["run", "m", "--raw", "--system", "a"], "--system needs the chat template"),
+        (["run", "m", "--stop", ""], "option --stop: the text is empty"),
+        (["run", "m", "--temp", "-1"], "option --temp"),
+        (["run", "m", "--temp", "1e7"], "option --temp"),
+        (["run", "m", "--top-p", "1.5"], "option --top-p"),
+        (["run", "m", "--repeat-penalty", "0"], "option --repeat-penalty"),
+        (["run", "m", "-c", "99999999"], "option -c"),
+        (["run", "m", "-t", "0"], "option -t"),
+        (["run", "m", "--act", "a3"], "expected one of a8|f32"),
+        (["quantize", "m"], "OUT.gguf is missing"),
+        (["quantize", "m", "out.gguf", "--type", "q3"], "expected one of nvfp4|"),
+        (["logits", "m", "--ids", "1"], "option -o is required"),
+        (["logits", "m", "--ids", "1,-2", "-o", "out.npy"], "found '-2'"),
+        (["logits", "m", "--ids", "[]", "-o", "out.npy"], "there is no token"),
+        (["perplexity", "m"], "option -f is required"),
+        (["bench"], "option -m is required"),
+        (["bench", "-m", "m", "-p", "8-4"], "found '8-4'"),
+        (["bench", "-m", "m", "-t", "9999"], "-t: expected numbers from 1 to 1024"),
+        (["bench", "-m", "m", "-pg", "8"], "-pg: expected two numbers"),
+        (["bench", "-m", "m", "-p", "0", "-n", "0"], "nothing to time"),
+        (["devices", "cpu"], "unexpected argument 'cpu'"),
     ],
 )
 def test_wrong_usage_exits_2_with_a_hint(ingot, arguments, message):

@@ -1,0 +1,85 @@
+"""The same bits for any thread count, chunk size and instruction set.
+
+tests/unit/llm/test_session.c adds other sequences to the batch.
+"""
+
+import json
+
+import numpy as np
+import pytest
+import tiny_models
+
+THREADS = [1, 2, 3, 7]
+CHUNKS = [1, 8, 16, 64, 512]
+INSTRUCTION_SETS = ["scalar", "avx2", "avx512", "avx512vnni"]
+RIVERS = "List five rivers:"
+
+
+def same_bits(found, expected):
+    return np.isfinite(expected).all() and found.tobytes() == expected.tobytes()
+
+
+@pytest.fixture(
+    scope="module",
+    params=["nvfp4 a8", "nvfp4 f32", "q8_0 a8", "f32 f32", "f16 f32", "bf16 f32"],
+)
+def tiny_logits(request, logits, quantized, tiny_folder):
+    """For one type of weights and one of activations."""
+    type_name, activations = request.param.split()
+    model = quantized(tiny_folder, type_name)
+    ids = tiny_models.random_ids(141)
+    return lambda *options, env=None: logits(model, ids, "--act", activations, *options, env=env)
+
+
+def test_threads_change_no_bit(tiny_logits):
+    expected = tiny_logits()
+    for threads in THREADS:
+        assert same_bits(tiny_logits("-t", threads), expected), threads
+
+
+def test_the_chunk_size_changes_no_bit(tiny_logits):
+    expected = tiny_logits()
+    for chunk in CHUNKS:
+        assert same_bits(tiny_logits("-ub", chunk), expected), chunk
+
+
+@pytest.mark.parametrize("isa", INSTRUCTION_SETS)
+def test_the_instruction_set_changes_no_bit(ingot, tiny_logits, isa):
+    env = {"INGOT_ISA": isa}
+    if json.loads(ingot("devices", "--json", env=env).stdout)["cpu"]["isa"] != isa:
+        pytest.skip(f"this processor lacks {isa}")
+    expected = tiny_logits()
+    assert same_bits(tiny_logits(env=env), expected)
+    assert same_bits(tiny_logits("-ub", 1, env=env), expected)
+
+
+def test_fusion_changes_no_more_than_rounding(tiny_logits):
+    fused = tiny_logits()
+    assert np.abs(tiny_logits("--no-fuse") - fused).max() <= 1e-5 * np.abs(fused).max()
+
+
+@pytest.mark.parametrize("prefix_tokens", [0, 2000])
+def test_threads_change_no_sampled_text(ingot, logits, tiny_nvfp4, prefix_tokens):
+    prefix = "".join(chr(ord("a") + id) for id in tiny_models.random_ids(prefix_tokens, 0, 26))
+    prompt = prefix + RIVERS
+    run = ["run", tiny_nvfp4, "--raw", "-p", prompt, "--seed", 11, "-n", 64]
+    results = [ingot(*run, "-t", threads) for threads in THREADS]
+    assert "decode: 63 tokens" in results[0].stderr
+    assert len({result.stdout for result in results}) == 1
+
+    first, *others = [logits(tiny_nvfp4, prompt.encode(), "-t", threads) for threads in THREADS]
+    assert all(same_bits(other, first) for other in others)
+
+
+def test_the_demo_model_gives_the_same_bits_and_text(ingot, logits, quantized, demo_folder):
+    model = quantized(demo_folder, "nvfp4")
+    ids = tiny_models.random_ids(37, vocabulary=49152)
+    expected = logits(model, ids)
+    for option, values in {"-t": THREADS, "-ub": CHUNKS}.items():
+        for value in values:
+            assert same_bits(logits(model, ids, option, value), expected), (option, value)
+    assert np.abs(logits(model, ids, "--no-fuse") - expected).max() <= 1e-5 * expected.max()
+
+    run = ["run", model, "-p", RIVERS, "--seed", 11, "-n", 64]
+    answers = {ingot(*run, "-t", threads).stdout for threads in THREADS}
+    assert len(answers) == 1 and "River" in answers.pop()
