@@ -12,7 +12,7 @@ typedef struct ingot_pool ingot_pool;
 
 /* `threads` counts the caller; zero takes the process's CPU budget. Workers inherit the caller's
  * affinity, are not pinned within it, and take no signals. */
-ingot_status ingot_pool_create(size_t threads, ingot_pool **pool);
+ingot_status ingot_pool_create(size_t threads, ingot_pool **created);
 void ingot_pool_free(ingot_pool *pool);
 size_t ingot_pool_threads(const ingot_pool *pool);
 

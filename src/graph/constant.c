@@ -11,6 +11,9 @@ static ingot_status check_data(const ingot_constant_desc *desc, ingot_graph *gra
     if (!type || !(ingot_type_is_real(desc->type) || desc->type == INGOT_TYPE_I32)) {
         return ingot_fail(INGOT_UNSUPPORTED, "expected a real type or i32");
     }
+    if ((unsigned)desc->storage > INGOT_MAPPED_DATA) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "%d is no ingot_storage", (int)desc->storage);
+    }
     ingot_dim elements;
     INGOT_TRY(ingot_graph_check_shape(graph, &desc->shape));
     INGOT_TRY(ingot_shape_product(graph, &desc->shape, 0, &elements));

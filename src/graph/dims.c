@@ -53,6 +53,13 @@ ingot_status ingot_dims_symbol(ingot_dims *dims, const char *name, int64_t max, 
     if (!name || max < 0 || !within_limit(max)) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "a symbol needs a name and a bound from 0 to 2^48");
     }
+    /* Two symbols of one name would give errors such as "expected [n], found [n]". */
+    for (size_t i = 0; i < dims->count; i++) {
+        if (dims->entries[i].name && strcmp(dims->entries[i].name, name) == 0) {
+            return ingot_fail(INGOT_BAD_ARGUMENT, "a symbol needs a name of its own; found '%s'",
+                              name);
+        }
+    }
     return intern(dims, &(ingot_formula){.kind = INGOT_FORMULA_SYMBOL, .max = max}, name, symbol);
 }
 

@@ -69,9 +69,9 @@ static inline bool ingot_dim_is_symbol(const ingot_dims *dims, ingot_dim dim) {
 ingot_status ingot_dims_check(const ingot_dims *dims, ingot_dim dim);
 
 ingot_status ingot_dims_symbol(ingot_dims *dims, const char *name, int64_t max, ingot_dim *symbol);
-ingot_status ingot_dims_add(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *sum);
-ingot_status ingot_dims_mul(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *product);
-ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingot_dim *quotient);
+ingot_status ingot_dims_add(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result);
+ingot_status ingot_dims_mul(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result);
+ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingot_dim *result);
 
 /* `values` [count] holds the symbols' values; this fills in the rest. None may be negative. */
 ingot_status ingot_dims_evaluate(const ingot_dims *dims, int64_t *values);

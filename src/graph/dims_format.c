@@ -16,10 +16,17 @@ static INGOT_PRINTF(2) void append(ingot_shape_text *out, const char *format, ..
 
 static void append_dim(ingot_shape_text *out, const ingot_dims *dims, ingot_dim dim);
 
-static void append_term(ingot_shape_text *out, const ingot_dims *dims, const ingot_term *term) {
-    bool bare = term->coefficient == 1 && term->factors[0] != 0;
+static void append_term(ingot_shape_text *out, const ingot_dims *dims, const ingot_term *term,
+                        bool is_first) {
+    if (term->coefficient < 0) {
+        append(out, "%s", is_first ? "-" : " - ");
+    } else if (!is_first) {
+        append(out, " + ");
+    }
+    intmax_t magnitude = imaxabs(term->coefficient);
+    bool bare = magnitude == 1 && term->factors[0] != 0;
     if (!bare) {
-        append(out, "%" PRId64, term->coefficient);
+        append(out, "%jd", magnitude);
     }
     for (size_t i = 0; i < INGOT_MAX_FACTORS && term->factors[i] != 0; i++) {
         append(out, "%s", bare && i == 0 ? "" : "*");
@@ -47,8 +54,7 @@ static void append_dim(ingot_shape_text *out, const ingot_dims *dims, ingot_dim 
         break;
     case INGOT_FORMULA_SUM:
         for (size_t i = 0; i < entry->formula->term_count; i++) {
-            append(out, "%s", i == 0 ? "" : " + ");
-            append_term(out, dims, &entry->formula->terms[i]);
+            append_term(out, dims, &entry->formula->terms[i], i == 0);
         }
         break;
     }

@@ -76,7 +76,7 @@ ingot_status ingot_graph_record(ingot_graph *graph, ingot_status status);
 
 /* Adds a copy of `prototype` and of its name. */
 ingot_status ingot_graph_new_tensor(ingot_graph *graph, const ingot_tensor *prototype,
-                                    ingot_tensor **tensor);
+                                    ingot_tensor **created);
 
 ingot_status ingot_graph_check_shape(const ingot_graph *graph, const ingot_shape *shape);
 

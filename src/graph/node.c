@@ -41,11 +41,16 @@ static ingot_status take_inputs(const ingot_graph *graph, const ingot_node_desc 
     return INGOT_OK;
 }
 
+static bool supplies(const ingot_attribute *given, const ingot_attribute *wanted) {
+    return given->name && strcmp(given->name, wanted->name) == 0 && given->kind == wanted->kind &&
+           (given->kind != INGOT_ATTRIBUTE_SHAPE || given->value.shape);
+}
+
 static ingot_status take_attribute(ingot_graph *graph, const ingot_node_desc *desc,
                                    ingot_attribute *wanted) {
     for (size_t i = 0; i < desc->attribute_count; i++) {
         const ingot_attribute *given = &desc->attributes[i];
-        if (!given->name || strcmp(given->name, wanted->name) != 0 || given->kind != wanted->kind) {
+        if (!supplies(given, wanted)) {
             continue;
         }
         wanted->value = given->value;
@@ -120,6 +125,8 @@ static ingot_status add_node(ingot_graph *graph, const ingot_node_desc *given,
     const ingot_op *op;
     INGOT_TRY(ingot_graph_check_open(graph));
     INGOT_TRY(ingot_struct_read(given, &desc, sizeof desc, "ingot_node_desc"));
+    desc.input_count = desc.inputs ? desc.input_count : 0;
+    desc.attribute_count = desc.attributes ? desc.attribute_count : 0;
     INGOT_TRY(find_op(desc.op, &op));
     ingot_node *node = ingot_arena_alloc(&graph->arena, 1, sizeof *node);
     const char *name = name_node(graph, desc.name, op);

@@ -95,7 +95,7 @@ size_t ingot_tensor_elements(const ingot_tensor *tensor, const int64_t *values) 
 
 ingot_tensor *ingot_graph_find_tensor(const ingot_graph *graph, const char *name) {
     uint32_t id;
-    bool found = ingot_string_map_get(&graph->bound_by_name, ingot_string_of(name), &id);
+    bool found = name && ingot_string_map_get(&graph->bound_by_name, ingot_string_of(name), &id);
     return found ? graph->tensors[id] : NULL;
 }
 

@@ -38,7 +38,7 @@ void ingot_context_free(ingot_context *context) {
 }
 
 ingot_graph *ingot_context_find_graph(const ingot_context *context, const char *name) {
-    for (ingot_runnable *runnable = context->graphs; runnable; runnable = runnable->next) {
+    for (ingot_runnable *runnable = context->graphs; name && runnable; runnable = runnable->next) {
         if (strcmp(runnable->graph.name, name) == 0) {
             return &runnable->graph;
         }

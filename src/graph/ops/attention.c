@@ -114,6 +114,10 @@ ingot_kv_pages ingot_cache_write(ingot_kv_pages cache, ingot_tensor *keys, ingot
 static ingot_status infer_attention(ingot_graph *graph, const ingot_node *node,
                                     ingot_tensor *outputs) {
     const ingot_tensor *queries = node->inputs[INGOT_KV_QUERIES];
+    double scale = node->attributes[0].value.real;
+    if (!isfinite(scale)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "the scale is %g", scale);
+    }
     ingot_shape entries;
     INGOT_TRY(check_cache(node, &entries));
     INGOT_TRY(ingot_expect(queries, "queries", INGOT_TYPE_F32,
