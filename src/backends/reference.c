@@ -89,8 +89,10 @@ static void round_group(float *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
         peak = fmaxf(peak, fabsf(values[i]));
     }
-    for (size_t i = 0; i < count && peak > 0; i++) {
-        values[i] = nearbyintf(values[i] * (127 / peak)) * (peak / 127);
+    /* As in the kernels, a group this faint becomes zeros, since 127 / peak could overflow. */
+    float inverse_scale = peak > 0x1p-100F ? 127 / peak : 0;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = nearbyintf(values[i] * inverse_scale) * (peak / 127);
     }
 }
 

@@ -27,12 +27,14 @@ static ingot_status evaluate_gather(const ingot_node *node, const ingot_value *i
     const int32_t *indices = inputs[1].data;
     float *results = outputs[0].data;
     size_t width = inputs[0].shape[1];
-    for (size_t i = 0; i < outputs[0].count; i++) {
-        size_t row = (size_t)indices[i / width];
+    for (size_t i = 0; i < inputs[1].count; i++) {
+        size_t row = (size_t)indices[i];
         if (row >= inputs[0].shape[0]) {
             return ingot_fail(INGOT_BAD_ARGUMENT, "an index lies outside the table");
         }
-        results[i] = table[row * width + i % width];
+        for (size_t column = 0; column < width; column++) {
+            results[i * width + column] = table[row * width + column];
+        }
     }
     return INGOT_OK;
 }
