@@ -1,0 +1,30 @@
+/* Constants for a rig's graph. */
+#ifndef INGOT_TESTS_GRAPH_CONSTANTS_H
+#define INGOT_TESTS_GRAPH_CONSTANTS_H
+
+#include "support/graph_rig.h"
+
+typedef struct weight_format {
+    ingot_type type;
+    ingot_granularity granularity;
+} weight_format;
+
+#define F32_WEIGHTS ((weight_format){INGOT_TYPE_F32, INGOT_UNSCALED})
+#define Q8_0_WEIGHTS ((weight_format){INGOT_TYPE_Q8_0, INGOT_UNSCALED})
+#define NVFP4_WEIGHTS ((weight_format){INGOT_TYPE_NVFP4, INGOT_PER_TENSOR})
+
+/* Each real type, unscaled and with each kind of scale, by index; false after the last. */
+bool weight_format_at(size_t index, weight_format *format);
+
+/* F32 `values`, copied. */
+ingot_tensor *rig_constant(rig *r, const char *name, ingot_shape shape, const float *values);
+
+/* Random weights, each constant with scales of its own. They are about 1 / sqrt(row length) in
+ * size, so a matmul's outputs are as large as its inputs. Their memory is not aligned. */
+ingot_tensor *rig_weight(rig *r, const char *name, weight_format format, ingot_shape shape);
+
+/* Multiplies by an exact identity matrix in Q8_0, which shows the activations as a matmul with
+ * block-quantized weights receives them. */
+ingot_tensor *rig_through_identity(rig *r, ingot_tensor *x);
+
+#endif

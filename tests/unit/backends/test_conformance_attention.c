@@ -1,0 +1,60 @@
+/* The KV cache and attention, on every target, over several sequences in shuffled pages. */
+#include "support/graph_conformance.h"
+
+enum {
+    LONGEST_SEQUENCE = CACHE_PAGES_PER_SEQUENCE * INGOT_PAGE_TOKENS
+};
+
+static void build_attention(rig *r, const conformance_case *test) {
+    ingot_tensor *mixed = rig_attention(r, test->heads);
+    rig_output(r, test->variant ? rig_through_identity(r, mixed) : mixed, "y");
+}
+
+/* A sum over the head for each score, then one over the sequence. Both sides round the same floats
+ * to F16, and this is far below an F16 step, so it also holds the caches to the same contents. */
+static size_t roundings(head_layout heads) {
+    return (size_t)heads.size + LONGEST_SEQUENCE;
+}
+
+static void check_attention(head_layout heads, bool long_batch) {
+    check_conformance(&(conformance_case){"attention", build_attention,
+                                          after_roundings(roundings(heads)), .heads = heads,
+                                          .long_batch = long_batch});
+}
+
+static void heads_of_any_size_and_grouping(void **state) {
+    (void)state;
+    const head_layout layouts[] = {{1, 1, 1},  {2, 2, 7},  {9, 3, 64},
+                                   {5, 1, 45}, {4, 2, 80}, {2, 1, 136}};
+    for (size_t i = 0; i < INGOT_COUNT(layouts); i++) {
+        check_attention(layouts[i], false);
+    }
+}
+
+static void sequences_of_several_pages(void **state) {
+    (void)state;
+    check_attention((head_layout){3, 1, 19}, true);
+    check_attention((head_layout){2, 2, 8}, true);
+}
+
+/* The heads of one KV head span groups of 128, 64 and 32, and last no whole group at all. */
+static void attention_into_int8(void **state) {
+    (void)state;
+    const head_layout layouts[] = {{4, 2, 64}, {6, 2, 64}, {6, 2, 32}, {4, 2, 24}};
+    for (size_t i = 0; i < 2 * INGOT_COUNT(layouts); i++) {
+        head_layout heads = layouts[i / 2];
+        check_conformance(&(conformance_case){"attention into int8", build_attention,
+                                              quantized_after_roundings(roundings(heads)),
+                                              .heads = heads, .variant = true, .unfused = i % 2});
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_instruction_set_is_a_target),
+        cmocka_unit_test(heads_of_any_size_and_grouping),
+        cmocka_unit_test(sequences_of_several_pages),
+        cmocka_unit_test(attention_into_int8),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
