@@ -123,7 +123,8 @@ static void attention_checks_its_own_indices(rig *r) {
 enum {
     CALLERS = 4,
     MOST_ROWS = 40,
-    WIDTH = 64
+    WIDTH = 64,
+    ROUNDS = 300 /* each caller outlasts a time slice, so they overlap even on one processor */
 };
 
 typedef struct caller {
@@ -139,7 +140,7 @@ typedef struct caller {
 /* cmocka's assertions belong to the main thread, so this only counts. */
 static void *execute_repeatedly(void *argument) {
     caller *self = argument;
-    for (int round = 0; round < 30; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         size_t rows = 1 + ingot_random_below(&self->random, MOST_ROWS);
         float results[MOST_ROWS * WIDTH];
         ingot_binding bindings[] = {self->input, {self->output, results, .bytes = sizeof results}};
