@@ -67,14 +67,15 @@ def test_a_folder_as_transformers_saves_it(logits, tmp_path):
     assert np.array_equal(logits(saved, ids), logits(source, ids))
 
 
-def test_the_demo_model_matches_transformers(ingot, logits, quantized, demo_folder):
+def test_the_demo_model_matches_transformers(ingot, logits, demo_folder, tmp_path):
     text = "The Danube rises in the Black Forest, crosses ten countries and is 2,850 km long. "
     ids = json.loads(ingot("tokenize", demo_folder, "-p", text * 4).stdout)
     expected = reference_logits(demo_folder, ids)
     assert relative_error(logits(demo_folder, ids), expected) <= TOLERANCE
-    as_gguf = quantized(demo_folder, "f32")
+    as_gguf = tmp_path / "f32.gguf"
+    ingot("quantize", demo_folder, as_gguf, "--type", "f32")
     assert relative_error(logits(as_gguf, ids), expected) <= TOLERANCE
-    as_gguf.unlink()  # half a gigabyte that no other test reads
+    as_gguf.unlink()  # pytest would keep this half a gigabyte
 
 
 @pytest.mark.parametrize("type_name", ["f32", "f16", "bf16", "q8_0", "nvfp4"])

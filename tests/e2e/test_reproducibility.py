@@ -4,6 +4,7 @@ tests/unit/llm/test_session.c adds other sequences to the batch.
 """
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -56,6 +57,14 @@ def test_the_instruction_set_changes_no_bit(ingot, tiny_logits, isa):
 def test_fusion_changes_no_more_than_rounding(tiny_logits):
     fused = tiny_logits()
     assert np.abs(tiny_logits("--no-fuse") - fused).max() <= 1e-5 * np.abs(fused).max()
+
+
+def test_no_fuse_runs_more_steps(ingot, tiny_nvfp4):
+    def steps(*options):
+        log = ingot("run", tiny_nvfp4, "-p", "ping", "-n", 1, "-v", *options).stderr
+        return int(re.search(r"(\d+) steps", log)[1])
+
+    assert steps("--no-fuse") > steps()
 
 
 @pytest.mark.parametrize("prefix_tokens", [0, 2000])
