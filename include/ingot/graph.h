@@ -88,7 +88,7 @@ typedef struct ingot_shape {
 
 /* A size that each execution takes from the shape of an input or a state, where it must appear by
  * itself. With a `max`, memory is laid out at finalize and larger values are refused; with zero,
- * memory grows as needed. */
+ * memory grows as needed. No two symbols share a name. */
 INGOT_API ingot_dim ingot_graph_symbol(ingot_graph *graph, const char *name, int64_t max);
 
 /* An execution is refused if it makes any formula negative. Division rounds down. */
