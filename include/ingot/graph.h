@@ -91,7 +91,8 @@ typedef struct ingot_shape {
  * memory grows as needed. No two symbols share a name. */
 INGOT_API ingot_dim ingot_graph_symbol(ingot_graph *graph, const char *name, int64_t max);
 
-/* An execution is refused if it makes any formula negative. Division rounds down. */
+/* To subtract, add a product with -1. Division rounds down. An execution is refused if it makes a
+ * tensor's dimension negative, or a dividend whose quotient is no polynomial. */
 INGOT_API ingot_dim ingot_dim_add(ingot_graph *graph, ingot_dim a, ingot_dim b);
 INGOT_API ingot_dim ingot_dim_mul(ingot_graph *graph, ingot_dim a, ingot_dim b);
 INGOT_API ingot_dim ingot_dim_div(ingot_graph *graph, ingot_dim dividend, int64_t divisor);

@@ -27,6 +27,12 @@ ingot_status ingot_dims_check(const ingot_dims *dims, ingot_dim dim) {
     return INGOT_OK;
 }
 
+void ingot_dims_use_as_size(ingot_dims *dims, ingot_dim dim) {
+    if (!ingot_dim_is_number(dim)) {
+        dims->entries[ingot_dim_index(dim)].is_size = true;
+    }
+}
+
 /* Symbols, which come with a name, are always new; other formulas are stored once. */
 static ingot_status intern(ingot_dims *dims, const ingot_formula *formula, const char *name,
                            ingot_dim *dim) {
@@ -183,37 +189,52 @@ ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingo
     if (divide_exactly(&sum, divisor)) {
         return from_sum(dims, &sum, result);
     }
+    ingot_dims_use_as_size(dims, a);
     ingot_formula quotient = {.kind = INGOT_FORMULA_QUOTIENT, .dividend = a, .divisor = divisor};
     return intern(dims, &quotient, NULL, result);
 }
 
-static bool evaluate_sum(const ingot_formula *sum, const int64_t *values, int64_t *total) {
+/* No factor is negative, so leaving out the terms that subtract one gives a bound. */
+static bool evaluate_sum(const ingot_formula *sum, const int64_t *values, bool as_bound,
+                         int64_t *total) {
     bool overflow = false;
     *total = 0;
     for (const ingot_term *term = sum->terms; term < sum->terms + sum->term_count; term++) {
+        if (as_bound && term->coefficient < 0 && term->factors[0] != 0) {
+            continue;
+        }
         int64_t product = term->coefficient;
         for (size_t i = 0; i < INGOT_MAX_FACTORS && term->factors[i] != 0; i++) {
             overflow |= __builtin_mul_overflow(product, values[term->factors[i] - 1], &product);
         }
         overflow |= __builtin_add_overflow(*total, product, total);
     }
+    *total = as_bound && *total < 0 ? 0 : *total;
     return !overflow && within_limit(*total);
 }
 
-ingot_status ingot_dims_evaluate(const ingot_dims *dims, int64_t *values) {
+static ingot_status evaluate_all(const ingot_dims *dims, bool as_bounds, int64_t *values) {
     for (size_t i = 0; i < dims->count; i++) {
         const ingot_formula *formula = dims->entries[i].formula;
         if (formula->kind == INGOT_FORMULA_QUOTIENT) {
             values[i] = values[ingot_dim_index(formula->dividend)] / formula->divisor;
         } else if (formula->kind == INGOT_FORMULA_SUM &&
-                   !evaluate_sum(formula, values, &values[i])) {
+                   !evaluate_sum(formula, values, as_bounds, &values[i])) {
             return fail_too_large();
         }
-        if (values[i] < 0) {
+        if (values[i] < 0 && dims->entries[i].is_size) {
             return ingot_fail(INGOT_BAD_ARGUMENT, "the size %s comes to %" PRId64,
                               ingot_dim_format(dims, INGOT_FIRST_FORMULA + (int64_t)i).text,
                               values[i]);
         }
     }
     return INGOT_OK;
+}
+
+ingot_status ingot_dims_evaluate(const ingot_dims *dims, int64_t *values) {
+    return evaluate_all(dims, false, values);
+}
+
+ingot_status ingot_dims_bound(const ingot_dims *dims, int64_t *values) {
+    return evaluate_all(dims, true, values);
 }

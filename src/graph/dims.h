@@ -40,6 +40,7 @@ typedef struct ingot_formula {
 typedef struct ingot_dim_entry {
     const ingot_formula *formula;
     const char *name; /* of a symbol */
+    bool is_size;     /* and no mere step towards one, as -n is towards m - n */
 } ingot_dim_entry;
 
 /* Start from {0}. */
@@ -73,8 +74,14 @@ ingot_status ingot_dims_add(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_di
 ingot_status ingot_dims_mul(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result);
 ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingot_dim *result);
 
-/* `values` [count] holds the symbols' values; this fills in the rest. None may be negative. */
+/* Has every evaluation refuse a negative value of `dim`. Dividing does this for the dividend. */
+void ingot_dims_use_as_size(ingot_dims *dims, ingot_dim dim);
+
+/* `values` [count] holds the symbols' values; this fills in the rest. */
 ingot_status ingot_dims_evaluate(const ingot_dims *dims, int64_t *values);
+
+/* `values` [count] holds the symbols' bounds; this fills in a bound for each other formula. */
+ingot_status ingot_dims_bound(const ingot_dims *dims, int64_t *values);
 
 static inline size_t ingot_dim_value(const int64_t *values, ingot_dim dim) {
     return (size_t)(ingot_dim_is_number(dim) ? dim : values[ingot_dim_index(dim)]);

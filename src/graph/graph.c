@@ -74,7 +74,7 @@ ingot_dim ingot_dim_div(ingot_graph *graph, ingot_dim dividend, int64_t divisor)
     return combine(graph, ingot_dims_div, dividend, divisor);
 }
 
-ingot_status ingot_graph_check_shape(const ingot_graph *graph, const ingot_shape *shape) {
+ingot_status ingot_graph_check_shape(ingot_graph *graph, const ingot_shape *shape) {
     if (shape->rank > INGOT_MAX_RANK) {
         return ingot_fail(INGOT_LIMIT, "rank %zu exceeds %d", shape->rank, INGOT_MAX_RANK);
     }
@@ -84,6 +84,7 @@ ingot_status ingot_graph_check_shape(const ingot_graph *graph, const ingot_shape
             return ingot_fail(INGOT_BAD_ARGUMENT, "the shape %s has a negative size",
                               ingot_shape_format(&graph->dims, shape).text);
         }
+        ingot_dims_use_as_size(&graph->dims, shape->dims[i]);
     }
     return INGOT_OK;
 }

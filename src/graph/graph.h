@@ -78,7 +78,8 @@ ingot_status ingot_graph_record(ingot_graph *graph, ingot_status status);
 ingot_status ingot_graph_new_tensor(ingot_graph *graph, const ingot_tensor *prototype,
                                     ingot_tensor **created);
 
-ingot_status ingot_graph_check_shape(const ingot_graph *graph, const ingot_shape *shape);
+/* Checks its numbers now, and has each execution check its formulas. */
+ingot_status ingot_graph_check_shape(ingot_graph *graph, const ingot_shape *shape);
 
 /* The product of all but the last `skipped` dimensions. */
 ingot_status ingot_shape_product(ingot_graph *graph, const ingot_shape *shape, size_t skipped,

@@ -21,18 +21,14 @@ static ingot_status check_symbols(const ingot_graph *graph, int64_t *sizes) {
     return INGOT_OK;
 }
 
-/* A symbol without a bound counts as 1. If that makes a formula negative, the first execution sets
- * the memory aside. */
+/* A symbol without a bound counts as 1. */
 static ingot_status reserve_at_bounds(ingot_runnable *runnable) {
     const ingot_dims *dims = &runnable->graph.dims;
     for (size_t i = 0; i < dims->count; i++) {
         int64_t max = dims->entries[i].formula->max;
         runnable->sizes[i] = max > 0 ? max : 1;
     }
-    ingot_status status = ingot_dims_evaluate(dims, runnable->sizes);
-    if (status != INGOT_OK) {
-        return status == INGOT_BAD_ARGUMENT ? INGOT_OK : status;
-    }
+    INGOT_TRY(ingot_dims_bound(dims, runnable->sizes));
     return runnable->context->backend->class->reserve(runnable->program, runnable->sizes);
 }
 

@@ -42,6 +42,10 @@ static ingot_dim mul(ingot_dim a, ingot_dim b) {
     return a;
 }
 
+static ingot_dim subtract(ingot_dim a, ingot_dim b) {
+    return add(a, mul(b, -1));
+}
+
 static ingot_dim divide(ingot_dim a, int64_t divisor) {
     assert_ok(ingot_dims_div(&dims, a, divisor, &a));
     return a;
@@ -109,8 +113,8 @@ static sample random_formula(ingot_random *random, const int64_t *symbols, int d
     case 2:
         return (sample){divide(a.dim, number + 1), a.value / (number + 1)};
     default:
-        number = number < a.value ? number : a.value;
-        return (sample){add(a.dim, -number), a.value - number};
+        return a.value >= b.value ? (sample){subtract(a.dim, b.dim), a.value - b.value}
+                                  : (sample){subtract(b.dim, a.dim), b.value - a.value};
     }
 }
 
@@ -124,6 +128,23 @@ static void formulas_agree_with_plain_arithmetic(void **state) {
         sample formula = random_formula(&random, values, 3);
         assert_ok(evaluate(values));
         assert_int_equal(ingot_dim_value(values, formula.dim), formula.value);
+        free_symbols(state);
+        make_symbols(state);
+    }
+}
+
+static void no_value_exceeds_its_bound(void **state) {
+    ingot_random random = {3};
+    for (int round = 0; round < 3000; round++) {
+        int64_t values[MAX_FORMULAS];
+        int64_t bounds[MAX_FORMULAS];
+        for (size_t i = 0; i < SYMBOLS; i++) {
+            values[i] = (int64_t)ingot_random_below(&random, 30);
+            bounds[i] = values[i] + (int64_t)ingot_random_below(&random, 10);
+        }
+        sample formula = random_formula(&random, values, 3);
+        assert_ok(ingot_dims_bound(&dims, bounds));
+        assert_in_range(formula.value, 0, ingot_dim_value(bounds, formula.dim));
         free_symbols(state);
         make_symbols(state);
     }
@@ -241,6 +262,7 @@ int main(void) {
         dims_test(equal_polynomials_are_one_value),
         dims_test(exact_quotients_are_polynomials),
         dims_test(formulas_agree_with_plain_arithmetic),
+        dims_test(no_value_exceeds_its_bound),
         dims_test(formulas_obey_the_laws_of_a_ring),
         dims_test(large_numbers_are_refused),
         dims_test(bad_operands_are_refused),

@@ -163,6 +163,35 @@ static void within_its_bounds_a_graph_needs_no_more_memory(void **state) {
     rig_close(r);
 }
 
+/* m - n is largest where n is smallest, not at the symbols' bounds. */
+static void a_size_may_be_a_difference(void **state) {
+    (void)state;
+    rig_log log;
+    ingot_logger logger = rig_logger(&log, INGOT_LOG_INFO);
+    rig *r = rig_open((rig_options){.logger = &logger});
+    ingot_dim m = ingot_graph_symbol(r->graph, "m", 40);
+    ingot_dim n = ingot_graph_symbol(r->graph, "n", 40);
+    rig_given(r, "whole", INGOT_TYPE_F32, INGOT_SHAPE(m));
+    rig_given(r, "part", INGOT_TYPE_F32, INGOT_SHAPE(n));
+    ingot_dim rest = ingot_dim_add(r->graph, m, ingot_dim_mul(r->graph, n, -1));
+    ingot_tensor *x = rig_given(r, "x", INGOT_TYPE_F32, INGOT_SHAPE(rest, 64));
+    rig_output(r, ingot_silu(ingot_add(x, x)), "y");
+    rig_finalize(r);
+    log.text[0] = '\0';
+
+    rig_bind(r, "whole", INGOT_SHAPE(40), NULL);
+    rig_bind(r, "part", INGOT_SHAPE(3), NULL);
+    rig_bind(r, "x", INGOT_SHAPE(37, 64), NULL);
+    assert_ok(rig_execute(r));
+    assert_int_equal(rig_binding(r, "y")->bytes, sizeof(float[37][64]));
+    assert_string_equal(log.text, "");
+
+    rig_bind(r, "whole", INGOT_SHAPE(2), NULL);
+    assert_fails(ingot_graph_execute(r->graph, r->bindings, r->binding_count), INGOT_BAD_ARGUMENT,
+                 "the size -n + m comes to -1");
+    rig_close(r);
+}
+
 /* Two live intermediates of 2^47 bytes are more than any address space. */
 static void a_bound_too_large_for_memory_fails_at_finalize(rig *r) {
     build_layers(r, ingot_graph_symbol(r->graph, "rows", (int64_t)1 << 39));
@@ -218,6 +247,7 @@ int main(void) {
         rig_test(formulas_are_resolved_from_shapes_alone),
         every_target_test(an_unbounded_symbol_grows_and_shrinks),
         cmocka_unit_test(within_its_bounds_a_graph_needs_no_more_memory),
+        cmocka_unit_test(a_size_may_be_a_difference),
         rig_test(a_bound_too_large_for_memory_fails_at_finalize),
         every_target_test(zero_rows_need_no_memory_and_change_no_state),
         every_target_test(any_value_can_be_an_output),
