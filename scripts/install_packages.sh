@@ -3,7 +3,8 @@
 set -eu
 
 build="build-essential cmake ninja-build pkg-config ca-certificates
-       libyajl-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libedit-dev nettle-dev"
+       libyajl-dev libpcre2-dev libutf8proc-dev libxxhash-dev
+       libcurl4-openssl-dev libedit-dev nettle-dev"
 test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes"
 
 case "${1:-}" in
