@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/size.h"
 #include "cli/model_options.h"
@@ -51,6 +52,10 @@ static ingot_status parse_ids(const char *text, ingot_token_list *tokens) {
 
 static ingot_status write_logits(resources *held) {
     INGOT_TRY(parse_ids(settings.ids, &held->tokens));
+    if (ingot_path_same_file(settings.model, settings.output)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "%s: the logits would replace their own model",
+                          settings.output);
+    }
     INGOT_TRY(cli_open_model(settings.model, &cli_model_flags, &held->model));
     INGOT_TRY(cli_open_session(held->model, settings.context, &held->session));
     const ingot_model_info *info = ingot_model_get_info(held->model);

@@ -102,3 +102,11 @@ def test_an_id_outside_the_vocabulary_leaves_no_file(ingot, tiny_folder, tmp_pat
     result = ingot("logits", tiny_folder, "--ids", "1,2,300", "-ub", 1, "-o", output, status=1)
     assert f"{tiny_folder}: token 300 is outside the vocabulary of 300" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_the_output_may_not_replace_the_model(ingot, tiny_nvfp4, tmp_path):
+    model = tmp_path / "model.gguf"
+    model.write_bytes(tiny_nvfp4.read_bytes())
+    result = ingot("logits", model, "--ids", "1", "-o", model, status=1)
+    assert f"{model}: the logits would replace their own model" in result.stderr
+    assert model.read_bytes() == tiny_nvfp4.read_bytes()
