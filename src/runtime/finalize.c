@@ -1,4 +1,7 @@
+#include "graph/op.h"
 #include "runtime/runtime.h"
+
+#include <string.h>
 
 /* Each symbol must be readable off some binding's shape. Uses `sizes` as marks. */
 static ingot_status check_symbols(const ingot_graph *graph, int64_t *sizes) {
@@ -32,12 +35,29 @@ static ingot_status reserve_at_bounds(ingot_runnable *runnable) {
     return runnable->context->backend->class->reserve(runnable->program, runnable->sizes);
 }
 
+/* A fused node's name joins those of its sources with '+'. */
+static void log_fusions(const ingot_logger *logger, const ingot_node_list *schedule) {
+#define ADDRESS(name) &ingot_op_##name,
+    static const ingot_op *const ops[] = {INGOT_OPS(ADDRESS)};
+#undef ADDRESS
+    for (size_t i = 0; i < INGOT_COUNT(ops); i++) {
+        size_t fused = 0;
+        for (size_t j = 0; j < schedule->count; j++) {
+            fused += schedule->items[j]->op == ops[i] && strchr(schedule->items[j]->info.name, '+');
+        }
+        if (fused > 0) {
+            ingot_log(logger, INGOT_LOG_INFO, "fused: %zu %s", fused, ops[i]->name);
+        }
+    }
+}
+
 static ingot_status compile(ingot_runnable *runnable) {
     ingot_graph *graph = &runnable->graph;
     ingot_backend *backend = runnable->context->backend;
     INGOT_TRY(ingot_run_passes(graph, &runnable->options, &runnable->schedule));
     ingot_log(&backend->logger, INGOT_LOG_INFO, "graph '%s': %zu nodes, %zu after the passes",
               graph->name, graph->nodes.count, runnable->schedule.count);
+    log_fusions(&backend->logger, &runnable->schedule);
 
     runnable->program = ingot_alloc(1, backend->class->program_bytes);
     if (!runnable->program) {

@@ -67,6 +67,15 @@ def test_no_fuse_runs_more_steps(ingot, tiny_nvfp4):
     assert steps("--no-fuse") > steps()
 
 
+def test_verbose_names_the_fusions(ingot, tiny_nvfp4):
+    def fused_ops(*options):
+        log = ingot("run", tiny_nvfp4, "-p", "ping", "-n", 1, "-v", *options).stderr
+        return set(re.findall(r"fused: \d+ (\w+)", log))
+
+    assert fused_ops() >= {"gated_linear", "rms_norm", "attention"}
+    assert not fused_ops("--no-fuse")
+
+
 @pytest.mark.parametrize("prefix_tokens", [0, 2000])
 def test_threads_change_no_sampled_text(ingot, logits, tiny_nvfp4, prefix_tokens):
     prefix = "".join(chr(ord("a") + id) for id in tiny_models.random_ids(prefix_tokens, 0, 26))
