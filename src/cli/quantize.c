@@ -4,6 +4,7 @@
 #include "cli/model_options.h"
 #include "cli/model_path.h"
 #include "cli/progress.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 
 #include <signal.h>
@@ -55,10 +56,8 @@ static ingot_status quantize(const char *source) {
         .on_progress = show_progress,
         .user = &progress,
     };
-    struct sigaction action = {.sa_handler = on_signal,
-                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    cli_catch_once(SIGINT, on_signal);
+    cli_catch_once(SIGTERM, on_signal);
     ingot_status status = ingot_quantize_model(&quantization);
     cli_progress_finish(&progress);
     if (stop_signal) {

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,11 @@ import tiny_models
 
 ROOT = Path(__file__).resolve().parents[2]
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def pytest_configure():
+    # In a script's background job SIGINT is ignored, which the programs under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Program:

@@ -187,6 +187,16 @@ def test_ctrl_c_ends_the_line_and_tells_the_caller(ingot, endless):
         assert child.wait() == -signal.SIGINT
 
 
+def test_a_background_job_ignores_ctrl_c(ingot, endless):
+    ignoring = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    command = [*ignoring, ingot.path, "run", endless, "-p", "ping", "-n", "2000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        start = child.stdout.read(5)
+        child.send_signal(signal.SIGINT)
+        assert start + child.stdout.read() == b"tick tock " * 1000 + b"\n"
+        assert child.wait() == 0
+
+
 def test_a_full_disk_ends_the_answer(ingot, endless):
     with open("/dev/full", "w") as full:
         command = [ingot.path, "run", endless, "-p", "ping"]

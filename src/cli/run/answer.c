@@ -1,5 +1,6 @@
 #include "cli/run/answer.h"
 
+#include "cli/signals.h"
 #include "cli/terminal.h"
 
 #include <signal.h>
@@ -58,12 +59,8 @@ ingot_status cli_answer(ingot_session *session, ingot_generation request,
     request.on_text = print_text;
     request.user = &out;
 
-    /* A second Ctrl-C ends the program, should a step take long. */
-    struct sigaction action = {.sa_handler = on_interrupt,
-                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    struct sigaction previous;
     interrupted = false;
-    sigaction(SIGINT, &action, &previous);
+    struct sigaction previous = cli_catch_once(SIGINT, on_interrupt);
     ingot_status status = ingot_session_generate(session, &request);
     sigaction(SIGINT, &previous, NULL);
     INGOT_TRY(status);
