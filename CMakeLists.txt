@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(ingot VERSION 0.1.0 LANGUAGES C)
 
 option(INGOT_BUILD_TESTS "Build the C tests and the kernel harness" OFF)
+option(INGOT_KERNELS_ONLY "Build only the kernels and their harness, which need no libraries" OFF)
 option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
 
@@ -28,13 +29,18 @@ if(INGOT_SANITIZE)
 endif()
 include_directories(include src)
 
+include(cmake/kernels.cmake)
+if(INGOT_KERNELS_ONLY)
+  enable_testing()
+  add_subdirectory(tests/kernels)
+  return()
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET yajl libpcre2-8 libutf8proc)
 pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit nettle)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8) # its header alone; nothing is linked
-
-include(cmake/kernels.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels)/")

@@ -9,9 +9,10 @@ function(add_kernel_variant name)
   target_compile_options(kernels_${name} PRIVATE
     -DINGOT_VARIANT=${name} -ffreestanding -fno-stack-protector ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    # Loops must not become calls to memset, and plain ones are worth vectorizing.
+    # Loops must not become calls to memset, and plain ones are worth vectorizing. TER sinks
+    # the arithmetic of an unrolled block below all of its loads, which then spill.
     target_compile_options(kernels_${name} PRIVATE
-      -fno-tree-loop-distribute-patterns -fvect-cost-model=dynamic)
+      -fno-tree-loop-distribute-patterns -fvect-cost-model=dynamic -fno-tree-ter)
   endif()
 endfunction()
 
@@ -21,10 +22,19 @@ set(kernel_objects kernels_dispatch kernels_scalar)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2_flags -mavx2 -mfma -mf16c)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set(vnni_flags -DINGOT_USE_AVX512 -DINGOT_USE_VNNI ${avx512_flags} -mavx512vnni)
   add_kernel_variant(avx2 -DINGOT_USE_AVX2 ${avx2_flags})
+  add_kernel_variant(avxvnni -DINGOT_USE_AVX2 -DINGOT_USE_VNNI ${avx2_flags} -mavxvnni)
   add_kernel_variant(avx512 -DINGOT_USE_AVX512 ${avx512_flags})
-  add_kernel_variant(avx512vnni -DINGOT_USE_AVX512 -DINGOT_USE_VNNI ${avx512_flags} -mavx512vnni)
-  list(APPEND kernel_objects kernels_avx2 kernels_avx512 kernels_avx512vnni)
+  add_kernel_variant(avx512vnni ${vnni_flags})
+  add_kernel_variant(amx -DINGOT_USE_AMX ${vnni_flags} -mamx-tile -mamx-int8)
+  list(APPEND kernel_objects
+    kernels_avx2 kernels_avxvnni kernels_avx512 kernels_avx512vnni kernels_amx)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_kernel_variant(neon -DINGOT_USE_NEON)
+  add_kernel_variant(dotprod -DINGOT_USE_NEON -DINGOT_USE_DOTPROD -march=armv8.2-a+dotprod)
+  add_kernel_variant(i8mm -DINGOT_USE_NEON -DINGOT_USE_I8MM -march=armv8.2-a+dotprod+i8mm)
+  list(APPEND kernel_objects kernels_neon kernels_dotprod kernels_i8mm)
 endif()
 
 # The kernels by themselves, for the check that they are freestanding.

@@ -8,7 +8,8 @@ enum {
     /* integer: threads, counting the caller's. The default, zero, takes as many as the affinity
      * mask and the cgroup's CPU quota allow. */
     INGOT_CPU_THREADS = 0x1000,
-    /* text: the highest instruction set to use: "scalar", "avx2", "avx512" or "avx512vnni". The
+    /* text: the highest instruction set to use. In rising order, "scalar", then on x86-64 "avx2",
+     * "avxvnni", "avx512", "avx512vnni" and "amx", and on AArch64 "neon", "dotprod" and "i8mm". The
      * default is the environment variable INGOT_ISA, or no cap. */
     INGOT_CPU_ISA = 0x1001,
 };

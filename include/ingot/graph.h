@@ -55,6 +55,9 @@ enum {
 typedef enum ingot_activations {
     INGOT_ACTIVATIONS_A8 = 0, /* int8, with a scale for each group of at most 128 */
     INGOT_ACTIVATIONS_F32 = 1,
+    /* NVFP4 where the weights are NVFP4, and int8 elsewhere. The global scale is the largest
+     * `input_scale` of the weights that read a tensor; if one has none, each token gets its own. */
+    INGOT_ACTIVATIONS_A4 = 2,
 } ingot_activations;
 
 INGOT_API ingot_status ingot_graph_create(ingot_context *context, const char *name,
@@ -106,9 +109,10 @@ typedef struct ingot_tensor ingot_tensor;
 INGOT_API ingot_tensor *ingot_graph_input(ingot_graph *graph, const char *name, ingot_type type,
                                           ingot_shape shape);
 
-/* F32, F16 or I32 data that the graph changes in place, such as a KV cache or a recurrent state.
- * The memory is the caller's, so copying it is a snapshot and binding the copy is a rollback. An op
- * that writes a state returns its new version, and older versions can no longer be read. */
+/* F32, F16, Q8_0 or I32 data that the graph changes in place, such as a KV cache or a recurrent
+ * state. The memory is the caller's, so copying it is a snapshot and binding the copy is a
+ * rollback. An op that writes a state returns its new version, and older versions can no longer be
+ * read. */
 INGOT_API ingot_tensor *ingot_graph_state(ingot_graph *graph, const char *name, ingot_type type,
                                           ingot_shape shape);
 
@@ -147,6 +151,7 @@ typedef struct ingot_constant_desc {
     size_t bytes;
     ingot_storage storage;
     ingot_encoding encoding;
+    float input_scale; /* the global scale of NVFP4 activations that meet it; zero for none */
 } ingot_constant_desc;
 
 /* A constant of any real type may stand where an op takes F32. */

@@ -13,11 +13,32 @@ INGOT_API ingot_tensor *ingot_mul(ingot_tensor *a, ingot_tensor *b);
 /* x / (1 + exp(-x)) */
 INGOT_API ingot_tensor *ingot_silu(ingot_tensor *x);
 
+/* x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2 */
+INGOT_API ingot_tensor *ingot_gelu_tanh(ingot_tensor *x);
+
 /* x [..., width] / sqrt(mean(x^2) + epsilon) * weight [width] */
 INGOT_API ingot_tensor *ingot_rms_norm(ingot_tensor *x, ingot_tensor *weight, double epsilon);
 
 /* x [..., inputs] times the transpose of the constant weight [outputs, inputs] */
 INGOT_API ingot_tensor *ingot_linear(ingot_tensor *x, ingot_tensor *weight);
+
+/* Which experts each token uses, and how much. Both are [tokens, used]. */
+typedef struct ingot_routing {
+    ingot_tensor *weights;
+    ingot_tensor *choices; /* indices */
+} ingot_routing;
+
+/* Chooses the `used` largest of logits [tokens, experts], in falling order and the lower index
+ * first among equals. The weights are the softmax of the chosen logits. */
+INGOT_API ingot_routing ingot_route(ingot_tensor *logits, int64_t used);
+
+/* As ingot_linear, with the chosen matrices of the constant weight [experts, outputs, inputs]. x is
+ * [tokens, inputs] or [tokens, used, inputs]. Gives [tokens, used, outputs]. */
+INGOT_API ingot_tensor *ingot_expert_linear(ingot_tensor *x, ingot_tensor *weight,
+                                            ingot_tensor *choices);
+
+/* The sum of x [tokens, used, width] times weights [tokens, used], as [tokens, width] */
+INGOT_API ingot_tensor *ingot_mix(ingot_tensor *x, ingot_tensor *weights);
 
 /* The rows of table [rows, width] at indices [...], as [..., width] */
 INGOT_API ingot_tensor *ingot_gather(ingot_tensor *table, ingot_tensor *indices);
@@ -40,16 +61,20 @@ enum {
 };
 
 /* A paged KV cache and each token's place in it: the first five inputs of the two ops below.
- * Position p of sequence s is slot p % 64 of page page_table[s, p / 64]. */
+ * Position p of sequence s is slot p % 64 of page page_table[s, p / 64].
+ *
+ * Each state is F16 or Q8_0. Q8_0 needs a head size that is a multiple of 32, and has a scale for
+ * each 32 elements of a head: a head's part of a page is its int8 codes, in the order of the shape,
+ * and then the F16 scales [head_size / 32, INGOT_PAGE_TOKENS]. */
 typedef struct ingot_kv_pages {
-    ingot_tensor *keys;       /* F16 state [pages, kv_heads, head_size, INGOT_PAGE_TOKENS] */
-    ingot_tensor *values;     /* F16 state [pages, kv_heads, INGOT_PAGE_TOKENS, head_size] */
+    ingot_tensor *keys;       /* state [pages, kv_heads, head_size, INGOT_PAGE_TOKENS] */
+    ingot_tensor *values;     /* state [pages, kv_heads, INGOT_PAGE_TOKENS, head_size] */
     ingot_tensor *positions;  /* [tokens] */
     ingot_tensor *sequences;  /* [tokens] */
     ingot_tensor *page_table; /* [sequence count, pages of the longest] */
 } ingot_kv_pages;
 
-/* Stores keys and values [tokens, kv_heads, head_size], saturating at the largest F16, and returns
+/* Stores keys and values [tokens, kv_heads, head_size], saturating at the type's range, and returns
  * `cache` with the two states' new versions. No two tokens may share a slot. */
 INGOT_API ingot_kv_pages ingot_cache_write(ingot_kv_pages cache, ingot_tensor *keys,
                                            ingot_tensor *values);

@@ -2,10 +2,7 @@
  * slow, and it is what other backends are tested against. */
 #include "backends/backend.h"
 #include "base/config.h"
-#include "base/size.h"
-#include "graph/op.h"
-
-#include <math.h>
+#include "graph/rounding.h"
 
 typedef struct program {
     const ingot_graph *graph;
@@ -75,6 +72,7 @@ static ingot_value value_of(const program *self, const ingot_arguments *argument
     ingot_value value = {
         .data =
             ingot_tensor_is_bound(tensor) ? arguments->data[tensor->id] : self->memory[tensor->id],
+        .type = tensor->type,
         .rank = tensor->shape.rank,
         .count = ingot_tensor_elements(tensor, arguments->sizes),
     };
@@ -84,45 +82,30 @@ static ingot_value value_of(const program *self, const ingot_arguments *argument
     return value;
 }
 
-static void round_group(float *values, size_t count) {
-    float peak = 0;
-    for (size_t i = 0; i < count; i++) {
-        peak = fmaxf(peak, fabsf(values[i]));
+static ingot_status evaluate(const program *self, const ingot_arguments *arguments,
+                             const ingot_node *node) {
+    ingot_value inputs[INGOT_MAX_NODE_INPUTS];
+    ingot_value outputs[INGOT_MAX_NODE_OUTPUTS];
+    for (size_t i = 0; i < node->input_count; i++) {
+        inputs[i] = value_of(self, arguments, node->inputs[i]);
     }
-    /* As in the kernels, a group this faint becomes zeros, since 127 / peak could overflow. */
-    float inverse_scale = peak > 0x1p-100F ? 127 / peak : 0;
-    for (size_t i = 0; i < count; i++) {
-        values[i] = nearbyintf(values[i] * inverse_scale) * (peak / 127);
+    for (size_t i = 0; i < node->output_count; i++) {
+        outputs[i] = value_of(self, arguments, node->outputs[i]);
     }
-}
-
-/* Leaves the floats that the int8 codes stand for. */
-static void round_to_int8(const ingot_value *value, size_t group) {
-    size_t width = value->shape[value->rank - 1];
-    for (size_t row = 0; row < value->count; row += width) {
-        for (size_t column = 0; column < width; column += group) {
-            round_group((float *)value->data + row + column, ingot_min(group, width - column));
-        }
+    INGOT_TRY(node->op->evaluate(node, inputs, outputs));
+    for (size_t i = 0; i < node->output_count; i++) {
+        ingot_round_as_encoded(node->outputs[i], &outputs[i]);
     }
+    return INGOT_OK;
 }
 
 static ingot_status execute(void *memory, const ingot_arguments *arguments) {
     const program *self = memory;
     for (size_t index = 0; index < self->schedule->count; index++) {
         const ingot_node *node = self->schedule->items[index];
-        ingot_value inputs[INGOT_MAX_NODE_INPUTS];
-        ingot_value outputs[INGOT_MAX_NODE_OUTPUTS];
-        for (size_t i = 0; i < node->op->inputs; i++) {
-            inputs[i] = value_of(self, arguments, node->inputs[i]);
-        }
-        for (size_t i = 0; i < node->op->outputs; i++) {
-            outputs[i] = value_of(self, arguments, node->outputs[i]);
-        }
-        INGOT_TRY_WITHIN(node->op->evaluate(node, inputs, outputs), "node '%s'", node->info.name);
-        for (size_t i = 0; i < node->op->outputs; i++) {
-            if (ingot_tensor_group(node->outputs[i]) != 0) {
-                round_to_int8(&outputs[i], ingot_tensor_group(node->outputs[i]));
-            }
+        for (size_t i = 0; i < ingot_member_count(node); i++) {
+            INGOT_TRY_WITHIN(evaluate(self, arguments, ingot_member(node, i)), "node '%s'",
+                             node->info.name);
         }
     }
     return INGOT_OK;

@@ -4,16 +4,38 @@
 
 #include "base/status.h"
 
-/* Each level includes those before it. */
+/* This architecture's levels, from the slowest. A processor may lack one below its best. */
+/* clang-format off */
+#if defined(__x86_64__)
+#define INGOT_OWN_ISAS(ROW) \
+    ROW(scalar, INGOT_ISA_SCALAR) \
+    ROW(avx2, INGOT_ISA_AVX2) /* with FMA and F16C */ \
+    ROW(avxvnni, INGOT_ISA_AVXVNNI) \
+    ROW(avx512, INGOT_ISA_AVX512) /* F, BW, DQ and VL */ \
+    ROW(avx512vnni, INGOT_ISA_AVX512VNNI) \
+    ROW(amx, INGOT_ISA_AMX)
+#elif defined(__aarch64__)
+#define INGOT_OWN_ISAS(ROW) \
+    ROW(scalar, INGOT_ISA_SCALAR) \
+    ROW(neon, INGOT_ISA_NEON) \
+    ROW(dotprod, INGOT_ISA_DOTPROD) \
+    ROW(i8mm, INGOT_ISA_I8MM)
+#else
+#define INGOT_OWN_ISAS(ROW) ROW(scalar, INGOT_ISA_SCALAR)
+#endif
+/* clang-format on */
+
+#define INGOT_ISA_CONSTANT(name, constant) constant,
 typedef enum ingot_isa {
-    INGOT_ISA_SCALAR,
-    INGOT_ISA_AVX2,   /* with FMA and F16C */
-    INGOT_ISA_AVX512, /* F, BW, DQ and VL */
-    INGOT_ISA_AVX512VNNI,
-    INGOT_ISA_COUNT,
+    INGOT_OWN_ISAS(INGOT_ISA_CONSTANT) INGOT_ISA_COUNT
 } ingot_isa;
 
 const char *ingot_isa_name(ingot_isa isa);
+
+/* For AMX this asks Linux to let the process use tiles. */
+bool ingot_isa_runs(ingot_isa isa);
+
+/* The best level that runs here. */
 ingot_isa ingot_isa_detect(void);
 
 /* The best level that runs here and is no higher than the one named by `cap`. A NULL `cap` is

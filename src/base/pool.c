@@ -21,15 +21,20 @@ enum {
 typedef struct worker {
     ingot_pool *pool;
     pthread_t handle;
+    size_t share_end;        /* of its stretch of the job's tasks */
+    atomic_size_t unclaimed; /* how many of those are left, counting back from the end */
+    char padding[128];       /* keeps the counter off the cache lines of the next worker's */
 } worker;
 
-/* A job waits for its tasks, never for the workers, so one that the system has set aside holds
+/* Each thread starts on its own stretch of the tasks, so neighbouring tasks, and the memory that
+ * they stream, stay on one core. Then it helps the others.
+ *
+ * A job waits for its tasks, never for the workers, so one that the system has set aside holds
  * nothing up unless it has claimed a task. */
 struct ingot_pool {
-    ingot_task task; /* these three are stable while any task is unfinished */
+    ingot_task task; /* these two and the shares are stable while any task is unfinished */
     void *job;
-    size_t count;
-    atomic_size_t unclaimed;
+    atomic_size_t jobs_begun;
     atomic_size_t unfinished;
     atomic_size_t sleepers;
     atomic_bool stopping;
@@ -37,7 +42,7 @@ struct ingot_pool {
     pthread_mutex_t turn; /* held by the caller whose job is running */
     pthread_mutex_t sleep_lock;
     pthread_cond_t wake;
-    size_t threads;
+    atomic_size_t threads;
     worker workers[]; /* [0] stands for the caller */
 };
 
@@ -55,24 +60,31 @@ static void relax(size_t polls) {
 }
 
 static void run_unclaimed(ingot_pool *pool, size_t thread) {
-    size_t left = atomic_load(&pool->unclaimed);
-    while (left > 0) {
-        if (atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1)) {
-            pool->task(pool->job, pool->count - left, thread);
-            atomic_fetch_sub(&pool->unfinished, 1);
-            left = atomic_load(&pool->unclaimed);
+    size_t threads = atomic_load(&pool->threads);
+    for (size_t i = 0; i < threads; i++) {
+        worker *owner = &pool->workers[(thread + i) % threads];
+        size_t done = 0;
+        size_t left = atomic_load(&owner->unclaimed);
+        while (left > 0) {
+            if (atomic_compare_exchange_weak(&owner->unclaimed, &left, left - 1)) {
+                pool->task(pool->job, owner->share_end - left--, thread);
+                done++;
+            }
+        }
+        if (done > 0) {
+            atomic_fetch_sub(&pool->unfinished, done);
         }
     }
 }
 
-static bool has_news(ingot_pool *pool) {
-    return atomic_load(&pool->unclaimed) > 0 || atomic_load(&pool->stopping);
+static bool has_news(ingot_pool *pool, size_t jobs_seen) {
+    return atomic_load(&pool->jobs_begun) != jobs_seen || atomic_load(&pool->stopping);
 }
 
-static void sleep_until_news(ingot_pool *pool) {
+static void sleep_until_news(ingot_pool *pool, size_t jobs_seen) {
     pthread_mutex_lock(&pool->sleep_lock);
     atomic_fetch_add(&pool->sleepers, 1);
-    if (!has_news(pool)) {
+    if (!has_news(pool, jobs_seen)) {
         pthread_cond_wait(&pool->wake, &pool->sleep_lock);
     }
     atomic_fetch_sub(&pool->sleepers, 1);
@@ -87,11 +99,11 @@ static void wake_sleepers(ingot_pool *pool) {
     }
 }
 
-static void await_news(ingot_pool *pool) {
+static void await_news(ingot_pool *pool, size_t jobs_seen) {
     uint64_t deadline = ingot_clock_ns() + POLL_NS;
-    for (size_t polls = 1; !has_news(pool); polls++) {
+    for (size_t polls = 1; !has_news(pool, jobs_seen); polls++) {
         if (polls % POLLS_PER_YIELD == 0 && ingot_clock_ns() > deadline) {
-            sleep_until_news(pool);
+            sleep_until_news(pool, jobs_seen);
             return;
         }
         relax(polls);
@@ -102,8 +114,9 @@ static void *work(void *argument) {
     worker *self = argument;
     ingot_pool *pool = self->pool;
     while (!atomic_load(&pool->stopping)) {
+        size_t jobs_seen = atomic_load(&pool->jobs_begun);
         run_unclaimed(pool, (size_t)(self - pool->workers));
-        await_news(pool);
+        await_news(pool, jobs_seen);
     }
     return NULL;
 }
@@ -116,9 +129,13 @@ void ingot_pool_run(ingot_pool *pool, ingot_task task, void *job, size_t count) 
     pthread_mutex_lock(&pool->turn);
     pool->task = task;
     pool->job = job;
-    pool->count = count;
     atomic_store(&pool->unfinished, count);
-    atomic_store(&pool->unclaimed, count);
+    size_t threads = pool->threads;
+    for (size_t i = 0, first = 0; i < threads; first = pool->workers[i++].share_end) {
+        pool->workers[i].share_end = first + (count - first) / (threads - i);
+        atomic_store(&pool->workers[i].unclaimed, pool->workers[i].share_end - first);
+    }
+    atomic_fetch_add(&pool->jobs_begun, 1);
     wake_sleepers(pool);
     run_unclaimed(pool, 0);
     for (size_t polls = 1; atomic_load(&pool->unfinished) > 0; polls++) {

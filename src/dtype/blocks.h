@@ -1,64 +1,62 @@
-/* The block formats as GGUF stores them, with their decoders. Inline and free of libc, so kernels
- * can use them. Members are bytes because a mapped file promises no alignment. */
+/* The block formats as GGUF stores them. Inline and free of libc, so kernels can use them.
+ *
+ * A new format is a struct ingot_NAME_block and its ingot_NAME_decode_block in blocks/, a row here,
+ * and an unpacker in kernels/linear/formats/. */
 #ifndef INGOT_DTYPE_BLOCKS_H
 #define INGOT_DTYPE_BLOCKS_H
 
-#include "dtype/minifloat.h"
+#include "dtype/blocks/fp4.h"
+#include "dtype/blocks/iq4.h"
+#include "dtype/blocks/k_quants.h"
+#include "dtype/blocks/uniform.h"
+#include "ingot/core.h"
 
-#include <stddef.h>
-
-static inline uint16_t ingot_load_u16(const void *bytes) {
-    uint16_t value;
-    __builtin_memcpy(&value, bytes, sizeof value);
-    return value;
-}
-
-static inline void ingot_store_u16(void *bytes, uint16_t value) {
-    __builtin_memcpy(bytes, &value, sizeof value);
-}
+/* The name, the type and the weights in a block. */
+/* clang-format off */
+#define INGOT_BLOCK_TYPES(ROW) \
+    ROW(q8_0, INGOT_TYPE_Q8_0, 32) \
+    ROW(nvfp4, INGOT_TYPE_NVFP4, 64) \
+    ROW(q4_0, INGOT_TYPE_Q4_0, 32) \
+    ROW(q4_1, INGOT_TYPE_Q4_1, 32) \
+    ROW(q5_0, INGOT_TYPE_Q5_0, 32) \
+    ROW(q5_1, INGOT_TYPE_Q5_1, 32) \
+    ROW(q2_k, INGOT_TYPE_Q2_K, 256) \
+    ROW(q3_k, INGOT_TYPE_Q3_K, 256) \
+    ROW(q4_k, INGOT_TYPE_Q4_K, 256) \
+    ROW(q5_k, INGOT_TYPE_Q5_K, 256) \
+    ROW(q6_k, INGOT_TYPE_Q6_K, 256) \
+    ROW(iq4_nl, INGOT_TYPE_IQ4_NL, 32) \
+    ROW(iq4_xs, INGOT_TYPE_IQ4_XS, 256) \
+    ROW(mxfp4, INGOT_TYPE_MXFP4, 32)
+/* clang-format on */
 
 enum {
-    INGOT_Q8_0_BLOCK = 32
+    INGOT_LARGEST_BLOCK = 256 /* a multiple of every other */
 };
 
-/* weight = code * scale */
-typedef struct ingot_q8_0_block {
-    uint8_t scale[2]; /* F16 */
-    int8_t codes[INGOT_Q8_0_BLOCK];
-} ingot_q8_0_block;
+typedef struct ingot_block_size {
+    size_t elements; /* 1 for plain types; a row holds whole blocks */
+    size_t bytes;
+} ingot_block_size;
 
-_Static_assert(sizeof(ingot_q8_0_block) == 34, "GGUF fixes this size");
-
-static inline void ingot_q8_0_decode_block(const ingot_q8_0_block *block, float *values) {
-    float scale = ingot_f16_to_f32(ingot_load_u16(block->scale));
-    for (size_t i = 0; i < INGOT_Q8_0_BLOCK; i++) {
-        values[i] = (float)block->codes[i] * scale;
+static inline ingot_block_size ingot_block_size_of(ingot_type type) {
+#define INGOT_SIZE_CASE(name, type, elements) case type: return (ingot_block_size){elements, sizeof(ingot_##name##_block)};
+    switch (type) {
+        INGOT_BLOCK_TYPES(INGOT_SIZE_CASE) /* NOLINT(bugprone-branch-clone) */
+    case INGOT_TYPE_I8:
+        return (ingot_block_size){1, 1};
+    case INGOT_TYPE_F16:
+    case INGOT_TYPE_BF16:
+        return (ingot_block_size){1, 2};
+    default:
+        return (ingot_block_size){1, 4};
     }
 }
 
-/* NVFP4 has a scale for each run of 16 weights; GGUF stores four runs as one block. */
-enum {
-    INGOT_NVFP4_RUN = 16,
-    INGOT_NVFP4_RUNS = 4,
-    INGOT_NVFP4_BLOCK = 64
-};
-
-/* weight = E2M1 code * E4M3 scale of its run * the tensor's scale */
-typedef struct ingot_nvfp4_block {
-    uint8_t scales[INGOT_NVFP4_RUNS];
-    uint8_t codes[INGOT_NVFP4_RUNS][8]; /* byte j: weight j low, weight j + 8 high */
-} ingot_nvfp4_block;
-
-_Static_assert(sizeof(ingot_nvfp4_block) == 36, "GGUF fixes this size");
-
-static inline void ingot_nvfp4_decode_block(const ingot_nvfp4_block *block, float *values) {
-    for (size_t run = 0; run < INGOT_NVFP4_RUNS; run++, values += INGOT_NVFP4_RUN) {
-        float half_scale = 0.5F * ingot_e4m3_to_f32(block->scales[run]);
-        for (size_t j = 0; j < 8; j++) {
-            values[j] = (float)ingot_e2m1_doubled(block->codes[run][j]) * half_scale;
-            values[j + 8] = (float)ingot_e2m1_doubled(block->codes[run][j] >> 4) * half_scale;
-        }
-    }
+/* Of whole blocks, where the caller knows that the size fits. */
+static inline size_t ingot_encoded_bytes(ingot_type type, size_t elements) {
+    ingot_block_size block = ingot_block_size_of(type);
+    return elements / block.elements * block.bytes;
 }
 
 #endif

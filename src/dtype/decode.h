@@ -5,6 +5,14 @@
 #include "dtype/blocks.h"
 #include "ingot/core.h"
 
+#define INGOT_DECODE_CASE(name, type, elements) \
+    case type: \
+        for (size_t i = 0; i < count; i += (elements)) { \
+            const ingot_##name##_block *blocks = encoded; \
+            ingot_##name##_decode_block(&blocks[(first + i) / (elements)], values + i); \
+        } \
+        break;
+
 /* Decodes elements [first, first + count), which are whole blocks, to values[0, count). */
 static inline void ingot_decode(ingot_type type, const void *encoded, size_t first, size_t count,
                                 float *values) {
@@ -25,18 +33,7 @@ static inline void ingot_decode(ingot_type type, const void *encoded, size_t fir
             values[i] = ingot_bf16_to_f32(ingot_load_u16(bytes + 2 * (first + i)));
         }
         break;
-    case INGOT_TYPE_Q8_0:
-        for (size_t i = 0; i < count; i += INGOT_Q8_0_BLOCK) {
-            const ingot_q8_0_block *blocks = encoded;
-            ingot_q8_0_decode_block(&blocks[(first + i) / INGOT_Q8_0_BLOCK], values + i);
-        }
-        break;
-    case INGOT_TYPE_NVFP4:
-        for (size_t i = 0; i < count; i += INGOT_NVFP4_BLOCK) {
-            const ingot_nvfp4_block *blocks = encoded;
-            ingot_nvfp4_decode_block(&blocks[(first + i) / INGOT_NVFP4_BLOCK], values + i);
-        }
-        break;
+        INGOT_BLOCK_TYPES(INGOT_DECODE_CASE)
     case INGOT_TYPE_I32:
     case INGOT_TYPE_I8:
         break; /* no real values without an encoding */

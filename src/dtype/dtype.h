@@ -1,24 +1,28 @@
-/* The table of element types, with the reference encoder of each. */
+/* The table of element types, and the reference encoders. */
 #ifndef INGOT_DTYPE_DTYPE_H
 #define INGOT_DTYPE_DTYPE_H
 
 #include "ingot/core.h"
 
 enum {
-    INGOT_TYPE_COUNT = INGOT_TYPE_NVFP4 + 1
+    INGOT_TYPE_COUNT = INGOT_TYPE_MXFP4 + 1
 };
 
 typedef struct ingot_type_info {
     const char *name;
     size_t block_elements; /* 1 for plain types; a row holds whole blocks */
     size_t block_bytes;
-    /* NULL for integer types. `count` is whole blocks; `encoded` needs no alignment; dividing by
-     * a tensor scale is the caller's job. The way back is ingot_decode, in decode.h. */
-    void (*encode)(const float *values, void *encoded, size_t count);
 } ingot_type_info;
 
 /* NULL for a value that is no type. */
 const ingot_type_info *ingot_type_lookup(ingot_type type);
+
+/* `count` is whole blocks; `encoded` needs no alignment; dividing by a tensor scale is the caller's
+ * job. The way back is ingot_decode, in decode.h. */
+typedef void (*ingot_encoder)(const float *values, void *encoded, size_t count);
+
+/* NULL for a type that Ingot only reads, for an integer type and for a value that is no type. */
+ingot_encoder ingot_type_encoder(ingot_type type);
 
 /* Ignores case. */
 bool ingot_type_from_name(const char *name, ingot_type *type);
@@ -32,7 +36,7 @@ static inline bool ingot_type_is_blocked(ingot_type type) {
 
 /* Whether its elements are real numbers: a float type or a block format. */
 static inline bool ingot_type_is_real(ingot_type type) {
-    return ingot_type_lookup(type)->encode != NULL;
+    return type != INGOT_TYPE_I32 && type != INGOT_TYPE_I8;
 }
 
 #endif

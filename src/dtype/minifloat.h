@@ -103,4 +103,17 @@ static inline int ingot_e2m1_doubled(unsigned code) {
     return doubled[code & 15];
 }
 
+/* The nearest E2M1 magnitude, ties to the even code. Adding 2^22 times the value's binade leaves
+ * it one mantissa bit; below 1 the spacing stays that of [1, 2). Integer comparisons of the bits
+ * let the compiler vectorize the loops around this. */
+static inline float ingot_round_to_e2m1(float magnitude) {
+    int32_t bits = (int32_t)ingot_f32_bits(magnitude);
+    int32_t six = (int32_t)ingot_f32_bits(INGOT_E2M1_MAX);
+    int32_t one = (int32_t)ingot_f32_bits(1.0F);
+    bits = bits < six ? bits : six;
+    int32_t binade = (bits > one ? bits : one) & 0x7F800000;
+    float shifter = ingot_f32_from_bits((uint32_t)binade + (22U << 23));
+    return (ingot_f32_from_bits((uint32_t)bits) + shifter) - shifter;
+}
+
 #endif

@@ -2,7 +2,6 @@
 
 #include "dtype/blocks.h"
 
-#include <float.h>
 #include <math.h>
 
 /* Eight codes make a binade. Two below the rounded one clip the peak a little; seven above reach
@@ -12,27 +11,9 @@ enum {
     CODES_ABOVE = 7
 };
 
-float ingot_nvfp4_tensor_scale(float largest_magnitude) {
-    float scale = largest_magnitude / (INGOT_E2M1_MAX * INGOT_E4M3_MAX);
-    return scale >= FLT_MIN ? scale : 1.0F;
-}
-
-/* The nearest E2M1 magnitude, ties to the even code. Adding 2^22 times the value's binade leaves
- * it one mantissa bit; below 1 the spacing stays that of [1, 2). Integer comparisons of the bits
- * let the compiler vectorize the loops around this. */
-static inline float round_to_e2m1(float magnitude) {
-    int32_t bits = (int32_t)ingot_f32_bits(magnitude);
-    int32_t six = (int32_t)ingot_f32_bits(INGOT_E2M1_MAX);
-    int32_t one = (int32_t)ingot_f32_bits(1.0F);
-    bits = bits < six ? bits : six;
-    int32_t binade = (bits > one ? bits : one) & 0x7F800000;
-    float shifter = ingot_f32_from_bits((uint32_t)binade + (22U << 23));
-    return (ingot_f32_from_bits((uint32_t)bits) + shifter) - shifter;
-}
-
 static unsigned element_code(float value, float scale) {
     static const uint8_t code_of_doubled[13] = {0, 1, 2, 3, 4, 0, 5, 0, 6, 0, 0, 0, 7};
-    unsigned code = code_of_doubled[(int)(2.0F * round_to_e2m1(fabsf(value) / scale))];
+    unsigned code = code_of_doubled[(int)(2.0F * ingot_round_to_e2m1(fabsf(value) / scale))];
     return code != 0 && value < 0 ? code | 8 : code;
 }
 
@@ -41,7 +22,7 @@ static float squared_error(const float *magnitudes, float scale) {
     for (size_t i = 0; i < INGOT_NVFP4_RUN; i += 4) {
         for (size_t lane = 0; lane < 4; lane++) {
             float error =
-                round_to_e2m1(magnitudes[i + lane] / scale) * scale - magnitudes[i + lane];
+                ingot_round_to_e2m1(magnitudes[i + lane] / scale) * scale - magnitudes[i + lane];
             lanes[lane] += error * error;
         }
     }

@@ -2,11 +2,7 @@
 #ifndef INGOT_DTYPE_NVFP4_H
 #define INGOT_DTYPE_NVFP4_H
 
-#include <stddef.h>
-
-/* The scale that lets a tensor's largest magnitude use the largest element and block scale.
- * Divide the weights by it before encoding them. */
-float ingot_nvfp4_tensor_scale(float largest_magnitude);
+#include "dtype/blocks.h"
 
 /* Gives each run of 16 the scale code, near the plainly rounded one, with the least squared error.
  */

@@ -14,6 +14,9 @@ static ingot_status check_data(const ingot_constant_desc *desc, ingot_graph *gra
     if ((unsigned)desc->storage > INGOT_MAPPED_DATA) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%d is no ingot_storage", (int)desc->storage);
     }
+    if (desc->input_scale != 0 && !(isnormal(desc->input_scale) && desc->input_scale > 0)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "the input scale is %g", desc->input_scale);
+    }
     ingot_dim elements;
     INGOT_TRY(ingot_graph_check_shape(graph, &desc->shape));
     INGOT_TRY(ingot_shape_product(graph, &desc->shape, 0, &elements));
@@ -79,6 +82,7 @@ static ingot_status add_constant(ingot_graph *graph, const ingot_constant_desc *
                     : desc.data,
         .bytes = desc.bytes,
         .storage = desc.storage,
+        .global_scale = desc.input_scale,
     };
     if (!prototype.data) {
         return ingot_fail_memory();

@@ -195,6 +195,16 @@ ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingo
 }
 
 /* No factor is negative, so leaving out the terms that subtract one gives a bound. */
+ingot_status ingot_dims_cap(ingot_dims *dims, ingot_dim a, int64_t cap, ingot_dim *result) {
+    if (ingot_dim_is_number(a)) {
+        *result = a < cap ? a : cap;
+        return INGOT_OK;
+    }
+    ingot_formula capped = {
+        .kind = INGOT_FORMULA_QUOTIENT, .max = cap, .dividend = a, .divisor = 1};
+    return intern(dims, &capped, NULL, result);
+}
+
 static bool evaluate_sum(const ingot_formula *sum, const int64_t *values, bool as_bound,
                          int64_t *total) {
     bool overflow = false;
@@ -218,6 +228,7 @@ static ingot_status evaluate_all(const ingot_dims *dims, bool as_bounds, int64_t
         const ingot_formula *formula = dims->entries[i].formula;
         if (formula->kind == INGOT_FORMULA_QUOTIENT) {
             values[i] = values[ingot_dim_index(formula->dividend)] / formula->divisor;
+            values[i] = formula->max > 0 && values[i] > formula->max ? formula->max : values[i];
         } else if (formula->kind == INGOT_FORMULA_SUM &&
                    !evaluate_sum(formula, values, as_bounds, &values[i])) {
             return fail_too_large();

@@ -31,7 +31,7 @@ typedef enum ingot_formula_kind {
 typedef struct ingot_formula {
     ingot_formula_kind kind;
     uint32_t term_count;
-    int64_t max;        /* of a symbol; zero if it has no bound */
+    int64_t max;        /* a symbol's bound, or where a quotient stops growing; zero for none */
     ingot_dim dividend; /* of a quotient */
     int64_t divisor;
     ingot_term terms[INGOT_MAX_TERMS]; /* of a sum, sorted */
@@ -76,6 +76,9 @@ ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingo
 
 /* Has every evaluation refuse a negative value of `dim`. Dividing does this for the dividend. */
 void ingot_dims_use_as_size(ingot_dims *dims, ingot_dim dim);
+
+/* The lesser of `a` and a positive number. */
+ingot_status ingot_dims_cap(ingot_dims *dims, ingot_dim a, int64_t cap, ingot_dim *lesser);
 
 /* `values` [count] holds the symbols' values; this fills in the rest. */
 ingot_status ingot_dims_evaluate(const ingot_dims *dims, int64_t *values);

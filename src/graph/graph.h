@@ -5,7 +5,7 @@
 #include "graph/dims.h"
 
 enum {
-    INGOT_MAX_NODE_INPUTS = 8,
+    INGOT_MAX_NODE_INPUTS = 20,
     INGOT_MAX_NODE_OUTPUTS = 4,
     INGOT_MAX_NODE_ATTRIBUTES = 4
 };
@@ -26,6 +26,7 @@ struct ingot_tensor {
     ingot_type type;
     ingot_shape shape;
     ingot_encoding encoding;
+    float global_scale; /* of NVFP4 activations, or of those that meet this constant; may be zero */
 
     const void *data; /* of a constant */
     size_t bytes;
@@ -38,10 +39,26 @@ struct ingot_tensor {
 typedef struct ingot_node {
     ingot_node_info info;
     const struct ingot_op *op;
-    ingot_tensor *inputs[INGOT_MAX_NODE_INPUTS]; /* the op gives the counts */
+    ingot_tensor *inputs[INGOT_MAX_NODE_INPUTS];
     ingot_tensor *outputs[INGOT_MAX_NODE_OUTPUTS];
+    size_t input_count;
+    size_t output_count;
     ingot_attribute attributes[INGOT_MAX_NODE_ATTRIBUTES]; /* in the op's order */
+
+    /* A compound node means these plain nodes, in this order. Its inputs and outputs are theirs,
+     * less the tensors that pass between them. */
+    const struct ingot_node *const *members;
+    size_t member_count;
 } ingot_node;
+
+/* A plain node counts as its own one member. */
+static inline size_t ingot_member_count(const ingot_node *node) {
+    return node->members ? node->member_count : 1;
+}
+
+static inline const ingot_node *ingot_member(const ingot_node *node, size_t index) {
+    return node->members ? node->members[index] : node;
+}
 
 /* In an order that can be run. Start from {0}; free `items`. */
 typedef struct ingot_node_list {

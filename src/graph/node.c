@@ -133,7 +133,8 @@ static ingot_status add_node(ingot_graph *graph, const ingot_node_desc *given,
     if (!node || !name) {
         return ingot_fail_memory();
     }
-    *node = (ingot_node){.info = {name, op->name}, .op = op};
+    *node = (ingot_node){
+        .info = {name, op->name}, .op = op, .input_count = op->inputs, .output_count = op->outputs};
     INGOT_TRY_WITHIN(fill_node(graph, &desc, output_count, node), "node '%s'", name);
     memcpy(outputs, node->outputs, output_count * sizeof *outputs);
     return INGOT_OK;

@@ -10,8 +10,12 @@
     ROW(add) \
     ROW(mul) \
     ROW(silu) \
+    ROW(gelu_tanh) \
     ROW(rms_norm) \
     ROW(linear) \
+    ROW(route) \
+    ROW(expert_linear) \
+    ROW(mix) \
     ROW(gather) \
     ROW(reshape) \
     ROW(assign) \
@@ -20,12 +24,15 @@
     ROW(cache_write) \
     ROW(attention) \
     ROW(quantize) \
-    ROW(gated_linear)
+    ROW(gated_linear) \
+    ROW(projections) \
+    ROW(mix_add)
 /* clang-format on */
 
-/* A tensor during an evaluation. Real values are floats, except in an F16 state. */
+/* A tensor during an evaluation. Real values are floats, except in a KV cache. */
 typedef struct ingot_value {
     void *data;
+    ingot_type type; /* of the tensor */
     size_t shape[INGOT_MAX_RANK];
     size_t rank;
     size_t count;
@@ -42,12 +49,14 @@ typedef struct ingot_op {
      * an op that only a pass makes. */
     ingot_status (*infer)(ingot_graph *graph, const ingot_node *node, ingot_tensor *outputs);
 
+    /* NULL for an op whose nodes are all compound. */
     ingot_status (*evaluate)(const ingot_node *node, const ingot_value *inputs,
                              const ingot_value *outputs);
 
     /* For an op that can quantize as it writes: how many neighbouring outputs of a row it has at
      * hand together, or zero for any number. */
     size_t (*output_stretch)(const ingot_node *node);
+    bool writes_whole_rows; /* so it can also find a row's own scale */
 } ingot_op;
 
 #define INGOT_DECLARE_OP(name) extern const ingot_op ingot_op_##name;
@@ -57,6 +66,11 @@ INGOT_OPS(INGOT_DECLARE_OP)
  */
 ingot_tensor *ingot_op_apply(const ingot_op *op, ingot_tensor *const *inputs,
                              const ingot_attribute *attribute);
+
+/* Whether it multiplies its input 0 by its constant input 1. */
+static inline bool ingot_op_is_matmul(const ingot_op *op) {
+    return op == &ingot_op_linear || op == &ingot_op_expert_linear;
+}
 
 /* ---- For `infer` ---- */
 

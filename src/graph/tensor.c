@@ -45,9 +45,10 @@ static ingot_status add_bound(ingot_graph *graph, const ingot_tensor *prototype,
     INGOT_TRY(ingot_graph_check_open(graph));
     bool is_state = prototype->kind == INGOT_TENSOR_STATE;
     ingot_type type = prototype->type;
-    if (type != INGOT_TYPE_F32 && type != INGOT_TYPE_I32 && !(is_state && type == INGOT_TYPE_F16)) {
+    bool is_cache = is_state && (type == INGOT_TYPE_F16 || type == INGOT_TYPE_Q8_0);
+    if (type != INGOT_TYPE_F32 && type != INGOT_TYPE_I32 && !is_cache) {
         return ingot_fail(INGOT_UNSUPPORTED, "'%s': expected the type %s", prototype->name,
-                          is_state ? "f32, f16 or i32" : "f32 or i32");
+                          is_state ? "f32, f16, q8_0 or i32" : "f32 or i32");
     }
     INGOT_TRY_WITHIN(ingot_graph_new_tensor(graph, prototype, tensor), "'%s'", prototype->name);
     if (is_state) {

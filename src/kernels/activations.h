@@ -3,42 +3,50 @@
 #define INGOT_KERNELS_ACTIVATIONS_H
 
 #include "base/size.h"
-
-#include <stdint.h>
+#include "ingot/core.h"
 
 enum {
-    INGOT_RUN = 16,        /* inputs under one NVFP4 scale */
+    INGOT_RUN = 16,        /* the fewest inputs under one weight scale */
     INGOT_SPAN = 32,       /* inputs that a matmul takes at a time */
-    INGOT_MAX_GROUP = 128, /* inputs under one activation scale: 32, 64 or 128 */
+    INGOT_MAX_GROUP = 128, /* inputs under one int8 scale: 32, 64 or 128 */
     INGOT_TOKEN_BLOCK = 8, /* tokens whose spans lie side by side */
-    INGOT_SMALL_BIAS = 12, /* makes a 4-bit weight unsigned */
-    INGOT_BYTE_BIAS = 128, /* makes an 8-bit weight unsigned */
+    INGOT_FP4_BIAS = 12,   /* makes twice an E2M1 element unsigned */
 };
 
-/* One token's span. x86 multiplies unsigned bytes by signed ones, so the weights carry a bias; the
- * producer also stores what cancels it, and a dot product starts from that at no cost. */
+/* One token's span. Weights are multiplied as unsigned codes, so the producer also stores the sums
+ * that take out their bias or put in their minimum. */
 typedef struct ingot_quantized_span {
     int8_t codes[INGOT_SPAN]; /* in [-127, 127] */
-    uint32_t run_offsets[2];  /* the low 16 bits of -INGOT_SMALL_BIAS * the run's sum */
-    uint32_t span_offset;     /* -INGOT_BYTE_BIAS * the span's sum */
-    float scale;              /* of the group that holds the span */
+    uint32_t run_offsets[2];  /* the low 16 bits of -INGOT_FP4_BIAS * the run's sum */
+    float run_sums[2];
+    float sum;
+    float scale; /* of the group that holds the span */
 } ingot_quantized_span;
 
-/* Floats are [tokens, width]. Quantized rows are [token blocks, spans, INGOT_TOKEN_BLOCK] of
- * ingot_quantized_span, so a matmul reads one stream; their last group may be short. */
+/* F32 rows are [tokens, width]. So are NVFP4 rows, which hold the floats that their codes stand
+ * for. I8 rows are [token blocks, spans, INGOT_TOKEN_BLOCK] of ingot_quantized_span, so a matmul
+ * reads one stream; their last group may be short. */
 typedef struct ingot_rows {
     void *data;
     size_t width;
-    size_t group; /* zero for floats */
+    ingot_type type;
+    size_t group;       /* elements under one scale; zero for F32 */
+    float global_scale; /* of NVFP4; zero takes one for each token, from its whole row */
 } ingot_rows;
 
-static inline size_t ingot_token_block_bytes(size_t width) {
-    return width / INGOT_SPAN * INGOT_TOKEN_BLOCK * sizeof(ingot_quantized_span);
+static inline size_t ingot_rows_bytes(ingot_type type, size_t tokens, size_t width) {
+    if (type != INGOT_TYPE_I8) {
+        return tokens * width * sizeof(float);
+    }
+    return ingot_round_up(tokens, INGOT_TOKEN_BLOCK) * (width / INGOT_SPAN) * sizeof(ingot_quantized_span);
+}
+
+static inline float *ingot_row_at(const ingot_rows *rows, size_t token) {
+    return (float *)rows->data + token * rows->width;
 }
 
 /* The token's next span is INGOT_TOKEN_BLOCK further on. */
-static inline ingot_quantized_span *ingot_span_at(const ingot_rows *rows, size_t token,
-                                                  size_t span) {
+static inline ingot_quantized_span *ingot_span_at(const ingot_rows *rows, size_t token, size_t span) {
     size_t block = token / INGOT_TOKEN_BLOCK * (rows->width / INGOT_SPAN) + span;
     ingot_quantized_span *spans = rows->data;
     return &spans[block * INGOT_TOKEN_BLOCK + token % INGOT_TOKEN_BLOCK];

@@ -1,23 +1,12 @@
 #include "kernels/kernels.h"
 
-extern const ingot_kernel ingot_kernels_scalar[];
-extern const ingot_kernel ingot_kernels_avx2[];
-extern const ingot_kernel ingot_kernels_avx512[];
-extern const ingot_kernel ingot_kernels_avx512vnni[];
+#define DECLARE_TABLE(name, constant) extern const ingot_kernel ingot_kernels_##name[];
+INGOT_OWN_ISAS(DECLARE_TABLE)
 
 const ingot_kernel *ingot_kernels_for(ingot_isa isa) {
-    switch (isa) {
-#if defined(__x86_64__)
-    case INGOT_ISA_AVX2:
-        return ingot_kernels_avx2;
-    case INGOT_ISA_AVX512:
-        return ingot_kernels_avx512;
-    case INGOT_ISA_AVX512VNNI:
-        return ingot_kernels_avx512vnni;
-#endif
-    default:
-        return ingot_kernels_scalar;
-    }
+#define TABLE(name, constant) [constant] = ingot_kernels_##name,
+    static const ingot_kernel *const tables[INGOT_ISA_COUNT] = {INGOT_OWN_ISAS(TABLE)};
+    return tables[isa];
 }
 
 const char *ingot_kernel_name(ingot_kernel_id kernel) {

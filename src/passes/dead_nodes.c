@@ -3,7 +3,7 @@
 
 static bool is_needed(const ingot_rewrite *rewrite, const ingot_node *node) {
     bool needed = node->op->states > 0;
-    for (size_t i = 0; i < node->op->outputs; i++) {
+    for (size_t i = 0; i < node->output_count; i++) {
         needed |= rewrite->uses[node->outputs[i]->id].readers > 0;
     }
     return needed;
@@ -15,7 +15,7 @@ ingot_status ingot_remove_dead_nodes(ingot_rewrite *rewrite) {
         if (is_needed(rewrite, node)) {
             continue;
         }
-        for (size_t i = 0; i < node->op->inputs; i++) {
+        for (size_t i = 0; i < node->input_count; i++) {
             rewrite->uses[node->inputs[i]->id].readers--;
         }
         rewrite->nodes[index] = NULL;

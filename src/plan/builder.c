@@ -53,12 +53,14 @@ static size_t add_buffer(ingot_builder *builder, ingot_buffer_kind kind, const i
 }
 
 static ingot_dim bytes_of(ingot_builder *builder, const ingot_tensor *tensor) {
-    if (ingot_tensor_group(tensor) == 0) {
+    if (tensor->type != INGOT_TYPE_I8) {
         return ingot_times(builder, ingot_count_elements(builder, tensor), sizeof(float));
     }
     ingot_dim blocks =
         ingot_count_tiles(builder, ingot_count_rows(builder, tensor), INGOT_TOKEN_BLOCK);
-    return ingot_times(builder, blocks, ingot_token_block_bytes((size_t)ingot_last_dim(tensor)));
+    return ingot_times(
+        builder, blocks,
+        ingot_rows_bytes(tensor->type, INGOT_TOKEN_BLOCK, (size_t)ingot_last_dim(tensor)));
 }
 
 static size_t buffer_of(ingot_builder *builder, const ingot_tensor *tensor) {
@@ -87,7 +89,7 @@ static void relocate(ingot_builder *builder, void *member, bool is_buffer, int64
         (ingot_relocation){(uint32_t)offset, is_buffer, value};
 }
 
-static void pass_buffer(ingot_builder *builder, void *pointer, size_t buffer) {
+void ingot_pass_buffer(ingot_builder *builder, void *pointer, size_t buffer) {
     if (buffer != 0) {
         builder->plan->buffers[buffer - 1].last_step = builder->plan->step_count;
         relocate(builder, pointer, true, (int64_t)buffer - 1);
@@ -103,17 +105,20 @@ void ingot_pass_size(ingot_builder *builder, size_t *member, ingot_dim size) {
 }
 
 void ingot_pass_tensor(ingot_builder *builder, void *pointer, const ingot_tensor *tensor) {
-    pass_buffer(builder, pointer, buffer_of(builder, tensor));
+    ingot_pass_buffer(builder, pointer, buffer_of(builder, tensor));
 }
 
 void ingot_pass_rows(ingot_builder *builder, ingot_rows *member, const ingot_tensor *tensor) {
     ingot_pass_tensor(builder, &member->data, tensor);
     ingot_pass_size(builder, &member->width, ingot_last_dim(tensor));
     member->group = ingot_tensor_group(tensor);
+    member->type = member->group == 0 ? INGOT_TYPE_F32 : tensor->type;
+    member->global_scale = member->group == 0 ? 0 : tensor->global_scale;
 }
 
 void ingot_pass_stored(ingot_builder *builder, void *pointer, const ingot_tensor *constant) {
-    pass_buffer(builder, pointer, add_buffer(builder, INGOT_BUFFER_STORED, constant, NULL, 0));
+    ingot_pass_buffer(builder, pointer,
+                      add_buffer(builder, INGOT_BUFFER_STORED, constant, NULL, 0));
 }
 
 void ingot_pass_packed(ingot_builder *builder, void *pointer, const ingot_tensor *weight,
@@ -121,31 +126,72 @@ void ingot_pass_packed(ingot_builder *builder, void *pointer, const ingot_tensor
     size_t unshared = 0;
     size_t *buffer = up ? &unshared : &builder->buffers[weight->id].packed;
     if (*buffer == 0) {
-        size_t panels = ingot_panel_count((size_t)weight->shape.dims[0], up != NULL);
-        size_t panel_bytes = ingot_panel_bytes(weight->type, (size_t)weight->shape.dims[1]);
-        ingot_dim bytes = ingot_times(builder, (ingot_dim)panels, panel_bytes);
+        ingot_matrices matrices = ingot_matrices_of(weight);
+        size_t stride = ingot_panel_bytes(weight->type, matrices.depth) +
+                        (up ? ingot_panel_bytes(up->type, matrices.depth) : 0);
+        ingot_dim bytes = ingot_times(
+            builder, (ingot_dim)(matrices.count * ingot_panel_count(matrices.rows)), stride);
         *buffer = add_buffer(builder, INGOT_BUFFER_PACKED, weight, up, bytes);
     }
-    pass_buffer(builder, pointer, *buffer);
+    ingot_pass_buffer(builder, pointer, *buffer);
+}
+
+ingot_dim ingot_plus(ingot_builder *builder, ingot_dim a, ingot_dim b) {
+    note(builder, ingot_dims_add(&builder->graph->dims, a, b, &a));
+    return a;
+}
+
+ingot_dim ingot_at_most(ingot_builder *builder, ingot_dim dim, size_t cap) {
+    note(builder, ingot_dims_cap(&builder->graph->dims, dim, (int64_t)cap, &dim));
+    return dim;
+}
+
+size_t ingot_add_workspace(ingot_builder *builder, const ingot_tensor *owner, ingot_dim bytes) {
+    return add_buffer(builder, INGOT_BUFFER_ARENA, owner, NULL, bytes);
+}
+
+void ingot_need_scratch(ingot_builder *builder, size_t bytes) {
+    builder->plan->scratch_bytes =
+        ingot_max(builder->plan->scratch_bytes, ingot_round_up(bytes, 64));
+}
+
+static void end_step(ingot_builder *builder) {
+    ingot_plan *plan = builder->plan;
+    if (builder->step.kernel != INGOT_KERNEL_COUNT &&
+        note(builder, INGOT_GROW(plan->steps, plan->step_capacity, plan->step_count + 1))) {
+        plan->steps[plan->step_count++] = builder->step;
+    }
+    uint32_t node = builder->step.node;
+    memset(&builder->step, 0, sizeof builder->step);
+    builder->step.kernel = INGOT_KERNEL_COUNT;
+    builder->step.node = node;
+}
+
+ingot_kernel_args *ingot_begin_step(ingot_builder *builder, ingot_kernel_id kernel, ingot_dim total,
+                                    size_t tile_size) {
+    end_step(builder);
+    builder->step.kernel = kernel;
+    builder->step.grid[0] = ingot_count_tiles(builder, total, tile_size);
+    builder->step.grid[1] = 1;
+    return &builder->step.args;
 }
 
 static ingot_status lower_schedule(ingot_builder *builder, const ingot_node_list *schedule) {
-    ingot_plan *plan = builder->plan;
     for (size_t i = 0; i < schedule->count; i++) {
-        if (schedule->items[i]->op == &ingot_op_linear) {
-            builder->buffers[schedule->items[i]->inputs[1]->id].feeds_linear = true;
+        const ingot_node *node = schedule->items[i];
+        for (size_t k = 0; node->op != &ingot_op_gated_linear && k < ingot_member_count(node);
+             k++) {
+            if (ingot_member(node, k)->op == &ingot_op_linear) {
+                builder->buffers[ingot_member(node, k)->inputs[1]->id].feeds_linear = true;
+            }
         }
     }
+    builder->step.kernel = INGOT_KERNEL_COUNT;
     for (size_t i = 0; i < schedule->count; i++) {
-        memset(&builder->step, 0, sizeof builder->step);
-        builder->step.kernel = INGOT_KERNEL_COUNT;
         builder->step.node = (uint32_t)i;
         ingot_lower_node(builder, schedule->items[i]);
+        end_step(builder);
         INGOT_TRY_WITHIN(builder->status, "node '%s'", schedule->items[i]->info.name);
-        if (builder->step.kernel != INGOT_KERNEL_COUNT) {
-            INGOT_TRY(INGOT_GROW(plan->steps, plan->step_capacity, plan->step_count + 1));
-            plan->steps[plan->step_count++] = builder->step;
-        }
     }
     return INGOT_OK;
 }

@@ -10,6 +10,8 @@
 typedef struct ingot_tensor_buffers {
     size_t elements; /* as ops read them */
     size_t packed;
+    size_t sorted; /* of experts' choices: their slots in order, for `sorted_experts` experts */
+    size_t sorted_experts;
     bool feeds_linear;
 } ingot_tensor_buffers;
 
@@ -17,21 +19,32 @@ typedef struct ingot_builder {
     ingot_graph *graph;
     ingot_plan *plan;
     ingot_tensor_buffers *buffers; /* by tensor id */
-    ingot_step step;               /* being written; it joins the plan if it gets a kernel */
+    ingot_step step;               /* being written */
     ingot_status status;
 } ingot_builder;
 
-/* Fills in builder->step. */
+/* Adds the node's steps. */
 void ingot_lower_node(ingot_builder *builder, const ingot_node *node);
+
+/* Starts a step with a grid of one row, whose tiles cover `total`. */
+ingot_kernel_args *ingot_begin_step(ingot_builder *builder, ingot_kernel_id kernel, ingot_dim total,
+                                    size_t tile_size);
+void ingot_need_scratch(ingot_builder *builder, size_t bytes);
+
+/* Memory that lives from the current step to its last use, for ingot_pass_buffer. */
+size_t ingot_add_workspace(ingot_builder *builder, const ingot_tensor *owner, ingot_dim bytes);
 
 /* Formulas. `ingot_count_rows` is the product of all dimensions but the last. */
 ingot_dim ingot_count_elements(ingot_builder *builder, const ingot_tensor *tensor);
 ingot_dim ingot_count_rows(ingot_builder *builder, const ingot_tensor *tensor);
 ingot_dim ingot_count_tiles(ingot_builder *builder, ingot_dim total, size_t tile_size);
 ingot_dim ingot_times(ingot_builder *builder, ingot_dim dim, size_t factor);
+ingot_dim ingot_plus(ingot_builder *builder, ingot_dim a, ingot_dim b);
+ingot_dim ingot_at_most(ingot_builder *builder, ingot_dim dim, size_t cap);
 
 /* Each of these sets a member of builder->step.args. `pointer` is that member's address. */
 void ingot_pass_size(ingot_builder *builder, size_t *member, ingot_dim size);
+void ingot_pass_buffer(ingot_builder *builder, void *pointer, size_t buffer);
 void ingot_pass_tensor(ingot_builder *builder, void *pointer, const ingot_tensor *tensor);
 void ingot_pass_rows(ingot_builder *builder, ingot_rows *member, const ingot_tensor *tensor);
 void ingot_pass_stored(ingot_builder *builder, void *pointer, const ingot_tensor *constant);

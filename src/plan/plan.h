@@ -13,7 +13,7 @@ typedef enum ingot_buffer_kind {
     INGOT_BUFFER_BOUND,   /* the caller's memory for `tensors[0]` */
     INGOT_BUFFER_STORED,  /* a constant's own bytes */
     INGOT_BUFFER_DECODED, /* a constant through ingot_constant_decode */
-    INGOT_BUFFER_PACKED,  /* a matrix in panels, or a gate and an up projection */
+    INGOT_BUFFER_PACKED,  /* a weight in panels, or a gate's and an up projection's */
 } ingot_buffer_kind;
 
 #define INGOT_NO_TENSOR UINT32_MAX
@@ -26,6 +26,19 @@ typedef struct ingot_plan_buffer {
     size_t last_step;
 } ingot_plan_buffer;
 
+/* A weight [rows, depth], or one for each expert. */
+typedef struct ingot_matrices {
+    size_t count;
+    size_t rows;
+    size_t depth;
+} ingot_matrices;
+
+static inline ingot_matrices ingot_matrices_of(const ingot_tensor *weight) {
+    const ingot_dim *dims = weight->shape.dims + weight->shape.rank - 2;
+    return (ingot_matrices){weight->shape.rank == 3 ? (size_t)dims[-1] : 1, (size_t)dims[0],
+                            (size_t)dims[1]};
+}
+
 typedef struct ingot_relocation {
     uint32_t offset; /* into the arguments */
     bool is_buffer;  /* the buffer's address goes there, or else the size's value */
@@ -33,7 +46,7 @@ typedef struct ingot_relocation {
 } ingot_relocation;
 
 enum {
-    INGOT_MAX_RELOCATIONS = 16
+    INGOT_MAX_RELOCATIONS = 32
 };
 
 typedef struct ingot_step {

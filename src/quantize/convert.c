@@ -22,13 +22,8 @@ static size_t row_elements(const ingot_conversion *conversion) {
     return conversion->source->elements / ingot_conversion_rows(conversion);
 }
 
-static size_t encoded_bytes(ingot_type type, size_t elements) {
-    const ingot_type_info *info = ingot_type_lookup(type);
-    return elements / info->block_elements * info->block_bytes;
-}
-
 size_t ingot_conversion_row_bytes(const ingot_conversion *conversion) {
-    return encoded_bytes(conversion->type, row_elements(conversion));
+    return ingot_encoded_bytes(conversion->type, row_elements(conversion));
 }
 
 typedef struct peak_job {
@@ -67,7 +62,7 @@ ingot_status ingot_conversion_measure(ingot_pool *pool, ingot_conversion *conver
     float block[INGOT_NVFP4_BLOCK] = {peak / conversion->scale};
     uint8_t encoded[sizeof block];
     if (isfinite(peak)) {
-        ingot_type_lookup(conversion->type)->encode(block, encoded, INGOT_COUNT(block));
+        ingot_type_encoder(conversion->type)(block, encoded, INGOT_COUNT(block));
         ingot_decode(conversion->type, encoded, 0, INGOT_COUNT(block), block);
     }
     if (!isfinite(block[0])) {
@@ -103,8 +98,7 @@ static void encode_row(void *argument, size_t index, size_t thread) {
         for (size_t i = 0; i < count; i++) {
             values[i] = values[i] * conversion->source_scale / conversion->scale;
         }
-        ingot_type_lookup(conversion->type)
-            ->encode(values, encoded + encoded_bytes(conversion->type, column), count);
+        ingot_type_encoder(conversion->type)(values, encoded + ingot_encoded_bytes(conversion->type, column), count);
     }
 }
 

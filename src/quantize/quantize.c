@@ -138,7 +138,7 @@ static ingot_status check_request(const ingot_quantization *request) {
     if (!request->source || !request->destination) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "quantizing needs a source and a destination");
     }
-    if (!ingot_type_lookup(request->type) || !ingot_type_is_real(request->type)) {
+    if (!ingot_type_encoder(request->type)) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "expected the type nvfp4, q8_0, f16, bf16 or f32");
     }
     if (ingot_path_same_file(request->source, request->destination)) {

@@ -50,7 +50,7 @@ static ingot_status read_options(const ingot_config *configs, ingot_pass_options
     int64_t activations = INGOT_ACTIVATIONS_A8;
     int64_t fuse = 1;
     const ingot_config_rule rules[] = {
-        {INGOT_KEY(INGOT_GRAPH_ACTIVATIONS), .integer = &activations, .max = INGOT_ACTIVATIONS_F32},
+        {INGOT_KEY(INGOT_GRAPH_ACTIVATIONS), .integer = &activations, .max = INGOT_ACTIVATIONS_A4},
         {INGOT_KEY(INGOT_GRAPH_FUSE), .integer = &fuse, .max = 1},
         {0},
     };

@@ -1,4 +1,5 @@
 /* Checking a caller's bindings, and finding the sizes that they imply. */
+#include "dtype/blocks.h"
 #include "dtype/dtype.h"
 #include "runtime/runtime.h"
 
@@ -90,16 +91,18 @@ static ingot_status resolve_sizes(ingot_runnable *runnable, const ingot_binding 
 
 static ingot_status bind_memory(ingot_runnable *runnable, const ingot_binding *binding) {
     const ingot_tensor *tensor = binding->tensor;
-    size_t element_bytes = ingot_type_lookup(tensor->type)->block_bytes;
-    size_t needed = ingot_tensor_elements(tensor, runnable->sizes) * element_bytes;
+    size_t needed =
+        ingot_encoded_bytes(tensor->type, ingot_tensor_elements(tensor, runnable->sizes));
+    size_t alignment = ingot_type_is_blocked(tensor->type) ? sizeof(uint16_t)
+                                                           : ingot_encoded_bytes(tensor->type, 1);
     size_t given = binding->data ? binding->bytes : 0;
     if (given < needed) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "'%s' needs %zu bytes, and its binding has %zu",
                           tensor->name, needed, given);
     }
-    if ((uintptr_t)binding->data % element_bytes != 0) {
+    if ((uintptr_t)binding->data % alignment != 0) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "'%s' is not aligned to %zu bytes", tensor->name,
-                          element_bytes);
+                          alignment);
     }
     if (runnable->is_bound[tensor->id]) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "'%s' has two bindings", tensor->name);

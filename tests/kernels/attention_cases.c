@@ -21,26 +21,25 @@ void make_rope(kernel_case *self) {
     ingot_rope_args *args = &self->args.rope;
     args->rows = case_tokens(self, 40);
     args->heads = case_size(self, 32, 5);
-    args->pairs = case_size(self, 32, 70);
-    args->head_size = 2 * args->pairs + case_size(self, 1, 4) - 1;
-    args->adjacent = case_flag(self, true);
+    args->rotation.pairs = case_size(self, 32, 70);
+    args->rotation.adjacent = case_flag(self, true);
+    args->head_size = 2 * args->rotation.pairs + case_size(self, 1, 4) - 1;
     size_t count = args->rows * args->heads * args->head_size;
     args->input = case_floats(self, count);
-    args->angles = case_floats(self, args->rows * 2 * args->pairs);
+    args->rotation.angles = case_floats(self, args->rows * 2 * args->rotation.pairs);
     args->output = case_output(self, count * sizeof(float));
     case_set_grid(self, args->rows, INGOT_TILE_ROWS, 1);
     case_describe(self, "%zu x %zu heads of %zu%s", args->rows, args->heads, args->head_size,
-                  args->adjacent ? ", adjacent" : "");
+                  args->rotation.adjacent ? ", adjacent" : "");
 }
 
 /* Stretches of tokens from a few sequences, each after some history, in pages that lie in reverse.
- * When timing there is one sequence, which ends at position 511. */
-static ingot_paged_cache place_tokens(kernel_case *self) {
-    ingot_paged_cache cache = {.tokens = case_tokens(self, 80)};
+ * When timing there is one sequence, which ends at position 2047. */
+static ingot_paged_cache place_tokens(kernel_case *self, size_t tokens, size_t kv_heads,
+                                      size_t head_size) {
+    ingot_paged_cache cache = {.tokens = tokens, .kv_heads = kv_heads, .head_size = head_size};
     cache.table_rows = case_size(self, 1, 3);
-    cache.kv_heads = case_size(self, 8, 3);
-    cache.head_size = case_flag(self, true) ? 32 * case_size(self, 2, 4) : case_size(self, 0, 100);
-    size_t history = case_size(self, 513 - cache.tokens, 200) - 1;
+    size_t history = case_size(self, 2049 - cache.tokens, 200) - 1;
     cache.table_width = ingot_ceil_div(history + cache.tokens, INGOT_PAGE_SLOTS);
     cache.pages = cache.table_rows * cache.table_width;
 
@@ -59,19 +58,51 @@ static ingot_paged_cache place_tokens(kernel_case *self) {
     cache.positions = positions;
     cache.sequences = sequences;
     cache.page_table = table;
+    cache.keys.type = head_size % INGOT_Q8_0_BLOCK == 0 && case_flag(self, false) ? INGOT_TYPE_Q8_0
+                                                                                  : INGOT_TYPE_F16;
+    cache.values.type = head_size % INGOT_Q8_0_BLOCK == 0 && case_flag(self, false)
+                            ? INGOT_TYPE_Q8_0
+                            : INGOT_TYPE_F16;
+    if (self->timed_weights == INGOT_TYPE_Q8_0) {
+        cache.keys.type = cache.values.type = INGOT_TYPE_Q8_0;
+    }
     return cache;
 }
 
-static size_t cache_elements(const ingot_paged_cache *cache) {
-    return cache->pages * cache->kv_heads * cache->head_size * INGOT_PAGE_SLOTS;
+static size_t half_bytes(const ingot_paged_cache *cache, ingot_type type) {
+    return cache->pages * cache->kv_heads * ingot_page_bytes(type, cache->head_size);
+}
+
+ingot_paged_cache case_cache(kernel_case *self, size_t tokens, size_t kv_heads, size_t head_size) {
+    ingot_paged_cache cache = place_tokens(self, tokens, kv_heads, head_size);
+    cache.keys.data = case_output(self, half_bytes(&cache, cache.keys.type));
+    cache.values.data = case_output(self, half_bytes(&cache, cache.values.type));
+    return cache;
+}
+
+static ingot_paged_cache choose_sizes(kernel_case *self) {
+    ingot_paged_cache sizes = {.tokens = case_tokens(self, 80)};
+    sizes.kv_heads = case_size(self, 8, 3);
+    sizes.head_size = case_flag(self, true) ? 32 * case_size(self, 2, 4) : case_size(self, 0, 100);
+    return sizes;
+}
+
+/* Small F16 values also serve as Q8_0's scales, and their bytes as its codes. */
+static void fill_half(kernel_case *self, const ingot_paged_cache *cache, ingot_cache_half *half) {
+    size_t halves = half_bytes(cache, half->type) / sizeof(uint16_t);
+    float *values = case_floats(self, halves);
+    for (size_t i = 0; half->type == INGOT_TYPE_Q8_0 && i < halves; i++) {
+        values[i] /= 64;
+    }
+    half->data = case_alloc(self, halves * sizeof(uint16_t));
+    ingot_type_encoder(INGOT_TYPE_F16)(values, half->data, halves);
 }
 
 void make_cache_write(kernel_case *self) {
     ingot_cache_write_args *args = &self->args.cache_write;
     ingot_paged_cache *cache = &args->cache;
-    *cache = place_tokens(self);
-    cache->keys = case_output(self, cache_elements(cache) * sizeof(uint16_t));
-    cache->values = case_output(self, cache_elements(cache) * sizeof(uint16_t));
+    *cache = choose_sizes(self);
+    *cache = case_cache(self, cache->tokens, cache->kv_heads, cache->head_size);
     size_t count = cache->tokens * cache->kv_heads * cache->head_size;
     float *keys = case_floats(self, count);
     keys[0] = -1e6F; /* beyond F16 */
@@ -84,15 +115,16 @@ void make_cache_write(kernel_case *self) {
 void make_attention(kernel_case *self) {
     ingot_attention_args *args = &self->args.attention;
     ingot_paged_cache *cache = &args->cache;
-    *cache = place_tokens(self);
-    cache->keys = case_matrix(self, INGOT_TYPE_F16, 1, cache_elements(cache));
-    cache->values = case_matrix(self, INGOT_TYPE_F16, 1, cache_elements(cache));
+    *cache = choose_sizes(self);
+    *cache = place_tokens(self, cache->tokens, cache->kv_heads, cache->head_size);
+    fill_half(self, cache, &cache->keys);
+    fill_half(self, cache, &cache->values);
     args->queries_per_kv = case_size(self, 4, 5);
     args->scale = 0.03F;
     size_t stretch = args->queries_per_kv * cache->head_size;
     size_t width = cache->kv_heads * stretch;
     args->queries = case_floats(self, cache->tokens * width);
-    args->output = case_output_rows(self, cache->tokens, width, case_group(self, stretch));
+    args->output = case_output_rows(self, cache->tokens, width, case_row_form(self, stretch));
 
     self->scratch =
         case_alloc(self, ingot_attention_scratch_bytes(args->queries_per_kv, cache->head_size));

@@ -50,20 +50,33 @@ float *case_floats(kernel_case *self, size_t count) {
     return values;
 }
 
-size_t case_group(kernel_case *self, size_t stretch) {
-    size_t group = self->timed_tokens ? INGOT_MAX_GROUP : INGOT_SPAN << case_below(self, 3);
-    return case_flag(self, true) && stretch % group == 0 ? group : 0;
-}
-
-size_t case_rows_bytes(size_t tokens, size_t width, size_t group) {
-    if (group == 0) {
-        return tokens * width * sizeof(float);
+ingot_rows case_row_form(kernel_case *self, size_t stretch) {
+    size_t group = self->timed_tokens ? INGOT_MAX_GROUP : INGOT_RUN << case_below(self, 4);
+    if (!case_flag(self, true) || stretch % group != 0) {
+        return (ingot_rows){.type = INGOT_TYPE_F32};
     }
-    return ingot_ceil_div(tokens, INGOT_TOKEN_BLOCK) * ingot_token_block_bytes(width);
+    if (group == INGOT_RUN) {
+        return (ingot_rows){.type = INGOT_TYPE_NVFP4, .group = group, .global_scale = 0.003F};
+    }
+    return (ingot_rows){.type = INGOT_TYPE_I8, .group = group};
 }
 
-ingot_rows case_output_rows(kernel_case *self, size_t tokens, size_t width, size_t group) {
-    return (ingot_rows){case_output(self, case_rows_bytes(tokens, width, group)), width, group};
+ingot_rows case_output_rows(kernel_case *self, size_t tokens, size_t width, ingot_rows form) {
+    form.data = case_output(self, ingot_rows_bytes(form.type, tokens, width));
+    form.width = width;
+    return form;
+}
+
+kernel_case case_helper(const kernel_case *self) {
+    return (kernel_case){self->random, self->timed_tokens, self->timed_weights, .grid = {1, 1}};
+}
+
+void case_run_helper(kernel_case *self, kernel_case *helper, ingot_kernel_id kernel) {
+    if (!case_run(helper, ingot_kernels_for(INGOT_ISA_SCALAR)[kernel])) {
+        abort();
+    }
+    case_free(helper);
+    self->random = helper->random;
 }
 
 void case_set_grid(kernel_case *self, size_t total, size_t tile_size, size_t height) {
@@ -81,7 +94,8 @@ void case_describe(kernel_case *self, const char *format, ...) {
 bool case_run(const kernel_case *self, ingot_kernel kernel) {
     for (size_t y = 0; y < self->grid[1]; y++) {
         for (size_t x = 0; x < self->grid[0]; x++) {
-            if (kernel(&self->args, (ingot_tile){x, y, self->scratch}) != INGOT_FAULT_NONE) {
+            if (kernel(&self->args, (ingot_tile){x, y, self->scratch, self->workers}) !=
+                INGOT_FAULT_NONE) {
                 return false;
             }
         }

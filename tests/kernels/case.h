@@ -6,7 +6,7 @@
 #include "kernels/kernels.h"
 
 enum {
-    CASE_MAX_BUFFERS = 16
+    CASE_MAX_BUFFERS = 32
 };
 
 typedef struct case_buffer {
@@ -16,14 +16,16 @@ typedef struct case_buffer {
 } case_buffer;
 
 typedef struct kernel_case {
-    /* The harness sets these two. A case for timing has `timed_tokens` and a 1B model's sizes; with
-     * zero, the sizes are random and awkward. */
+    /* The harness sets these three. A case for timing has `timed_tokens` and a 1B model's sizes;
+     * with zero, the sizes are random and awkward. */
     ingot_random random;
     size_t timed_tokens;
+    ingot_type timed_weights;
 
     ingot_kernel_args args;
     size_t grid[2];
     void *scratch;
+    size_t workers;
     double multiply_adds; /* of the kernels that they bound; zero for the others */
     char label[96];
     case_buffer buffers[CASE_MAX_BUFFERS];
@@ -47,16 +49,29 @@ void *case_output(kernel_case *self, size_t bytes);
 /* Of both signs and many magnitudes, with some zeros. */
 float *case_floats(kernel_case *self, size_t count);
 
-/* An activation group, or zero for floats, that suits a producer working `stretch` at a time. */
-size_t case_group(kernel_case *self, size_t stretch);
-size_t case_rows_bytes(size_t tokens, size_t width, size_t group);
-ingot_rows case_output_rows(kernel_case *self, size_t tokens, size_t width, size_t group);
+/* Floats or quantized rows, as yet without memory or a width, that suit a producer working
+ * `stretch` at a time. */
+ingot_rows case_row_form(kernel_case *self, size_t stretch);
+ingot_rows case_output_rows(kernel_case *self, size_t tokens, size_t width, ingot_rows form);
 
-/* A matrix [rows, depth] as a file stores it, and its packed form. */
-ingot_type case_weight_type(kernel_case *self);
+/* A matrix [rows, depth] as a file stores it. */
+ingot_type case_weight_type(kernel_case *self, bool blocks_only);
 size_t case_depth(kernel_case *self, ingot_type type);
 void *case_matrix(kernel_case *self, ingot_type type, size_t rows, size_t depth);
-uint8_t *case_panels(kernel_case *self, ingot_type type, size_t rows, size_t depth, bool gated);
+
+/* Packs a new matrix into panels that lie `stride` apart. */
+void case_pack(kernel_case *self, ingot_type type, size_t rows, size_t depth, uint8_t *panels,
+               size_t stride);
+
+/* Tokens from a few sequences, and a cache for them that is an output. */
+ingot_paged_cache case_cache(kernel_case *self, size_t tokens, size_t kv_heads, size_t head_size);
+
+/* Random choices among `experts`, sorted. */
+ingot_sorted_slots case_sorted_slots(kernel_case *self, size_t slots, size_t experts);
+
+/* A case that only prepares another's input. */
+kernel_case case_helper(const kernel_case *self);
+void case_run_helper(kernel_case *self, kernel_case *helper, ingot_kernel_id kernel);
 
 void case_set_grid(kernel_case *self, size_t total, size_t tile_size, size_t height);
 void case_describe(kernel_case *self, const char *format, ...) INGOT_PRINTF(2);

@@ -30,6 +30,10 @@ void make_silu(kernel_case *self) {
     self->args.unary = (ingot_unary_args){input, case_output(self, count * sizeof(float)), count};
 }
 
+void make_gelu_tanh(kernel_case *self) {
+    make_silu(self);
+}
+
 void make_add(kernel_case *self) {
     ingot_binary_args *args = &self->args.binary;
     size_t width;
@@ -44,11 +48,14 @@ void make_mul(kernel_case *self) {
     make_add(self);
 }
 
-static size_t count_rows(kernel_case *self, size_t group, ingot_rows *output) {
+static size_t count_rows(kernel_case *self, ingot_rows *output) {
+    ingot_rows form = case_row_form(self, INGOT_MAX_GROUP);
+    size_t group = form.group;
+    form.global_scale *= (float)case_below(self, 2); /* zero: one for each token */
     size_t rows = case_tokens(self, 40);
     size_t width =
         group ? INGOT_SPAN * case_size(self, WIDTH / INGOT_SPAN, 20) : case_size(self, WIDTH, 700);
-    *output = case_output_rows(self, rows, width, group);
+    *output = case_output_rows(self, rows, width, form);
     case_set_grid(self, rows, INGOT_TILE_ROWS, 1);
     case_describe(self, "%zu x %zu, group %zu", rows, width, group);
     return rows;
@@ -56,8 +63,7 @@ static size_t count_rows(kernel_case *self, size_t group, ingot_rows *output) {
 
 void make_quantize(kernel_case *self) {
     ingot_quantize_args *args = &self->args.quantize;
-    size_t group = case_group(self, INGOT_MAX_GROUP);
-    args->rows = count_rows(self, group ? group : INGOT_MAX_GROUP, &args->output);
+    args->rows = count_rows(self, &args->output);
     float *input = case_floats(self, args->rows * args->output.width);
     for (size_t i = 0; args->rows > 1 && i < args->output.width; i++) {
         input[i] = 0; /* a row with no scale */
@@ -67,7 +73,7 @@ void make_quantize(kernel_case *self) {
 
 void make_rms_norm(kernel_case *self) {
     ingot_rms_norm_args *args = &self->args.rms_norm;
-    args->rows = count_rows(self, case_group(self, INGOT_MAX_GROUP), &args->output);
+    args->rows = count_rows(self, &args->output);
     args->input = case_floats(self, args->rows * args->output.width);
     args->weight = case_floats(self, args->output.width);
     args->epsilon = 1e-5F;
@@ -76,12 +82,18 @@ void make_rms_norm(kernel_case *self) {
 void make_gather(kernel_case *self) {
     ingot_gather_args *args = &self->args.gather;
     args->rows = case_tokens(self, 40);
-    args->type = case_weight_type(self);
+    args->type = case_weight_type(self, false);
     args->width = case_depth(self, args->type);
     args->table_rows = case_size(self, 512, 100);
     args->packed = case_flag(self, true);
-    args->table = args->packed ? case_panels(self, args->type, args->table_rows, args->width, false)
-                               : case_matrix(self, args->type, args->table_rows, args->width);
+    if (args->packed) {
+        size_t stride = ingot_panel_bytes(args->type, args->width);
+        uint8_t *panels = case_alloc(self, ingot_panel_count(args->table_rows) * stride);
+        case_pack(self, args->type, args->table_rows, args->width, panels, stride);
+        args->table = panels;
+    } else {
+        args->table = case_matrix(self, args->type, args->table_rows, args->width);
+    }
     int32_t *indices = case_alloc(self, args->rows * sizeof *indices);
     for (size_t i = 0; i < args->rows; i++) {
         indices[i] = (int32_t)case_below(self, args->table_rows);

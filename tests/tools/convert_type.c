@@ -23,7 +23,7 @@ int main(int argc, char **argv) {
     uint8_t block[sizeof values];
     if (strcmp(argv[1], "encode") == 0) {
         while (fread(values, sizeof *values, count, stdin) == count) {
-            info->encode(values, block, count);
+            ingot_type_encoder(type)(values, block, count);
             fwrite(block, info->block_bytes, 1, stdout);
         }
     } else {

@@ -42,6 +42,7 @@ const char *ingot_cpu_isa(const ingot_backend *backend) {
 typedef struct tile_job {
     const ingot_cpu_launch *launch;
     ingot_kernel kernel;
+    size_t workers;
     _Atomic ingot_fault fault;
 } tile_job;
 
@@ -52,6 +53,7 @@ static void run_tile(void *argument, size_t index, size_t thread) {
         .x = index % launch->grid[0],
         .y = index / launch->grid[0],
         .scratch = launch->scratch ? launch->scratch + thread * launch->scratch_bytes : NULL,
+        .workers = job->workers,
     };
     ingot_fault fault = job->kernel(&launch->args, tile);
     if (fault != INGOT_FAULT_NONE) {
@@ -65,8 +67,10 @@ ingot_status ingot_cpu_run(const ingot_cpu_device *device, const ingot_cpu_launc
         [INGOT_FAULT_SEQUENCE] = "a sequence lies outside the page table",
         [INGOT_FAULT_POSITION] = "a position lies outside the page table",
         [INGOT_FAULT_PAGE] = "a page lies outside the cache",
+        [INGOT_FAULT_EXPERT] = "a choice lies outside the experts",
     };
-    tile_job job = {launch, ingot_kernels_for(device->isa)[launch->kernel], INGOT_FAULT_NONE};
+    tile_job job = {launch, ingot_kernels_for(device->isa)[launch->kernel],
+                    ingot_pool_threads(device->pool), INGOT_FAULT_NONE};
     ingot_pool_run(device->pool, run_tile, &job, launch->grid[0] * launch->grid[1]);
     ingot_fault fault = job.fault;
     return fault == INGOT_FAULT_NONE ? INGOT_OK

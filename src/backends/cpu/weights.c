@@ -9,50 +9,60 @@ enum {
     BATCH_BYTES = 16 << 20
 };
 
-static size_t row_bytes(const ingot_tensor *matrix) {
-    return matrix->bytes / (size_t)matrix->shape.dims[0];
-}
-
-static ingot_pack_source source_from(const ingot_tensor *matrix, size_t first_row) {
-    const float *scales = matrix->encoding.scales;
-    size_t stride = matrix->encoding.granularity == INGOT_PER_AXIS;
-    return (ingot_pack_source){
-        .data = (const uint8_t *)matrix->data + first_row * row_bytes(matrix),
-        .scales = scales ? scales + first_row * stride : NULL,
-        .scale_stride = stride,
-    };
-}
-
 static void release_source(const ingot_tensor *constant, size_t bytes_read) {
     if (constant->storage == INGOT_MAPPED_DATA) {
         ingot_file_release_pages(constant->data, bytes_read);
     }
 }
 
-/* `matrices` is one weight, or a gate and an up projection. */
-static ingot_status pack(const ingot_cpu_device *device, const ingot_tensor *const *matrices,
-                         size_t count, uint8_t *panels) {
-    size_t rows = (size_t)matrices[0]->shape.dims[0];
-    ingot_cpu_launch launch = {.kernel = INGOT_KERNEL_pack, .grid = {0, 1}};
-    ingot_pack_args *args = &launch.args.pack;
-    args->depth = (size_t)matrices[0]->shape.dims[1];
-    args->type = matrices[0]->type;
-    args->gated = count == 2;
-    args->panels = panels;
+/* Packs rows of one of the weight's matrices. `panels` is where the first of them goes. */
+static ingot_status pack_rows(const ingot_cpu_device *device, const ingot_tensor *weight,
+                              size_t matrix, ingot_range rows, uint8_t *panels,
+                              size_t panel_stride) {
+    ingot_matrices shape = ingot_matrices_of(weight);
+    size_t row_bytes = ingot_encoded_bytes(weight->type, shape.depth);
+    size_t first = matrix * shape.rows + rows.first;
+    ingot_pack_args args = {
+        .data = (const uint8_t *)weight->data + first * row_bytes,
+        .scales = weight->encoding.scales,
+        .panels = panels,
+        .panel_stride = panel_stride,
+        .rows = rows.end - rows.first,
+        .depth = shape.depth,
+        .type = weight->type,
+    };
+    if (weight->encoding.granularity == INGOT_PER_AXIS) { /* by row, or by expert */
+        args.scale_stride = weight->shape.rank == 2;
+        args.scales += weight->shape.rank == 2 ? first : matrix;
+    }
+    ingot_cpu_launch launch = {
+        .kernel = INGOT_KERNEL_pack, .args.pack = args, .grid = {ingot_panel_count(args.rows), 1}};
+    INGOT_TRY(ingot_cpu_run(device, &launch));
 
-    size_t panel_bytes = ingot_panel_bytes(args->type, args->depth);
-    size_t batch_rows = ingot_ceil_div(BATCH_BYTES, panel_bytes) * ingot_panel_outputs(args->gated);
-    for (size_t first = 0; first < rows; first += batch_rows) {
-        args->rows = ingot_min(batch_rows, rows - first);
-        launch.grid[0] = ingot_panel_count(args->rows, args->gated);
-        for (size_t i = 0; i < count; i++) {
-            args->sources[i] = source_from(matrices[i], first);
+    size_t bytes_read = (first + args.rows) * row_bytes;
+    if (bytes_read == weight->bytes || bytes_read / BATCH_BYTES > first * row_bytes / BATCH_BYTES) {
+        release_source(weight, bytes_read);
+    }
+    return INGOT_OK;
+}
+
+/* `weights` is one, or a gate and an up projection. */
+static ingot_status pack(const ingot_cpu_device *device, const ingot_tensor *const *weights,
+                         size_t count, uint8_t *panels) {
+    ingot_matrices shape = ingot_matrices_of(weights[0]);
+    size_t first_bytes = ingot_panel_bytes(weights[0]->type, shape.depth);
+    size_t stride =
+        first_bytes + (count == 2 ? ingot_panel_bytes(weights[1]->type, shape.depth) : 0);
+    size_t batch_rows = ingot_ceil_div(BATCH_BYTES, stride) * INGOT_PANEL_ROWS;
+    for (size_t matrix = 0; matrix < shape.count; matrix++) {
+        for (size_t batch = 0; batch * batch_rows < shape.rows; batch++) {
+            ingot_range rows = ingot_tile_range(batch, batch_rows, shape.rows);
+            for (size_t i = 0; i < count; i++) {
+                INGOT_TRY(
+                    pack_rows(device, weights[i], matrix, rows, panels + i * first_bytes, stride));
+            }
+            panels += ingot_panel_count(rows.end - rows.first) * stride;
         }
-        INGOT_TRY(ingot_cpu_run(device, &launch));
-        for (size_t i = 0; i < count; i++) {
-            release_source(matrices[i], (first + args->rows) * row_bytes(matrices[i]));
-        }
-        args->panels += launch.grid[0] * panel_bytes;
     }
     return INGOT_OK;
 }

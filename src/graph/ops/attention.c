@@ -1,9 +1,10 @@
 /* Writing to a paged KV cache, and attending to it. */
 #include "graph/ops/attention.h"
 
-#include "dtype/minifloat.h"
 #include "graph/op.h"
+#include "graph/rounding.h"
 #include "ingot/ops.h"
+#include "kernels/attention/page.h"
 
 #include <math.h>
 
@@ -11,19 +12,31 @@ enum {
     SLOTS = INGOT_PAGE_TOKENS
 };
 
+static ingot_status expect_pages(const ingot_tensor *state, const char *role, ingot_shape shape,
+                                 size_t head_axis) {
+    ingot_type type = state->state && state->type == INGOT_TYPE_Q8_0 ? state->type : INGOT_TYPE_F16;
+    INGOT_TRY(ingot_expect(state, role, type, shape));
+    ingot_dim size = state->shape.dims[head_axis];
+    if (type == INGOT_TYPE_Q8_0 && size % INGOT_Q8_0_BLOCK != 0) {
+        return ingot_fail(INGOT_UNSUPPORTED,
+                          "%s '%s': q8_0 needs a head size that is a multiple of 32, found %s",
+                          role, state->name, ingot_dim_format(&state->graph->dims, size).text);
+    }
+    return INGOT_OK;
+}
+
 /* Gives the shape [tokens, kv_heads, head_size]. */
 static ingot_status check_cache(const ingot_node *node, ingot_shape *entries) {
     ingot_tensor *const *inputs = node->inputs;
     const ingot_dim any = INGOT_ANY_DIM;
-    INGOT_TRY(ingot_expect(inputs[INGOT_KV_KEYS], "keys", INGOT_TYPE_F16,
-                           INGOT_SHAPE(any, any, any, SLOTS)));
+    INGOT_TRY(expect_pages(inputs[INGOT_KV_KEYS], "keys", INGOT_SHAPE(any, any, any, SLOTS), 2));
     const ingot_dim *dims = inputs[INGOT_KV_KEYS]->shape.dims;
     if (!ingot_dim_is_number(dims[1]) || !ingot_dim_is_number(dims[2]) || !dims[1] || !dims[2]) {
         return ingot_fail(INGOT_BAD_ARGUMENT,
                           "the KV heads and their size must be positive numbers");
     }
-    INGOT_TRY(ingot_expect(inputs[INGOT_KV_VALUES], "values", INGOT_TYPE_F16,
-                           INGOT_SHAPE(dims[0], dims[1], SLOTS, dims[2])));
+    INGOT_TRY(expect_pages(inputs[INGOT_KV_VALUES], "values",
+                           INGOT_SHAPE(dims[0], dims[1], SLOTS, dims[2]), 3));
     INGOT_TRY(
         ingot_expect(inputs[INGOT_KV_POSITIONS], "positions", INGOT_TYPE_I32, INGOT_SHAPE(any)));
     ingot_dim tokens = ingot_last_dim(inputs[INGOT_KV_POSITIONS]);
@@ -35,11 +48,54 @@ static ingot_status check_cache(const ingot_node *node, ingot_shape *entries) {
     return INGOT_OK;
 }
 
-/* One head's key and value at one position. The key's elements are SLOTS apart. */
+/* One head's key or value at one position. */
+typedef struct cached_head {
+    void *page;
+    ingot_type type;
+    bool is_key;
+    size_t size;
+    size_t slot;
+} cached_head;
+
 typedef struct cache_entry {
-    uint16_t *key;
-    uint16_t *value;
+    cached_head key;
+    cached_head value;
 } cache_entry;
+
+static uint16_t saturate_to_f16(float value) {
+    return ingot_f32_to_f16(fabsf(value) > INGOT_F16_MAX ? copysignf(INGOT_F16_MAX, value) : value);
+}
+
+static double load_element(const cached_head *head, size_t element) {
+    const uint16_t *halves = head->page;
+    size_t index = ingot_page_index(head->is_key, head->size, head->slot, element);
+    if (head->type == INGOT_TYPE_F16) {
+        return ingot_f16_to_f32(halves[index]);
+    }
+    double scale =
+        ingot_f16_to_f32(halves[ingot_page_scale_index(head->size, head->slot, element)]);
+    return ((const int8_t *)head->page)[index] * scale;
+}
+
+static void store_head(const cached_head *head, const float *elements) {
+    uint16_t *halves = head->page;
+    for (size_t i = 0; i < head->size; i++) {
+        size_t index = ingot_page_index(head->is_key, head->size, head->slot, i);
+        if (head->type == INGOT_TYPE_F16) {
+            halves[index] = saturate_to_f16(elements[i]);
+            continue;
+        }
+        float peak = ingot_peak(elements + i - i % INGOT_Q8_0_BLOCK, INGOT_Q8_0_BLOCK);
+        halves[ingot_page_scale_index(head->size, head->slot, i)] = saturate_to_f16(peak / 127);
+        ((int8_t *)head->page)[index] = (int8_t)ingot_int8_code(elements[i], peak);
+    }
+}
+
+static cached_head head_in(const ingot_value *inputs, size_t half, size_t part, size_t slot) {
+    size_t size = inputs[INGOT_KV_KEYS].shape[2];
+    uint8_t *page = (uint8_t *)inputs[half].data + part * ingot_page_bytes(inputs[half].type, size);
+    return (cached_head){page, inputs[half].type, half == INGOT_KV_KEYS, size, slot};
+}
 
 static ingot_status find_entry(const ingot_value *inputs, size_t token, int32_t position,
                                size_t head, cache_entry *entry) {
@@ -55,11 +111,9 @@ static ingot_status find_entry(const ingot_value *inputs, size_t token, int32_t 
     if (page >= keys->shape[0]) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "a page lies outside the cache");
     }
-    size_t size = keys->shape[2];
-    size_t start = (page * keys->shape[1] + head) * size * SLOTS;
-    size_t slot = (size_t)position % SLOTS;
-    entry->key = (uint16_t *)keys->data + start + slot;
-    entry->value = (uint16_t *)inputs[INGOT_KV_VALUES].data + start + slot * size;
+    size_t part = page * keys->shape[1] + head;
+    entry->key = head_in(inputs, INGOT_KV_KEYS, part, (size_t)position % SLOTS);
+    entry->value = head_in(inputs, INGOT_KV_VALUES, part, (size_t)position % SLOTS);
     return INGOT_OK;
 }
 
@@ -75,10 +129,6 @@ static ingot_status infer_write(ingot_graph *graph, const ingot_node *node, ingo
     return ingot_expect(node->inputs[INGOT_KV_NEW_VALUES], "new values", INGOT_TYPE_F32, entries);
 }
 
-static uint16_t saturate_to_f16(float value) {
-    return ingot_f32_to_f16(fabsf(value) > INGOT_F16_MAX ? copysignf(INGOT_F16_MAX, value) : value);
-}
-
 static ingot_status evaluate_write(const ingot_node *node, const ingot_value *inputs,
                                    const ingot_value *outputs) {
     (void)node;
@@ -91,10 +141,9 @@ static ingot_status evaluate_write(const ingot_node *node, const ingot_value *in
         for (size_t head = 0; head < shape[1]; head++) {
             cache_entry entry;
             INGOT_TRY(find_entry(inputs, token, positions[token], head, &entry));
-            for (size_t i = 0; i < shape[2]; i++) {
-                entry.key[i * SLOTS] = saturate_to_f16(*key++);
-                entry.value[i] = saturate_to_f16(*value++);
-            }
+            size_t start = (token * shape[1] + head) * shape[2];
+            store_head(&entry.key, key + start);
+            store_head(&entry.value, value + start);
         }
     }
     return INGOT_OK;
@@ -134,7 +183,7 @@ static ingot_status infer_attention(ingot_graph *graph, const ingot_node *node,
 static double score(const float *query, const cache_entry *entry, size_t size, double scale) {
     double sum = 0;
     for (size_t i = 0; i < size; i++) {
-        sum += (double)query[i] * ingot_f16_to_f32(entry->key[i * SLOTS]);
+        sum += query[i] * load_element(&entry->key, i);
     }
     return sum * scale;
 }
@@ -164,7 +213,7 @@ static ingot_status attend(const ingot_value *inputs, size_t token, size_t head,
         double weight = exp(score(query, &entry, size, scale) - peak);
         total += weight;
         for (size_t i = 0; i < size; i++) {
-            results[i] += (float)(weight * ingot_f16_to_f32(entry.value[i]));
+            results[i] += (float)(weight * load_element(&entry.value, i));
         }
     }
     for (size_t i = 0; i < size; i++) {

@@ -50,19 +50,32 @@ static ingot_status infer_unary(ingot_graph *graph, const ingot_node *node, ingo
     return ingot_expect_type(node->inputs[0], "operand", INGOT_TYPE_F32);
 }
 
-static ingot_status evaluate_silu(const ingot_node *node, const ingot_value *inputs,
-                                  const ingot_value *outputs) {
-    (void)node;
+static double silu(double x) {
+    return x / (1 + exp(-x));
+}
+
+static double gelu_tanh(double x) {
+    return x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+}
+
+static ingot_status evaluate_unary(const ingot_node *node, const ingot_value *inputs,
+                                   const ingot_value *outputs) {
     const float *x = inputs[0].data;
     float *results = outputs[0].data;
     for (size_t i = 0; i < outputs[0].count; i++) {
-        results[i] = (float)(x[i] / (1 + exp(-(double)x[i])));
+        results[i] = (float)(node->op == &ingot_op_silu ? silu(x[i]) : gelu_tanh(x[i]));
     }
     return INGOT_OK;
 }
 
-const ingot_op ingot_op_silu = {"silu", 1, 1, .infer = infer_unary, .evaluate = evaluate_silu};
+const ingot_op ingot_op_silu = {"silu", 1, 1, .infer = infer_unary, .evaluate = evaluate_unary};
+const ingot_op ingot_op_gelu_tanh = {"gelu_tanh", 1, 1, .infer = infer_unary,
+                                     .evaluate = evaluate_unary};
 
 ingot_tensor *ingot_silu(ingot_tensor *x) {
     return ingot_op_apply(&ingot_op_silu, &x, NULL);
+}
+
+ingot_tensor *ingot_gelu_tanh(ingot_tensor *x) {
+    return ingot_op_apply(&ingot_op_gelu_tanh, &x, NULL);
 }

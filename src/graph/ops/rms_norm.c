@@ -42,6 +42,7 @@ const ingot_op ingot_op_rms_norm = {
     .infer = infer,
     .evaluate = evaluate,
     .output_stretch = ingot_any_stretch,
+    .writes_whole_rows = true,
 };
 
 ingot_tensor *ingot_rms_norm(ingot_tensor *x, ingot_tensor *weight, double epsilon) {

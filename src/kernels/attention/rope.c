@@ -39,15 +39,23 @@ ingot_fault VARIANT(rotary_angles)(const ingot_kernel_args *any, ingot_tile tile
 }
 
 /* Left to the compiler's vectorizer, which the constant `step` and `restrict` allow. */
-INGOT_INLINE void rotate(const float *restrict input, const float *restrict angles,
-                         float *restrict output, size_t pairs, size_t step, size_t partner) {
+INGOT_INLINE void rotate(float *restrict head, const float *restrict angles, size_t pairs, size_t step, size_t partner) {
     for (size_t i = 0; i < pairs; i++) {
         float cosine = angles[i];
         float sine = angles[pairs + i];
-        float x = input[i * step];
-        float y = input[i * step + partner];
-        output[i * step] = x * cosine - y * sine;
-        output[i * step + partner] = y * cosine + x * sine;
+        float x = head[i * step];
+        float y = head[i * step + partner];
+        head[i * step] = x * cosine - y * sine;
+        head[i * step + partner] = y * cosine + x * sine;
+    }
+}
+
+void VARIANT(rotate_head)(const ingot_rotation *rotation, size_t token, float *head) {
+    const float *angles = rotation->angles + token * 2 * rotation->pairs;
+    if (rotation->adjacent) {
+        rotate(head, angles, rotation->pairs, 2, 1);
+    } else {
+        rotate(head, angles, rotation->pairs, 1, rotation->pairs);
     }
 }
 
@@ -55,18 +63,10 @@ ingot_fault VARIANT(rope)(const ingot_kernel_args *any, ingot_tile tile) {
     const ingot_rope_args *args = &any->rope;
     ingot_range rows = ingot_tile_range(tile.x, INGOT_TILE_ROWS, args->rows);
     for (size_t row = rows.first; row < rows.end; row++) {
-        const float *angles = args->angles + row * 2 * args->pairs;
         for (size_t head = row * args->heads; head < (row + 1) * args->heads; head++) {
-            const float *input = args->input + head * args->head_size;
             float *output = args->output + head * args->head_size;
-            if (args->adjacent) {
-                rotate(input, angles, output, args->pairs, 2, 1);
-            } else {
-                rotate(input, angles, output, args->pairs, 1, args->pairs);
-            }
-            for (size_t i = 2 * args->pairs; i < args->head_size; i++) {
-                output[i] = input[i];
-            }
+            VARIANT(store_floats)(output, args->input + head * args->head_size, args->head_size);
+            VARIANT(rotate_head)(&args->rotation, row, output);
         }
     }
     return INGOT_FAULT_NONE;

@@ -1,64 +1,78 @@
-/* The matmul with float activations, for weights of any format: a slab of a panel is decoded once
- * and serves all of the tile's tokens. */
-#include "kernels/linear/formats.h"
+/* The matmul with float activations, for weights of any type. */
 #include "kernels/linear/tile.h"
 #include "kernels/simd/gemm.h"
 
 enum {
     SLAB_DEPTH = 128,
-    BLOCK_TOKENS = REGISTERS / 4,
+    BLOCK_TOKENS = REGISTERS == 32 ? 8 : 4,
     BLOCK_VECTORS = 2,
-    /* One token alone needs more independent sums to hide the latency of an FMA. */
-    LONE_VECTORS = LANES == 16 ? 2 : 4
+    /* Fewer tokens need more independent sums to hide the latency of an FMA. */
+    WIDE_VECTORS = LANES == 16 ? 2 : 4
 };
 
-INGOT_INLINE void multiply_tokens(size_t tokens, size_t vectors, const gemm_operands *operands,
-                                  size_t first) {
-    for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += vectors * LANES) {
-        gemm_block((gemm_shape){.rows = tokens, .vectors = vectors}, operands, first, lane);
+INGOT_INLINE void multiply_tokens(gemm_shape shape, const gemm_operands *operands, size_t first) {
+    for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += shape.vectors * LANES) {
+        gemm_block(shape, operands, first, lane);
     }
 }
 
-static void multiply_slab(const linear_tile *tile, size_t panel, ingot_range depth) {
-    const ingot_rows *input = &tile->args->input;
+/* Decode reads float weights where they lie. */
+INGOT_INLINE void stream_floats(ingot_type type, gemm_operands operands, prefetcher *ahead) {
+    for (size_t left = operands.depth; left > 0; left -= operands.depth) {
+        operands.depth = ingot_min(left, INGOT_RUN);
+        prefetch_some(ahead);
+        multiply_tokens((gemm_shape){1, WIDE_VECTORS, .b_type = type}, &operands, 0);
+        operands.a += operands.depth;
+        operands.b = (const uint8_t *)operands.b + ingot_encoded_bytes(type, operands.depth * INGOT_PANEL_ROWS);
+    }
+}
+
+static void stream_slab(const ingot_panel *panel, const slab_job *job, gemm_operands operands) {
+    prefetcher ahead = prefetch_over(job->upcoming, job->upcoming_bytes, SLAB_DEPTH / INGOT_RUN);
+    operands.b = panel->weights + ingot_encoded_bytes(panel->type, job->depth.first * INGOT_PANEL_ROWS);
+    if (panel->type == INGOT_TYPE_F32) {
+        stream_floats(INGOT_TYPE_F32, operands, &ahead);
+    } else if (panel->type == INGOT_TYPE_F16) {
+        stream_floats(INGOT_TYPE_F16, operands, &ahead);
+    } else {
+        stream_floats(INGOT_TYPE_BF16, operands, &ahead);
+    }
+}
+
+static void multiply_slab(const linear_tile *tile, const slab_job *job) {
+    const ingot_panel *panel = tile->panels[job->panel];
+    size_t count = tile_token_count(tile);
     gemm_operands operands = {
-        .a = (const float *)input->data + tile->tokens.first * input->width + depth.first,
-        .a_stride = input->width,
+        .a = ingot_row_at(&tile->input, tile->tokens.first) + job->depth.first,
+        .a_stride = tile->input.width,
         .b = tile->slab,
         .b_stride = INGOT_PANEL_ROWS,
-        .c = tile_sums(tile, panel, tile->tokens.first),
+        .c = tile_sums(tile, job->panel, tile->tokens.first),
         .c_stride = INGOT_PANEL_ROWS,
-        .depth = depth.end - depth.first,
+        .depth = job->depth.end - job->depth.first,
     };
-    size_t count = tile->tokens.end - tile->tokens.first;
+    bool is_float = !VARIANT(format_of)(panel->type);
+    if (is_float && count == 1) {
+        stream_slab(panel, job, operands);
+        return;
+    }
+    size_t steps = count / BLOCK_TOKENS + (is_float ? 1 : SLAB_DEPTH / INGOT_SPAN + 1);
+    prefetcher ahead = prefetch_over(job->upcoming, job->upcoming_bytes, steps);
+    VARIANT(expand)(panel, job->depth, tile->slab, &ahead);
+    prefetch_some(&ahead);
     size_t token = 0;
     for (; token + BLOCK_TOKENS <= count; token += BLOCK_TOKENS) {
-        multiply_tokens(BLOCK_TOKENS, BLOCK_VECTORS, &operands, token);
+        prefetch_some(&ahead);
+        multiply_tokens((gemm_shape){.rows = BLOCK_TOKENS, .vectors = BLOCK_VECTORS}, &operands, token);
     }
     for (; token + 2 <= count; token += 2) {
-        multiply_tokens(2, LONE_VECTORS, &operands, token);
+        multiply_tokens((gemm_shape){.rows = 2, .vectors = WIDE_VECTORS}, &operands, token);
     }
     if (token < count) {
-        multiply_tokens(1, LONE_VECTORS, &operands, token);
+        multiply_tokens((gemm_shape){.rows = 1, .vectors = WIDE_VECTORS}, &operands, token);
     }
 }
 
-ingot_fault VARIANT(linear_f32)(const ingot_kernel_args *any, ingot_tile where) {
-    const ingot_linear_args *args = &any->linear;
-    const weight_format *format = VARIANT(format_of)(args->type);
-    linear_tile tile = VARIANT(begin_tile)(args, where);
-    size_t slabs = ingot_ceil_div(args->input.width, SLAB_DEPTH);
-    size_t panels = tile.panels.end - tile.panels.first;
-
-    /* Many tokens reuse a slab's activations across the panels; few stream the weights in order. */
-    bool streaming = tile.tokens.end - tile.tokens.first <= BLOCK_TOKENS;
-    for (size_t step = 0; step < slabs * panels; step++) {
-        size_t panel = tile.panels.first + (streaming ? step / slabs : step % panels);
-        size_t slab = streaming ? step % slabs : step / panels;
-        ingot_range depth = ingot_tile_range(slab, SLAB_DEPTH, args->input.width);
-        format->expand(tile_panel(&tile, panel), depth, tile.slab);
-        multiply_slab(&tile, panel, depth);
-    }
-    VARIANT(write_tile)(&tile);
-    return INGOT_FAULT_NONE;
+ingot_fault VARIANT(linear_f32)(const ingot_kernel_args *any, ingot_tile tile) {
+    return VARIANT(multiply_tile)(&any->linear, tile, SLAB_DEPTH, multiply_slab);
 }

@@ -1,65 +1,146 @@
 #include "kernels/linear/tile.h"
 
-#include "kernels/simd/functions.h"
-
 enum {
-    TILE_ROWS = INGOT_LINEAR_TILE_PANELS * INGOT_PANEL_ROWS,
-    GATED_OUTPUTS = INGOT_PANEL_ROWS / 2,
     /* Keeps a token's sums for the different panels out of one cache set. */
-    PANEL_PADDING = INGOT_PANEL_ROWS
+    PANEL_PADDING = INGOT_PANEL_ROWS,
+    /* Enough for the workers to end together. Streaming gains nothing from wide tiles. */
+    TILES_PER_WORKER = 4,
+    STREAMED_TILES_PER_WORKER = 32,
+    /* How far ahead a stream is fetched. */
+    STREAM_LEAD = 8 << 10
 };
 
-_Static_assert(TILE_ROWS / 2 % INGOT_MAX_GROUP == 0, "a gated tile holds whole groups");
-_Static_assert(SLAB_BYTES + sizeof(float) * TILE_ROWS * (INGOT_LINEAR_TILE_TOKENS + 1) <=
-                   INGOT_LINEAR_SCRATCH_BYTES,
+_Static_assert(SLAB_BYTES + sizeof(float) * INGOT_LINEAR_TILE_PANELS * INGOT_PANEL_ROWS * (INGOT_LINEAR_TILE_TOKENS + 1) <= INGOT_LINEAR_SCRATCH_BYTES,
                "the scratch holds a slab and the sums");
 
-linear_tile VARIANT(begin_tile)(const ingot_linear_args *args, ingot_tile where) {
-    size_t panel_count = ingot_panel_count(args->output.width, args->gated);
-    linear_tile tile = {
-        .args = args,
-        .panels = ingot_tile_range(where.x, INGOT_LINEAR_TILE_PANELS, panel_count),
-        .tokens = ingot_tile_range(where.y, INGOT_LINEAR_TILE_TOKENS, args->tokens),
-        .slab = where.scratch,
-        .sums = (float *)((uint8_t *)where.scratch + SLAB_BYTES),
-    };
-    tile.panel_stride = (tile.tokens.end - tile.tokens.first) * INGOT_PANEL_ROWS + PANEL_PADDING;
-    for (size_t i = 0; i < (tile.panels.end - tile.panels.first) * tile.panel_stride; i += LANES) {
-        vf32_store(tile.sums + i, vf32_splat(0));
+static size_t matrices_of(const ingot_projection *projection) {
+    return projection->gate == INGOT_GATE_NONE ? 1 : 2;
+}
+
+/* How many grains one tile takes. It is the same for all of a projection's tiles. */
+static size_t grains_per_tile(const ingot_linear_args *args, const ingot_projection *projection, size_t workers) {
+    size_t height = args->sorted.batches ? args->sorted.batch_count : ingot_ceil_div(args->tokens, INGOT_LINEAR_TILE_TOKENS);
+    size_t grains = 0;
+    for (size_t i = 0; i < args->projection_count; i++) {
+        grains += ingot_grain_count(&args->projections[i]);
     }
-    return tile;
+    size_t wanted = workers * (args->tokens <= MAX_STREAMED_TOKENS ? STREAMED_TILES_PER_WORKER : TILES_PER_WORKER);
+    size_t most = INGOT_LINEAR_TILE_PANELS / (projection->grain * matrices_of(projection));
+    return ingot_max(1, ingot_min(most, grains * height / wanted));
 }
 
-INGOT_INLINE vf32 scaled_sums(const float *sums, const ingot_panel *panel, size_t lane) {
-    return vf32_load(sums + lane) * vf32_load(panel->multipliers + lane);
+/* Returns false if a neighbour does this tile's work. */
+static bool find_panels(linear_tile *tile, ingot_tile where, size_t expert) {
+    const ingot_projection *projection = tile->args->projections;
+    for (; where.x >= ingot_grain_count(projection); projection++) {
+        where.x -= ingot_grain_count(projection);
+    }
+    size_t grains = grains_per_tile(tile->args, projection, where.workers);
+    if (where.x % grains != 0) {
+        return false;
+    }
+    size_t total = ingot_panel_count(projection->output.width);
+    ingot_range columns = ingot_tile_range(where.x / grains, grains * projection->grain, total);
+    tile->projection = projection;
+    tile->first_column = columns.first * INGOT_PANEL_ROWS;
+    tile->panel_count = (columns.end - columns.first) * matrices_of(projection);
+
+    const size_t *bytes = projection->panel_bytes;
+    const uint8_t *panel = projection->panels + (expert * total + columns.first) * (bytes[0] + bytes[1]);
+    for (size_t i = 0; i < tile->panel_count; i++) {
+        tile->panels[i] = (const ingot_panel *)panel;
+        panel += bytes[i & (matrices_of(projection) - 1)];
+    }
+    return true;
 }
 
-INGOT_INLINE void write_tokens(bool gated, const linear_tile *tile) {
-    const ingot_rows *output = &tile->args->output;
-    size_t outputs = ingot_panel_outputs(gated);
-    size_t column = tile->panels.first * outputs;
-    size_t count = ingot_min(tile->panels.end * outputs, output->width) - column;
-    for (size_t token = tile->tokens.first; token < tile->tokens.end; token++) {
-        _Alignas(64) float row[TILE_ROWS];
-        for (size_t index = tile->panels.first; index < tile->panels.end; index++) {
-            const ingot_panel *panel = tile_panel(tile, index);
-            const float *sums = tile_sums(tile, index, token);
-            for (size_t lane = 0; lane < outputs; lane += LANES) {
-                vf32 value = scaled_sums(sums, panel, lane);
-                if (gated) {
-                    value = vf32_silu(value) * scaled_sums(sums, panel, GATED_OUTPUTS + lane);
-                }
-                vf32_store(row + (index * outputs - column) + lane, value);
-            }
-        }
-        VARIANT(store_row)(output, token, column, row, count);
+static void copy_row(const ingot_rows *from, size_t source, const ingot_rows *to, size_t target) {
+    if (from->type != INGOT_TYPE_I8) {
+        VARIANT(store_floats)(ingot_row_at(to, target), ingot_row_at(from, source), from->width);
+        return;
+    }
+    const ingot_quantized_span *spans = ingot_span_at(from, source, 0);
+    ingot_quantized_span *copies = ingot_span_at(to, target, 0);
+    for (size_t i = 0; i < from->width / INGOT_SPAN; i++) {
+        copies[i * INGOT_TOKEN_BLOCK] = spans[i * INGOT_TOKEN_BLOCK];
     }
 }
 
-void VARIANT(write_tile)(const linear_tile *tile) {
-    if (tile->args->gated) {
-        write_tokens(true, tile);
+/* An expert's tokens are scattered, and the inner loops need them side by side. */
+static void gather_inputs(linear_tile *tile, const ingot_expert_batch *batch, void *room) {
+    const ingot_linear_args *args = tile->args;
+    tile->slots = ingot_slots_in_order(&args->sorted) + batch->first;
+    if (batch->end - batch->first == 1) {
+        size_t row = tile->slots[0] / args->slots_per_input;
+        tile->tokens = (ingot_range){row, row + 1};
+        return;
+    }
+    tile->tokens = (ingot_range){0, batch->end - batch->first};
+    tile->input.data = room;
+    for (size_t i = 0; i < tile->tokens.end; i++) {
+        copy_row(&args->input, tile->slots[i] / args->slots_per_input, &tile->input, i);
+    }
+}
+
+static bool begin_tile(linear_tile *tile, ingot_tile where) {
+    const ingot_linear_args *args = tile->args;
+    const ingot_expert_batch *batch = args->sorted.batches ? &args->sorted.batches[where.y] : NULL;
+    if ((batch && batch->first == batch->end) || !find_panels(tile, where, batch ? batch->expert : 0)) {
+        return false;
+    }
+    tile->input = args->input;
+    if (batch) {
+        gather_inputs(tile, batch, (uint8_t *)where.scratch + INGOT_LINEAR_SCRATCH_BYTES);
     } else {
-        write_tokens(false, tile);
+        tile->tokens = ingot_tile_range(where.y, INGOT_LINEAR_TILE_TOKENS, args->tokens);
     }
+    tile->slab = where.scratch;
+    tile->sums = (float *)((uint8_t *)where.scratch + SLAB_BYTES);
+    tile->panel_stride = tile_token_count(tile) * INGOT_PANEL_ROWS + PANEL_PADDING;
+    for (size_t i = 0; i < tile->panel_count * tile->panel_stride; i += LANES) {
+        vf32_store(tile->sums + i, vf32_splat(0));
+    }
+    return true;
+}
+
+static size_t slab_bytes(const ingot_panel *panel, size_t slab_depth) {
+    return ingot_encoded_bytes(panel->type, INGOT_LARGEST_BLOCK) * (INGOT_PANEL_ROWS * slab_depth) / INGOT_LARGEST_BLOCK;
+}
+
+/* Panel after panel, which is one pass through memory. */
+static void stream_panels(const linear_tile *tile, size_t slab_depth, slab_multiplier multiply) {
+    for (size_t panel = 0; panel < tile->panel_count; panel++) {
+        slab_job job = {panel, {0, 0}, (uintptr_t)tile->panels[panel]->weights + STREAM_LEAD, slab_bytes(tile->panels[panel], slab_depth)};
+        while (job.depth.end < tile->input.width) {
+            job.depth = (ingot_range){job.depth.end, ingot_min(job.depth.end + slab_depth, tile->input.width)};
+            multiply(tile, &job);
+            job.upcoming += job.upcoming_bytes;
+        }
+    }
+}
+
+/* Slab after slab, so that a stretch of the activations serves every panel while it is near. */
+static void sweep_depth(const linear_tile *tile, size_t slab_depth, slab_multiplier multiply) {
+    for (size_t slab = 0; slab * slab_depth < tile->input.width; slab++) {
+        for (size_t panel = 0; panel < tile->panel_count; panel++) {
+            bool wraps = panel + 1 == tile->panel_count;
+            const ingot_panel *next = tile->panels[wraps ? 0 : panel + 1];
+            slab_job job = {panel, ingot_tile_range(slab, slab_depth, tile->input.width), .upcoming_bytes = slab_bytes(next, slab_depth)};
+            job.upcoming = (uintptr_t)next->weights + (slab + wraps) * job.upcoming_bytes;
+            multiply(tile, &job);
+        }
+    }
+}
+
+ingot_fault VARIANT(multiply_tile)(const ingot_linear_args *args, ingot_tile where, size_t slab_depth, slab_multiplier multiply) {
+    linear_tile tile = {.args = args};
+    if (!begin_tile(&tile, where)) {
+        return INGOT_FAULT_NONE;
+    }
+    if (tile_token_count(&tile) <= MAX_STREAMED_TOKENS) {
+        stream_panels(&tile, slab_depth, multiply);
+    } else {
+        sweep_depth(&tile, slab_depth, multiply);
+    }
+    return VARIANT(write_tile)(&tile);
 }

@@ -1,46 +1,55 @@
-/* One tile of a matmul: its sums in scratch memory, and their write-out. */
+/* One tile of a matmul: its part of the work, its sums in scratch memory, and their write-out. */
 #ifndef INGOT_KERNELS_LINEAR_TILE_H
 #define INGOT_KERNELS_LINEAR_TILE_H
 
-#include "kernels/linear/panel.h"
-#include "kernels/variant.h"
+#include "kernels/linear/formats/format.h"
 
 enum {
-    /* Room for one panel's unpacked weights over a stretch of the depth: a slab. */
-    SLAB_BYTES = 64 << 10,
-    CACHE_LINE = 64
+    /* A slab is one panel over a stretch of the depth. It is unpacked once into the first-level
+     * cache, and serves all of the tile's tokens. */
+    SLAB_BYTES = 112 << 10,
+    /* Up to this many tokens, memory sets the pace and the weights are read in their own order. */
+    MAX_STREAMED_TOKENS = 16
 };
 
 typedef struct linear_tile {
     const ingot_linear_args *args;
-    ingot_range panels;
-    ingot_range tokens;
+    const ingot_projection *projection;
+    size_t first_column; /* of the output */
+    const ingot_panel *panels[INGOT_LINEAR_TILE_PANELS];
+    size_t panel_count;
+
+    ingot_rows input;    /* the argument's, or an expert's rows gathered in the scratch */
+    ingot_range tokens;  /* rows of `input` */
+    const size_t *slots; /* the output's row for each of them; NULL if it is the same */
+
     void *slab;
     float *sums;         /* [panels, tokens, INGOT_PANEL_ROWS] */
     size_t panel_stride; /* of `sums` */
 } linear_tile;
 
-/* The sums start at zero. */
-linear_tile VARIANT(begin_tile)(const ingot_linear_args *args, ingot_tile tile);
-
-/* Applies the multipliers, and the GLU if the matrix is gated, and stores the tile. */
-void VARIANT(write_tile)(const linear_tile *tile);
-
-static inline const ingot_panel *tile_panel(const linear_tile *tile, size_t panel) {
-    return ingot_panel_at(tile->args->panels, tile->args->type, tile->args->input.width, panel);
+static inline size_t tile_token_count(const linear_tile *tile) {
+    return tile->tokens.end - tile->tokens.first;
 }
 
 static inline float *tile_sums(const linear_tile *tile, size_t panel, size_t token) {
-    return tile->sums + (panel - tile->panels.first) * tile->panel_stride +
-           (token - tile->tokens.first) * INGOT_PANEL_ROWS;
+    return tile->sums + panel * tile->panel_stride + (token - tile->tokens.first) * INGOT_PANEL_ROWS;
 }
 
-/* The address may lie past the weights' end: a prefetch never faults. */
-INGOT_INLINE void prefetch_lines(const void *start, size_t offset, size_t lines) {
-    for (size_t line = 0; line < lines; line++) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        __builtin_prefetch((const void *)((uintptr_t)start + offset + line * CACHE_LINE), 0, 2);
-    }
-}
+/* Adds one slab's products to the sums. Meanwhile it should fetch `upcoming_bytes` at `upcoming`. */
+typedef struct slab_job {
+    size_t panel;
+    ingot_range depth;
+    uintptr_t upcoming;
+    size_t upcoming_bytes;
+} slab_job;
+
+typedef void (*slab_multiplier)(const linear_tile *tile, const slab_job *job);
+
+/* The whole of a matmul kernel but for its arithmetic. Each panel's slabs come in order. */
+ingot_fault VARIANT(multiply_tile)(const ingot_linear_args *args, ingot_tile where, size_t slab_depth, slab_multiplier multiply);
+
+/* Applies the multipliers and the projection's stages, and stores the tile. */
+ingot_fault VARIANT(write_tile)(const linear_tile *tile);
 
 #endif

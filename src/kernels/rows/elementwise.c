@@ -33,14 +33,25 @@ ingot_fault VARIANT(mul)(const ingot_kernel_args *any, ingot_tile tile) {
     return combine(MULTIPLY, &any->binary, tile);
 }
 
-ingot_fault VARIANT(silu)(const ingot_kernel_args *any, ingot_tile tile) {
-    const ingot_unary_args *args = &any->unary;
+INGOT_INLINE ingot_fault apply(vf32 (*function)(vf32), const ingot_unary_args *args, ingot_tile tile) {
     ingot_range range = ingot_tile_range(tile.x, INGOT_TILE_ELEMENTS, args->count);
     for (size_t i = range.first; i < range.end; i += LANES) {
         vf32 x = vf32_load_upto(args->input + i, range.end - i);
-        vf32_store_upto(args->output + i, vf32_silu(x), range.end - i);
+        vf32_store_upto(args->output + i, function(x), range.end - i);
     }
     return INGOT_FAULT_NONE;
+}
+
+static vf32 silu(vf32 x) { return vf32_silu(x); }
+
+static vf32 gelu_tanh(vf32 x) { return vf32_gelu_tanh(x); }
+
+ingot_fault VARIANT(silu)(const ingot_kernel_args *any, ingot_tile tile) {
+    return apply(silu, &any->unary, tile);
+}
+
+ingot_fault VARIANT(gelu_tanh)(const ingot_kernel_args *any, ingot_tile tile) {
+    return apply(gelu_tanh, &any->unary, tile);
 }
 
 ingot_fault VARIANT(copy)(const ingot_kernel_args *any, ingot_tile tile) {

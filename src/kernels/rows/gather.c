@@ -1,13 +1,18 @@
 #include "dtype/decode.h"
-#include "kernels/linear/formats.h"
+#include "kernels/linear/formats/format.h"
 
+/* Decoding all of a panel's rows with vectors is quicker than one of them without. */
 static void unpack_row(const ingot_gather_args *args, size_t row, float *output) {
-    const ingot_panel *panel =
-        ingot_panel_at(args->table, args->type, args->width, row / INGOT_PANEL_ROWS);
+    size_t offset = row / INGOT_PANEL_ROWS * ingot_panel_bytes(args->type, args->width);
+    const ingot_panel *panel = (const void *)((const uint8_t *)args->table + offset);
     size_t lane = row % INGOT_PANEL_ROWS;
-    VARIANT(format_of)(args->type)->read_row(panel, lane, args->width, output);
-    for (size_t i = 0; i < args->width; i++) {
-        output[i] *= panel->multipliers[lane];
+    for (size_t span = 0; span * INGOT_SPAN < args->width; span++) {
+        _Alignas(64) float values[INGOT_SPAN][INGOT_PANEL_ROWS];
+        ingot_range range = ingot_tile_range(span, INGOT_SPAN, args->width);
+        VARIANT(expand)(panel, range, values[0], &(prefetcher){0});
+        for (size_t i = range.first; i < range.end; i++) {
+            output[i] = values[i - range.first][lane] * panel->multipliers[lane];
+        }
     }
 }
 

@@ -13,25 +13,40 @@ static float sum_of_squares(const float *values, size_t count) {
     return add_partial_sums(partial);
 }
 
-ingot_fault VARIANT(rms_norm)(const ingot_kernel_args *any, ingot_tile tile) {
-    const ingot_rms_norm_args *args = &any->rms_norm;
-    size_t width = args->output.width;
-    ingot_range rows = ingot_tile_range(tile.x, INGOT_TILE_ROWS, args->rows);
-    for (size_t row = rows.first; row < rows.end; row++) {
-        const float *input = args->input + row * width;
-        float mean_square = sum_of_squares(input, width) / (float)width;
-        float factor = 1.0F / __builtin_sqrtf(mean_square + args->epsilon);
+float VARIANT(inverse_rms)(const float *values, size_t count, float epsilon) {
+    return 1.0F / __builtin_sqrtf(sum_of_squares(values, count) / (float)count + epsilon);
+}
 
-        for (size_t column = 0; column < width; column += INGOT_MAX_GROUP) {
-            _Alignas(64) float normalized[INGOT_MAX_GROUP];
-            size_t count = ingot_min(INGOT_MAX_GROUP, width - column);
-            for (size_t i = 0; i < count; i += LANES) {
-                vf32 x = vf32_load_upto(input + column + i, count - i);
-                vf32 weight = vf32_load_upto(args->weight + column + i, count - i);
-                vf32_store(normalized + i, x * factor * weight);
-            }
-            VARIANT(store_row)(&args->output, row, column, normalized, count);
+void VARIANT(normalize)(const float *input, float factor, const float *weight, float *output, size_t count) {
+    for (size_t i = 0; i < count; i += LANES) {
+        vf32 x = vf32_load_upto(input + i, count - i) * factor;
+        vf32_store_upto(output + i, x * vf32_load_upto(weight + i, count - i), count - i);
+    }
+}
+
+static void normalize_row(const ingot_rms_norm_args *args, size_t row) {
+    const ingot_rows *output = &args->output;
+    const float *input = args->input + row * output->width;
+    float factor = VARIANT(inverse_rms)(input, output->width, args->epsilon);
+    if (output->type != INGOT_TYPE_I8) {
+        VARIANT(normalize)(input, factor, args->weight, ingot_row_at(output, row), output->width);
+        if (output->type == INGOT_TYPE_NVFP4) {
+            VARIANT(store_whole_row)(output, row, ingot_row_at(output, row));
         }
+        return;
+    }
+    for (size_t column = 0; column < output->width; column += INGOT_MAX_GROUP) {
+        _Alignas(64) float normalized[INGOT_MAX_GROUP];
+        size_t count = ingot_min(INGOT_MAX_GROUP, output->width - column);
+        VARIANT(normalize)(input + column, factor, args->weight + column, normalized, count);
+        VARIANT(store_row)(output, row, column, normalized, count);
+    }
+}
+
+ingot_fault VARIANT(rms_norm)(const ingot_kernel_args *any, ingot_tile tile) {
+    ingot_range rows = ingot_tile_range(tile.x, INGOT_TILE_ROWS, any->rms_norm.rows);
+    for (size_t row = rows.first; row < rows.end; row++) {
+        normalize_row(&any->rms_norm, row);
     }
     return INGOT_FAULT_NONE;
 }

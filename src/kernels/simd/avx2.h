@@ -59,6 +59,10 @@ INGOT_INLINE uint32_t vu32_sum(vu32 vector) {
     return (vector + PARTNERS_1(vector))[0];
 }
 
+INGOT_INLINE bool vf32_any_above(vf32 a, vf32 b) {
+    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ)) != 0;
+}
+
 INGOT_INLINE vf32 vf32_first_lanes(int count, vf32 a, vf32 b) {
     __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     return _mm256_blendv_ps(b, a, (vf32)_mm256_cmpgt_epi32(_mm256_set1_epi32(count), lanes));
@@ -95,7 +99,7 @@ INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     return (vu32)_mm256_shuffle_epi8(tables, (__m256i)indices);
 }
 
-/* The three steps of linear/dot_madd.h. */
+/* The three steps of linear/dot/madd.h. */
 
 INGOT_INLINE vu32 multiply_byte_pairs(vu32 unsigned_bytes, vu32 signed_bytes) {
     return (vu32)_mm256_maddubs_epi16((__m256i)unsigned_bytes, (__m256i)signed_bytes);
@@ -108,5 +112,17 @@ INGOT_INLINE vu32 add_halves(vu32 a, vu32 b) {
 INGOT_INLINE vu32 multiply_half_pairs(vu32 a, vu32 b) {
     return (vu32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
+
+#if defined(INGOT_USE_VNNI)
+
+INGOT_INLINE vu32 add_byte_products(vu32 sum, vu32 unsigned_bytes, vu32 signed_bytes) {
+    return (vu32)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)unsigned_bytes, (__m256i)signed_bytes);
+}
+
+INGOT_INLINE vu32 add_half_products(vu32 sum, vu32 a, vu32 b) {
+    return (vu32)_mm256_dpwssd_avx_epi32((__m256i)sum, (__m256i)a, (__m256i)b);
+}
+
+#endif
 
 #endif

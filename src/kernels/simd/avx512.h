@@ -48,6 +48,10 @@ INGOT_INLINE uint32_t vu32_sum(vu32 vector) {
     return (uint32_t)_mm512_reduce_add_epi32((__m512i)vector);
 }
 
+INGOT_INLINE bool vf32_any_above(vf32 a, vf32 b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0;
+}
+
 INGOT_INLINE vf32 vf32_first_lanes(int count, vf32 a, vf32 b) {
     __m512i lanes = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
     return _mm512_mask_mov_ps(b, _mm512_cmpgt_epi32_mask(_mm512_set1_epi32(count), lanes), a);
@@ -83,7 +87,7 @@ INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     return (vu32)_mm512_shuffle_epi8(tables, (__m512i)indices);
 }
 
-/* The three steps of linear/dot_madd.h. */
+/* The three steps of linear/dot/madd.h. */
 
 INGOT_INLINE vu32 multiply_byte_pairs(vu32 unsigned_bytes, vu32 signed_bytes) {
     return (vu32)_mm512_maddubs_epi16((__m512i)unsigned_bytes, (__m512i)signed_bytes);
@@ -96,5 +100,23 @@ INGOT_INLINE vu32 add_halves(vu32 a, vu32 b) {
 INGOT_INLINE vu32 multiply_half_pairs(vu32 a, vu32 b) {
     return (vu32)_mm512_madd_epi16((__m512i)a, (__m512i)b);
 }
+
+#if defined(INGOT_USE_VNNI)
+
+INGOT_INLINE vu32 add_byte_products(vu32 sum, vu32 unsigned_bytes, vu32 signed_bytes) {
+    return (vu32)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)unsigned_bytes, (__m512i)signed_bytes);
+}
+
+INGOT_INLINE vu32 add_half_products(vu32 sum, vu32 a, vu32 b) {
+    return (vu32)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
+}
+
+/* The low half of `low`, and the low half of `high` above it. */
+INGOT_INLINE vu32 join_low_halves(vu32 low, vu32 high) {
+    __m512i sources = _mm512_set4_epi32(0x0D0C0D0C, 0x09080908, 0x05040504, 0x01000100);
+    return (vu32)_mm512_mask_shuffle_epi8((__m512i)low, 0xCCCCCCCCCCCCCCCC, (__m512i)high, sources);
+}
+
+#endif
 
 #endif

@@ -29,8 +29,36 @@ INGOT_INLINE vf32 vf32_exp(vf32 x) {
     return series * vf32_from_bits((vf32_bits(shifted) + 127) << 23);
 }
 
+/* 2^x for x <= 0, with a relative error below 3e-7; 2^0 is 1, and x is clamped at -125. */
+INGOT_INLINE vf32 vf32_exp2_negative(vf32 x) {
+    static const float fit[] = {0.00132647273F, 0.00967151305F, 0.0555073375F,
+                                0.240222421F,   0.693146978F,   1.0F};
+    x = vf32_max(vf32_splat(-125.0F), x);
+    vf32 shifted = x + ROUNDING_SHIFTER;
+    vf32 fraction = x - (shifted - ROUNDING_SHIFTER);
+    vf32 series = vf32_splat(fit[0]);
+    INGOT_UNROLL
+    for (size_t i = 1; i < sizeof fit / sizeof *fit; i++) {
+        series = vf32_fma(series, fraction, vf32_splat(fit[i]));
+    }
+    return vf32_from_bits(vf32_bits(series) + (vf32_bits(shifted) << 23));
+}
+
+/* exp is clamped, so without this a hugely negative gate would not give zero. */
+INGOT_INLINE vf32 clamp_gate(vf32 x) {
+    return vf32_max(vf32_splat(-128.0F), x);
+}
+
 INGOT_INLINE vf32 vf32_silu(vf32 x) {
-    return x / (1.0F + vf32_exp(-x));
+    return clamp_gate(x) / (1.0F + vf32_exp(-x));
+}
+
+/* The tanh form, x * (1 + tanh(u)) / 2, which is x / (1 + exp(-2u)). */
+INGOT_INLINE vf32 vf32_gelu_tanh(vf32 x) {
+    const float root_8_over_pi = 1.5957691216F;
+    vf32 slope =
+        vf32_fma(x * x, vf32_splat(-0.044715F * root_8_over_pi), vf32_splat(-root_8_over_pi));
+    return clamp_gate(x) / (1.0F + vf32_exp(x * slope));
 }
 
 #endif

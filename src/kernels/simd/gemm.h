@@ -4,8 +4,6 @@
 
 #include "kernels/simd/simd.h"
 
-#include <stdbool.h>
-
 enum {
     GEMM_MAX_ROWS = 8,
     GEMM_MAX_VECTORS = 4
@@ -26,7 +24,7 @@ typedef struct gemm_operands {
 typedef struct gemm_shape {
     size_t rows;
     size_t vectors;
-    bool b_is_f16;
+    ingot_type b_type; /* F32, F16 or BF16 */
     bool overwrite; /* start from zero and not from c */
 } gemm_shape;
 
@@ -48,9 +46,7 @@ INGOT_INLINE void gemm_block(gemm_shape shape, const gemm_operands *in, size_t r
         vf32 b[GEMM_MAX_VECTORS];
         INGOT_UNROLL
         for (size_t v = 0; v < shape.vectors; v++) {
-            size_t at = k * in->b_stride + column + v * LANES;
-            b[v] = shape.b_is_f16 ? vf32_load_f16((const uint16_t *)in->b + at)
-                                  : vf32_load((const float *)in->b + at);
+            b[v] = vf32_load_as(shape.b_type, in->b, k * in->b_stride + column + v * LANES);
         }
         INGOT_UNROLL
         for (size_t r = 0; r < shape.rows; r++) {

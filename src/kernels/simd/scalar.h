@@ -66,6 +66,10 @@ INGOT_INLINE uint32_t vu32_sum(vu32 vector) {
     return vector;
 }
 
+INGOT_INLINE bool vf32_any_above(vf32 a, vf32 b) {
+    return a > b;
+}
+
 /* The first `count` lanes of `a` and the rest of `b`. `count` may lie outside [0, LANES]. */
 INGOT_INLINE vf32 vf32_first_lanes(int count, vf32 a, vf32 b) {
     return count > 0 ? a : b;

@@ -4,8 +4,7 @@
 #define INGOT_KERNELS_SIMD_SIMD_H
 
 #include "dtype/minifloat.h"
-
-#include <stddef.h>
+#include "ingot/core.h"
 
 /* For templates: arguments that are constant at the call shape the code, and keep arrays of
  * vectors in registers. */
@@ -16,6 +15,8 @@
 #include "kernels/simd/avx512.h"
 #elif defined(INGOT_USE_AVX2)
 #include "kernels/simd/avx2.h"
+#elif defined(INGOT_USE_NEON)
+#include "kernels/simd/neon.h"
 #else
 #include "kernels/simd/scalar.h"
 #endif
@@ -36,12 +37,34 @@ INGOT_INLINE void vf32_store(void *address, vf32 vector) {
     __builtin_memcpy(address, &vector, sizeof vector);
 }
 
+INGOT_INLINE void vu32_store(void *address, vu32 vector) {
+    __builtin_memcpy(address, &vector, sizeof vector);
+}
+
 INGOT_INLINE vu32 vf32_bits(vf32 vector) {
     return vu32_load(&vector);
 }
 
 INGOT_INLINE vf32 vf32_from_bits(vu32 bits) {
     return vf32_load(&bits);
+}
+
+/* From F32, F16 or BF16 elements. */
+INGOT_INLINE vf32 vf32_load_as(ingot_type type, const void *elements, size_t index) {
+    if (type == INGOT_TYPE_F32) {
+        return vf32_load((const float *)elements + index);
+    }
+    const uint16_t *halves = (const uint16_t *)elements + index;
+    return type == INGOT_TYPE_F16 ? vf32_load_f16(halves) : vf32_from_bits(vu32_load_u16(halves) << 16);
+}
+
+/* The compiler may regroup integer sums. In an unrolled block that keeps every product alive, and
+ * they spill; it cannot see through this. */
+INGOT_INLINE vu32 keep_order(vu32 vector) {
+#if defined(__AVX2__)
+    __asm__("" : "+v"(vector));
+#endif
+    return vector;
 }
 
 /* These two touch only the first `count` lanes' memory; the other lanes load as zero. */

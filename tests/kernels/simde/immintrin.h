@@ -9,7 +9,13 @@
 #include <simde/x86/avx512.h>
 #include <simde/x86/f16c.h>
 
+#include "tiles.h"
+
 #include <math.h>
+
+/* AVX-VNNI is another encoding of the same instructions. */
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
 
 /* SIMDe's portable FMA rounds twice. */
 #define DEFINE_FMA(name, vector)                                                                   \

@@ -12,7 +12,7 @@ enum {
 };
 
 static void encode(const float *values, uint8_t *block) {
-    ingot_type_lookup(INGOT_TYPE_Q8_0)->encode(values, block, BLOCK);
+    ingot_type_encoder(INGOT_TYPE_Q8_0)(values, block, BLOCK);
 }
 
 static void a_block_has_ggufs_layout(void **state) {

@@ -47,7 +47,7 @@ static void check_round_trip(ingot_type type) {
     assert_true(ingot_type_bytes(type, COUNT, &bytes));
     uint8_t *buffer = ingot_alloc(1 + bytes, 1);
     require(buffer, "out of memory");
-    ingot_type_lookup(type)->encode(values, buffer + 1, COUNT);
+    ingot_type_encoder(type)(values, buffer + 1, COUNT);
     float whole[COUNT] = {0};
     float second_half[COUNT / 2] = {0};
     ingot_decode(type, buffer + 1, 0, COUNT, whole);
