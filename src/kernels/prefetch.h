@@ -18,7 +18,8 @@ typedef struct prefetcher {
 
 /* Spreads `bytes` over `steps` calls of prefetch_some. */
 INGOT_INLINE prefetcher prefetch_over(uintptr_t start, size_t bytes, size_t steps) {
-    return (prefetcher){start, start + bytes, ingot_ceil_div(bytes, steps * CACHE_LINE) * CACHE_LINE};
+    return (prefetcher){start, start + bytes,
+                        ingot_ceil_div(bytes, steps * CACHE_LINE) * CACHE_LINE};
 }
 
 INGOT_INLINE void prefetch_some(prefetcher *ahead) {
@@ -28,6 +29,14 @@ INGOT_INLINE void prefetch_some(prefetcher *ahead) {
         __builtin_prefetch((const void *)next, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
     }
     ahead->next = next;
+}
+
+/* Into the first-level cache, all at once. */
+INGOT_INLINE void prefetch_near(uintptr_t start, size_t bytes) {
+    INGOT_UNROLL
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE) {
+        __builtin_prefetch((const void *)(start + offset)); /* NOLINT(performance-no-int-to-ptr) */
+    }
 }
 
 #endif

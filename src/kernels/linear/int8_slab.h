@@ -8,7 +8,7 @@ enum {
     SLAB_SPANS = 8
 };
 
-_Static_assert(SLAB_SPANS * INGOT_SPAN % INGOT_MAX_GROUP == 0, "a slab holds whole groups");
+_Static_assert(SLAB_SPANS *INGOT_SPAN % INGOT_MAX_GROUP == 0, "a slab holds whole groups");
 
 typedef struct int8_slab {
     const linear_tile *tile;
@@ -17,7 +17,7 @@ typedef struct int8_slab {
     size_t first_span;
     size_t spans;
     size_t group_spans;
-    float plane_factor; /* of whole scales: what a unit of the plane in hand is worth */
+    float plane_unit; /* see end_group */
     prefetcher ahead;
 } int8_slab;
 

@@ -8,11 +8,14 @@
 enum {
     BLOCK_TOKENS = 4,
     BLOCK_VECTORS = 2,
+    BLOCK_LANES = BLOCK_VECTORS * LANES,
     MAX_BLOCK = BLOCK_TOKENS * BLOCK_VECTORS
 };
 
 /* A block's vectors are [tokens, BLOCK_VECTORS]. */
-#define FOR_BLOCK(tokens, i) INGOT_UNROLL for (size_t i = 0; i < (tokens) * BLOCK_VECTORS; i++) /* NOLINT(bugprone-macro-parentheses) */
+#define FOR_BLOCK(tokens, i)                                                                       \
+    INGOT_UNROLL                                                                                   \
+    for (size_t i = 0; i < (tokens)*BLOCK_VECTORS; i++) /* NOLINT(bugprone-macro-parentheses) */
 
 /* One span of the block. */
 typedef struct dot_operands {

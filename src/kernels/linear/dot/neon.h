@@ -3,22 +3,19 @@
 #ifndef INGOT_KERNELS_LINEAR_DOT_NEON_H
 #define INGOT_KERNELS_LINEAR_DOT_NEON_H
 
-#define DOT_PREPARES_CODES
-
-INGOT_INLINE void dot_prepare_codes(loop_kind loop, unpacked_span *span) {
+INGOT_INLINE void dot_prepare_codes(loop_kind loop, unpacked_span *span, size_t lane) {
     uint8_t bias = loop == WHOLE_SCALES ? INGOT_FP4_BIAS : code_bits(loop) == 8 ? 128 : 0;
+    INGOT_UNROLL
     for (size_t quad = 0; quad < QUADS; quad += 2) {
-        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += LANES) {
-            vu32 first = (vu32)((uint8x16_t)vu32_load(&span->codes[quad][lane]) - bias);
-            vu32 second = (vu32)((uint8x16_t)vu32_load(&span->codes[quad + 1][lane]) - bias);
+        vu32 first = (vu32)((uint8x16_t)vu32_load(&span->codes[quad][lane]) - bias);
+        vu32 second = (vu32)((uint8x16_t)vu32_load(&span->codes[quad + 1][lane]) - bias);
 #if defined(INGOT_USE_I8MM) /* eight inputs of rows 0 and 1, then the same of rows 2 and 3 */
-            vu32_store(&span->codes[quad][lane], vzip1q_u32(first, second));
-            vu32_store(&span->codes[quad + 1][lane], vzip2q_u32(first, second));
+        vu32_store(&span->codes[quad][lane], vzip1q_u32(first, second));
+        vu32_store(&span->codes[quad + 1][lane], vzip2q_u32(first, second));
 #else
-            vu32_store(&span->codes[quad][lane], first);
-            vu32_store(&span->codes[quad + 1][lane], second);
+        vu32_store(&span->codes[quad][lane], first);
+        vu32_store(&span->codes[quad + 1][lane], second);
 #endif
-        }
     }
 }
 

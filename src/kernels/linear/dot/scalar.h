@@ -2,6 +2,13 @@
 #ifndef INGOT_KERNELS_LINEAR_DOT_SCALAR_H
 #define INGOT_KERNELS_LINEAR_DOT_SCALAR_H
 
+/* May put LANES rows of the codes in a form of the instruction set's own. */
+INGOT_INLINE void dot_prepare_codes(loop_kind loop, unpacked_span *span, size_t lane) {
+    (void)loop;
+    (void)span;
+    (void)lane;
+}
+
 static inline uint32_t dot_bytes(dot_operands in, size_t first_quad, size_t quads, size_t i) {
     const int8_t *inputs = in.inputs[i / BLOCK_VECTORS].codes;
     int32_t sum = 0;
@@ -16,7 +23,8 @@ static inline uint32_t dot_bytes(dot_operands in, size_t first_quad, size_t quad
 }
 
 /* Sets the totals to the products over some quads, whose codes have at most `bits` bits. */
-INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, size_t bits, vu32 *totals) {
+INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, size_t bits,
+                            vu32 *totals) {
     (void)bits;
     FOR_BLOCK(in.tokens, i) {
         totals[i] = dot_bytes(in, first_quad, quads, i);
@@ -34,7 +42,8 @@ INGOT_INLINE void dot_prepare_scales(const vu32 scales[2], unpacked_span *span, 
 INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
     FOR_BLOCK(in.tokens, i) {
         for (size_t run = 0; run < 2; run++) {
-            int16_t product = (int16_t)(dot_bytes(in, run * RUN_QUADS, RUN_QUADS, i) + run_offset(in, run, i));
+            int16_t product =
+                (int16_t)(dot_bytes(in, run * RUN_QUADS, RUN_QUADS, i) + run_offset(in, run, i));
             totals[i] += (uint32_t)product * row_words(in, in.weights->plane_scales[run], i);
         }
     }

@@ -2,6 +2,12 @@
 #ifndef INGOT_KERNELS_LINEAR_DOT_VNNI_H
 #define INGOT_KERNELS_LINEAR_DOT_VNNI_H
 
+INGOT_INLINE void dot_prepare_codes(loop_kind loop, unpacked_span *span, size_t lane) {
+    (void)loop;
+    (void)span;
+    (void)lane;
+}
+
 INGOT_INLINE void add_quads(dot_operands in, size_t first_quad, size_t quads, vu32 *sums) {
     INGOT_UNROLL
     for (size_t quad = first_quad; quad < first_quad + quads; quad++) {
@@ -11,7 +17,8 @@ INGOT_INLINE void add_quads(dot_operands in, size_t first_quad, size_t quads, vu
     }
 }
 
-INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, size_t bits, vu32 *totals) {
+INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, size_t bits,
+                            vu32 *totals) {
     (void)bits;
     FOR_BLOCK(in.tokens, i) {
         totals[i] = vu32_splat(0);
@@ -19,14 +26,7 @@ INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, si
     add_quads(in, first_quad, quads, totals);
 }
 
-/* The product is in the low half of each word. */
-INGOT_INLINE void dot_run(dot_operands in, size_t run, vu32 *products) {
-    FOR_BLOCK(in.tokens, i) {
-        products[i] = run_offset(in, run, i);
-    }
-    add_quads(in, run * RUN_QUADS, RUN_QUADS, products);
-}
-
+/* In dot_scaled, a run's product is in the low half of each word. */
 #if defined(INGOT_USE_AVX512)
 
 /* There are registers enough to join both runs' products, and scale them with one multiply. */
@@ -36,10 +36,18 @@ INGOT_INLINE void dot_prepare_scales(const vu32 scales[2], unpacked_span *span, 
 
 INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
     vu32 products[2][MAX_BLOCK];
-    dot_run(in, 0, products[0]);
-    dot_run(in, 1, products[1]);
     FOR_BLOCK(in.tokens, i) {
-        totals[i] = add_half_products(totals[i], join_low_halves(products[0][i], products[1][i]), row_words(in, in.weights->plane_scales[0], i));
+        products[0][i] = run_offset(in, 0, i);
+        products[1][i] = run_offset(in, 1, i);
+    }
+    INGOT_UNROLL
+    for (size_t quad = 0; quad < RUN_QUADS; quad++) { /* in turns, for more independent sums */
+        add_quads(in, quad, 1, products[0]);
+        add_quads(in, RUN_QUADS + quad, 1, products[1]);
+    }
+    FOR_BLOCK(in.tokens, i) {
+        totals[i] = add_half_products(totals[i], join_low_halves(products[0][i], products[1][i]),
+                                      row_words(in, in.weights->plane_scales[0], i));
     }
 }
 
@@ -55,9 +63,13 @@ INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
     INGOT_UNROLL
     for (size_t run = 0; run < 2; run++) {
         vu32 products[MAX_BLOCK];
-        dot_run(in, run, products);
         FOR_BLOCK(in.tokens, i) {
-            totals[i] = add_half_products(totals[i], products[i], row_words(in, in.weights->plane_scales[run], i));
+            products[i] = run_offset(in, run, i);
+        }
+        add_quads(in, run * RUN_QUADS, RUN_QUADS, products);
+        FOR_BLOCK(in.tokens, i) {
+            totals[i] = add_half_products(totals[i], products[i],
+                                          row_words(in, in.weights->plane_scales[run], i));
         }
     }
 }

@@ -1,8 +1,8 @@
 /* What a weight format provides, and the one form that all block formats unpack to.
  *
  * Packing knows a block only as a header of scales and a body. The body is transposed in 32-bit
- * words, [words, INGOT_PANEL_ROWS], and the header follows in halves, or in bytes if it is one byte.
- * So an unpacker reads as a decoder does, with a vector of rows wherever that has a word. */
+ * words, [words, INGOT_PANEL_ROWS], and the header follows in halves, or in bytes if it is one
+ * byte. So an unpacker reads as a decoder does, with a vector of rows wherever that has a word. */
 #ifndef INGOT_KERNELS_LINEAR_FORMATS_FORMAT_H
 #define INGOT_KERNELS_LINEAR_FORMATS_FORMAT_H
 
@@ -16,11 +16,11 @@ enum {
     PLANE_BITS = 13 /* of a whole scale, in one pass of the integer loop */
 };
 
-_Static_assert((1LL << PLANE_BITS) * INGOT_MAX_GROUP * INGOT_FP4_BIAS * 127 <= INT32_MAX, "a group's total fits");
+_Static_assert((1LL << PLANE_BITS) * INGOT_MAX_GROUP * INGOT_FP4_BIAS * 127 <= INT32_MAX,
+               "a group's total fits");
 
 /* One span of a panel. weight = code * scale + min, by run or, using the first, by span. */
 typedef struct unpacked_span {
-    uint32_t codes[QUADS][INGOT_PANEL_ROWS]; /* unsigned bytes */
     union {
         struct {
             float scales[2][INGOT_PANEL_ROWS];
@@ -31,6 +31,7 @@ typedef struct unpacked_span {
             uint32_t plane_scales[2][INGOT_PANEL_ROWS];
         };
     };
+    uint32_t codes[2 * QUADS][INGOT_PANEL_ROWS]; /* unsigned bytes; the second half is spare */
 } unpacked_span;
 
 /* The inner loop that a format needs: what a scale covers, and how large a code can be. */
@@ -48,7 +49,9 @@ static inline bool scales_by_run(loop_kind loop) {
 }
 
 static inline size_t code_bits(loop_kind loop) {
-    static const uint8_t bits[] = {[WHOLE_SCALES] = 5, [SPANS_OF_4_BITS] = 4, [SPANS_OF_5_BITS] = 5, [SPANS_OF_8_BITS] = 8, [RUNS_OF_5_BITS] = 5, [RUNS_OF_6_BITS] = 6};
+    static const uint8_t bits[] = {
+        [WHOLE_SCALES] = 5,    [SPANS_OF_4_BITS] = 4, [SPANS_OF_5_BITS] = 5,
+        [SPANS_OF_8_BITS] = 8, [RUNS_OF_5_BITS] = 5,  [RUNS_OF_6_BITS] = 6};
     return bits[loop];
 }
 
@@ -58,10 +61,20 @@ typedef struct block_layout {
     size_t header_bytes;
 } block_layout;
 
+/* One token against some spans of a panel of one plane, which start a group. */
+typedef struct stream_job {
+    ingot_range spans;
+    size_t group_spans;
+    const ingot_quantized_span *inputs; /* the token's first span */
+    float *sums;
+} stream_job;
+
 typedef struct weight_format {
     block_layout layout;
     loop_kind loop;
-    void (*unpack)(const ingot_panel *panel, ingot_range spans, unpacked_span *unpacked, prefetcher *ahead);
+    void (*unpack)(const ingot_panel *panel, ingot_range spans, unpacked_span *unpacked,
+                   prefetcher *ahead);
+    void (*stream)(const ingot_panel *panel, const stream_job *job, prefetcher ahead);
     void (*finish_packing)(ingot_panel *panel, size_t depth); /* optional */
 } weight_format;
 
@@ -71,8 +84,8 @@ INGOT_BLOCK_TYPES(DECLARE_FORMAT)
 /* NULL for a float type, whose panel is simply [depth, INGOT_PANEL_ROWS]. */
 const weight_format *VARIANT(format_of)(ingot_type type);
 
-/* Decodes the inputs in `range`, which starts a span, to [inputs, INGOT_PANEL_ROWS], leaving out the
- * multipliers. For any type. */
+/* Decodes the inputs in `range`, which starts a span, to [inputs, INGOT_PANEL_ROWS], leaving out
+ * the multipliers. For any type. */
 void VARIANT(expand)(const ingot_panel *panel, ingot_range range, float *values, prefetcher *ahead);
 
 #endif

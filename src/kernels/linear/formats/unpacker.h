@@ -3,7 +3,7 @@
 #ifndef INGOT_KERNELS_LINEAR_FORMATS_UNPACKER_H
 #define INGOT_KERNELS_LINEAR_FORMATS_UNPACKER_H
 
-#include "kernels/linear/formats/format.h"
+#include "kernels/linear/group.h"
 
 /* LANES rows of a packed block. */
 typedef struct block_view {
@@ -75,26 +75,75 @@ INGOT_INLINE void store_span(loop_kind loop, const span_weights *weights, unpack
     }
 }
 
+/* All of it is constant where it is used. */
+typedef struct unpacker {
+    span_weights (*unpack)(block_view block, size_t span);
+    ingot_type type;
+    block_layout layout;
+    loop_kind loop;
+} unpacker;
+
+INGOT_INLINE span_weights unpack_rows(unpacker format, const ingot_panel *panel, size_t span,
+                                      size_t lane) {
+    size_t block_spans = ingot_block_size_of(format.type).elements / INGOT_SPAN;
+    const uint8_t *start =
+        panel->weights + span / block_spans * format.layout.bytes * INGOT_PANEL_ROWS;
+    return format.unpack((block_view){start, lane, format.layout}, span % block_spans);
+}
+
+INGOT_INLINE void unpack_spans(unpacker format, const ingot_panel *panel, ingot_range spans,
+                               unpacked_span *unpacked, prefetcher *ahead) {
+    for (size_t span = spans.first; span < spans.end; span++, unpacked++) {
+        prefetch_some(ahead);
+        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += LANES) {
+            span_weights weights = unpack_rows(format, panel, span, lane);
+            store_span(format.loop, &weights, unpacked, lane);
+        }
+    }
+}
+
+/* Decode. The unpacked span never reaches memory: the compiler keeps it in registers. */
+INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const stream_job *job,
+                               prefetcher ahead) {
+    for (size_t first = job->spans.first; first < job->spans.end; first += job->group_spans) {
+        size_t end = ingot_min(first + job->group_spans, job->spans.end);
+        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_LANES) {
+            group_sums group;
+            begin_group(1, &group);
+            for (size_t span = first; span < end; span++) {
+                unpacked_span unpacked;
+                prefetch_some(&ahead);
+                INGOT_UNROLL
+                for (size_t offset = 0; offset < BLOCK_LANES; offset += LANES) {
+                    span_weights weights = unpack_rows(format, panel, span, lane + offset);
+                    store_span(format.loop, &weights, &unpacked, offset);
+                    prepare_rows(format.loop, 0, &unpacked, offset);
+                }
+                add_span(format.loop,
+                         (dot_operands){1, &unpacked, 0, &job->inputs[span * INGOT_TOKEN_BLOCK]},
+                         &group);
+            }
+            end_group(format.loop, 1, &group, &job->inputs[first * INGOT_TOKEN_BLOCK], 1,
+                      job->sums + lane);
+        }
+    }
+}
+
 #define DEFINE_FORMAT(name, type, loop, header_at, header_bytes, finish_packing)                   \
+    static const unpacker name##_unpacker = {                                                      \
+        unpack_##name, type, {sizeof(ingot_##name##_block), header_at, header_bytes}, loop};       \
     static void unpack_spans_##name(const ingot_panel *panel, ingot_range spans,                   \
                                     unpacked_span *unpacked, prefetcher *ahead) {                  \
-        const block_layout layout = {sizeof(ingot_##name##_block), header_at, header_bytes};       \
-        const size_t block_spans = ingot_block_size_of(type).elements / INGOT_SPAN;                \
-        for (size_t span = spans.first; span < spans.end; span++, unpacked++) {                    \
-            const uint8_t *start =                                                                 \
-                panel->weights + span / block_spans * layout.bytes * INGOT_PANEL_ROWS;             \
-            prefetch_some(ahead);                                                                  \
-            for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += LANES) {                        \
-                span_weights weights =                                                             \
-                    unpack_##name((block_view){start, lane, layout}, span % block_spans);          \
-                store_span(loop, &weights, unpacked, lane);                                        \
-            }                                                                                      \
-        }                                                                                          \
+        unpack_spans(name##_unpacker, panel, spans, unpacked, ahead);                              \
+    }                                                                                              \
+    static void stream_##name(const ingot_panel *panel, const stream_job *job, prefetcher ahead) { \
+        stream_spans(name##_unpacker, panel, job, ahead);                                          \
     }                                                                                              \
     const weight_format VARIANT(format_##name) = {                                                 \
         {sizeof(ingot_##name##_block), header_at, header_bytes},                                   \
         loop,                                                                                      \
         unpack_spans_##name,                                                                       \
+        stream_##name,                                                                             \
         finish_packing}
 
 #define AT(name, field) offsetof(ingot_##name##_block, field)
