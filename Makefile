@@ -11,6 +11,10 @@ DEMO_PROMPT ?= Explain in a few sentences why the sky is blue.
 PYTHON_TOOLS := .venv/installed
 C_FILES = $(shell find include src tests examples -name '*.[ch]')
 
+# clang-tidy refuses these. `make lint TIDY_FILES=src/graph` has it read only the paths that match.
+GCC_ONLY_FLAGS := -fno-tree-[a-z-]+|-fvect-cost-model=[a-z-]+
+TIDY_FILES ?= .
+
 # $(call build_in,FOLDER,CMAKE OPTIONS)
 define build_in
 	@cmake -B $(1) -G Ninja --log-level=WARNING $(2)
@@ -49,9 +53,12 @@ lint: checked-build $(PYTHON_TOOLS) ## Formatting, linters, types, layers and fr
 	.venv/bin/mypy
 	.venv/bin/python scripts/check_layers.py
 	.venv/bin/python scripts/check_freestanding.py $(BUILD)/libingot_kernels.a
-	run-clang-tidy -p $(BUILD) -j $(JOBS) -quiet -extra-arg=-Qunused-arguments \
-	    -extra-arg=-Wno-ignored-optimization-argument > $(BUILD)/clang-tidy.log 2>&1 \
-	    || { grep -v -e '^clang-tidy' -e ' generated\.$$' $(BUILD)/clang-tidy.log; exit 1; }
+	@mkdir -p $(BUILD)/tidy
+	@sed -E 's/ ($(GCC_ONLY_FLAGS))//g' $(BUILD)/compile_commands.json \
+	    > $(BUILD)/tidy/compile_commands.json
+	run-clang-tidy -p $(BUILD)/tidy -j $(JOBS) -quiet '$(TIDY_FILES)' > $(BUILD)/tidy/log 2>&1 \
+	    || { sed -e 's/\x1b\[[0-9;]*m//g' -e '/^clang-tidy/d' -e '/ generated\.$$/d' \
+	         $(BUILD)/tidy/log; exit 1; }
 
 format: test-packages $(PYTHON_TOOLS) ## Format the C and the Python in place
 	clang-format -i $(C_FILES)
