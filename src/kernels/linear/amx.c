@@ -36,8 +36,7 @@ static const struct {
 
 static void copy_inputs(const int8_slab *slab, size_t tokens, workspace *work) {
     for (size_t token = 0; token < tokens; token++) {
-        const ingot_quantized_span *spans =
-            ingot_span_at(&slab->tile->input, slab->tile->tokens.first + token, slab->first_span);
+        const ingot_quantized_span *spans = slab_inputs(slab, slab->tile->tokens.first + token);
         for (size_t span = 0; span < slab->spans; span++) {
             __builtin_memcpy(work->inputs[token] + span * INGOT_SPAN,
                              spans[span * INGOT_TOKEN_BLOCK].codes, INGOT_SPAN);
@@ -107,16 +106,14 @@ static void add_totals(const int8_slab *slab, const workspace *work, size_t firs
     }
 }
 
-size_t VARIANT(multiply_on_tiles)(int8_slab *slab) {
+size_t VARIANT(multiply_rearranged)(int8_slab *slab) {
     const linear_tile *tile = slab->tile;
     workspace *work = tile->slab;
     size_t tokens = tile_token_count(tile) / TILE_ROWS * TILE_ROWS;
     if (tokens == 0 || slab->group_spans < STEP_SPANS) {
         return 0;
     }
-    /* A sweep of the depth comes to the first panel first, and its copy serves the others. */
-    if (slab->panel == 0 || tile_token_count(tile) <= MAX_STREAMED_TOKENS ||
-        tile->panels[0]->type != tile->panels[slab->panel]->type) {
+    if (is_first_to_read_inputs(slab)) {
         copy_inputs(slab, tokens, work);
     }
     if (!split_into_digits(slab->spans, work)) {

@@ -10,11 +10,10 @@ INGOT_INLINE void fetch_next_block(const int8_slab *slab, const ingot_quantized_
 
 /* `tokens`, which lie in one token block, against the whole slab. */
 INGOT_INLINE void multiply_block(loop_kind loop, size_t tokens, int8_slab *slab, size_t token) {
-    const ingot_quantized_span *inputs = ingot_span_at(&slab->tile->input, token, slab->first_span);
+    const ingot_quantized_span *inputs = slab_inputs(slab, token);
     float *sums = tile_sums(slab->tile, slab->panel, token);
     if (tokens == BLOCK_TOKENS) {
-        prefetch_near((uintptr_t)(sums + tokens * INGOT_PANEL_ROWS),
-                      tokens * INGOT_PANEL_ROWS * sizeof *sums);
+        fetch_next_sums(sums, tokens);
     }
     for (size_t first = 0; first < slab->spans; first += slab->group_spans) {
         size_t end = ingot_min(first + slab->group_spans, slab->spans);
@@ -99,9 +98,9 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
     format->unpack(panel, spans, slab.weights, &slab.ahead);
 
     ingot_range tokens = tile->tokens;
-#if defined(INGOT_USE_AMX)
+#if defined(INGOT_USE_AMX) || defined(DOT_IN_HALVES)
     if (format->loop == WHOLE_SCALES) {
-        tokens.first += VARIANT(multiply_on_tiles)(&slab);
+        tokens.first += VARIANT(multiply_rearranged)(&slab);
     }
 #endif
     for (uint32_t plane = 0; plane < panel->planes && tokens.first < tokens.end; plane++) {

@@ -21,7 +21,28 @@ typedef struct int8_slab {
     prefetcher ahead;
 } int8_slab;
 
-/* AMX, for whole scales. Returns how many of the tile's leading tokens it has done. */
-size_t VARIANT(multiply_on_tiles)(int8_slab *slab);
+static inline const ingot_quantized_span *slab_inputs(const int8_slab *slab, size_t token) {
+    return ingot_span_at(&slab->tile->input, token, slab->first_span);
+}
+
+/* Of the next block of as many tokens. */
+INGOT_INLINE void fetch_next_sums(const float *sums, size_t tokens) {
+    size_t bytes = tokens * INGOT_PANEL_ROWS * sizeof *sums;
+    prefetch_near((uintptr_t)sums + bytes, bytes);
+}
+
+/* Some instruction sets have a faster way for whole scales and many tokens, with the operands in a
+ * form of their own. It returns how many of the tile's leading tokens it has done. */
+size_t VARIANT(multiply_rearranged)(int8_slab *slab);
+
+/* Otherwise the inputs are still as an earlier panel of this type rearranged them. */
+static inline bool is_first_to_read_inputs(const int8_slab *slab) {
+    const linear_tile *tile = slab->tile;
+    size_t first = 0;
+    while (tile->panels[first]->type != tile->panels[slab->panel]->type) {
+        first++;
+    }
+    return first == slab->panel || tile_token_count(tile) <= MAX_STREAMED_TOKENS;
+}
 
 #endif

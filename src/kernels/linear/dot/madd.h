@@ -3,6 +3,8 @@
 #ifndef INGOT_KERNELS_LINEAR_DOT_MADD_H
 #define INGOT_KERNELS_LINEAR_DOT_MADD_H
 
+#define DOT_IN_HALVES
+
 /* Whole bytes would saturate even one multiply, so their nibbles go separately. */
 INGOT_INLINE void dot_prepare_codes(loop_kind loop, unpacked_span *span, size_t lane) {
     if (code_bits(loop) == 8) {
