@@ -25,6 +25,7 @@ endif()
 if(INGOT_SANITIZE)
   # Line numbers are enough for their reports, and full debug data makes the kernels slow to build.
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_definitions(INGOT_ROLLED_LOOPS)
   add_link_options(-fsanitize=address,undefined)
 endif()
 include_directories(include src)

@@ -11,8 +11,7 @@ DEMO_PROMPT ?= Explain in a few sentences why the sky is blue.
 PYTHON_TOOLS := .venv/installed
 C_FILES = $(shell find include src tests examples -name '*.[ch]')
 
-# clang-tidy refuses these. `make lint TIDY_FILES=src/graph` has it read only the paths that match.
-GCC_ONLY_FLAGS := -fno-tree-[a-z-]+|-fvect-cost-model=[a-z-]+
+# `make lint TIDY_FILES=src/graph` has clang-tidy read only the paths that match.
 TIDY_FILES ?= .
 
 # $(call build_in,FOLDER,CMAKE OPTIONS)
@@ -21,8 +20,8 @@ define build_in
 	@cmake --build $(1) --parallel $(JOBS)
 endef
 
-.PHONY: all demo test test-c test-sanitized test-python lint format bench bench-kernels install \
-        clean help checked-build llama-cpp build-packages test-packages
+.PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-kernels install \
+        clean help checked-build arm-build llama-cpp build-packages test-packages
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot and the library
@@ -34,7 +33,7 @@ demo: all ## Download a small model, quantize it to NVFP4 and ask it a question
 	$(BUILD)/ingot run $(DEMO_FILE) -p "$$DEMO_PROMPT" -n 160 --temp 0 --repeat-penalty 1.1
 export DEMO_PROMPT
 
-test: test-c test-sanitized test-python ## Run every test
+test: test-c test-sanitized test-arm test-python ## Run every test
 
 test-c: checked-build ## The C tests and the kernel harness
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
@@ -43,22 +42,21 @@ test-sanitized: test-packages ## The same under ASan and UBSan
 	$(call build_in,$(BUILD)-sanitized,-DINGOT_BUILD_TESTS=ON -DINGOT_SANITIZE=ON)
 	ctest --test-dir $(BUILD)-sanitized --output-on-failure --parallel $(JOBS)
 
+test-arm: arm-build ## The Arm kernels against their twins, emulated by qemu
+	ctest --test-dir $(BUILD)-arm --verbose
+
 test-python: checked-build $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
 	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q
 
-lint: checked-build $(PYTHON_TOOLS) ## Formatting, linters, types, layers and freestanding kernels
+lint: checked-build arm-build $(PYTHON_TOOLS) ## Formatting, linters, types, layers and freestanding kernels
 	clang-format --dry-run --Werror $(C_FILES)
 	.venv/bin/ruff format --check --quiet .
 	.venv/bin/ruff check --quiet .
 	.venv/bin/mypy
 	.venv/bin/python scripts/check_layers.py
 	.venv/bin/python scripts/check_freestanding.py $(BUILD)/libingot_kernels.a
-	@mkdir -p $(BUILD)/tidy
-	@sed -E 's/ ($(GCC_ONLY_FLAGS))//g' $(BUILD)/compile_commands.json \
-	    > $(BUILD)/tidy/compile_commands.json
-	run-clang-tidy -p $(BUILD)/tidy -j $(JOBS) -quiet '$(TIDY_FILES)' > $(BUILD)/tidy/log 2>&1 \
-	    || { sed -e 's/\x1b\[[0-9;]*m//g' -e '/^clang-tidy/d' -e '/ generated\.$$/d' \
-	         $(BUILD)/tidy/log; exit 1; }
+	.venv/bin/python scripts/check_freestanding.py $(BUILD)-arm/libingot_kernels.a
+	.venv/bin/python scripts/run_clang_tidy.py $(BUILD) $(BUILD)-arm --only '$(TIDY_FILES)'
 
 format: test-packages $(PYTHON_TOOLS) ## Format the C and the Python in place
 	clang-format -i $(C_FILES)
@@ -75,13 +73,17 @@ install: all ## Install the program, the library and its headers under PREFIX
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 clean: ## Remove the build folders; downloads in .cache and .venv stay
-	rm -rf $(BUILD) $(BUILD)-sanitized
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
 
 checked-build: test-packages
 	$(call build_in,$(BUILD),-DINGOT_BUILD_TESTS=ON -DINGOT_WERROR=ON)
+
+arm-build: test-packages
+	$(call build_in,$(BUILD)-arm,--toolchain cmake/aarch64.cmake -DINGOT_KERNELS_ONLY=ON \
+	    -DINGOT_WERROR=ON)
 
 build-packages:
 	@scripts/install_packages.sh build

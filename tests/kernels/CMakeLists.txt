@@ -9,7 +9,7 @@ add_test(NAME kernels COMMAND kernel_harness check)
 
 # The x86 kernels once more, through SIMDe, so that any x86 processor can check all of them.
 function(add_emulation name)
-  add_kernel_variant(simde_${name} ${ARGN} -O1 -g0 -Wno-psabi)
+  add_kernel_variant(simde_${name} ${ARGN} -DINGOT_ROLLED_LOOPS -O1 -g0 -Wno-psabi)
   target_include_directories(kernels_simde_${name} SYSTEM BEFORE PRIVATE simde)
   set_target_properties(kernels_simde_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_link_libraries(kernel_harness PRIVATE kernels_simde_${name})

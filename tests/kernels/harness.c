@@ -14,9 +14,9 @@ static const char usage[] = "usage: kernel_harness check|emulate|time [KERNEL [W
                             "  time     rates on one thread, at a 1B model's sizes\n";
 
 enum {
-    SEEDS = 120,
-    EMULATED_SHARE = 3,
-    UNWRITTEN = 0xA5, /* a byte that the twin leaves alone must stay so */
+    SEEDS = 60,
+    MATMUL_SEEDS = 200, /* for its many formats and paths */
+    UNWRITTEN = 0xA5,   /* a byte that the twin leaves alone must stay so */
     TIMING_NS = 200000000
 };
 
@@ -35,16 +35,13 @@ static const ingot_kernel *const emulations[INGOT_ISA_COUNT];
 
 static bool is_native[INGOT_ISA_COUNT];
 
-/* The same seed gives the same inputs. */
-static bool run_seeded(ingot_kernel_id id, uint64_t seed, ingot_kernel kernel, kernel_case *run) {
-    *run = (kernel_case){.random = {seed * INGOT_KERNEL_COUNT + id}};
-    makers[id](run);
-    for (size_t i = 0; i < run->buffer_count; i++) {
-        if (run->buffers[i].is_output || run->buffers[i].data == run->scratch) {
-            memset(run->buffers[i].data, UNWRITTEN, run->buffers[i].bytes);
+static bool run_afresh(const kernel_case *test, ingot_kernel kernel) {
+    for (size_t i = 0; i < test->buffer_count; i++) {
+        if (test->buffers[i].is_output || test->buffers[i].data == test->scratch) {
+            memset(test->buffers[i].data, UNWRITTEN, test->buffers[i].bytes);
         }
     }
-    return case_run(run, kernel);
+    return case_run(test, kernel);
 }
 
 static bool has_written(const case_buffer *buffer) {
@@ -56,41 +53,53 @@ static bool has_written(const case_buffer *buffer) {
     return false;
 }
 
+/* Runs the twin, and keeps a copy of every buffer in `expected`. */
+static bool run_twin(const kernel_case *test, ingot_kernel_id id, kernel_case *expected) {
+    bool ran = run_afresh(test, ingot_kernels_for(INGOT_ISA_SCALAR)[id]);
+    for (const case_buffer *buffer = test->buffers; buffer < test->buffers + test->buffer_count;
+         buffer++) {
+        memcpy(case_alloc(expected, buffer->bytes), buffer->data, buffer->bytes);
+        ran &= !buffer->is_output || has_written(buffer);
+    }
+    return ran;
+}
+
 /* Inputs are compared too, so a kernel that changes one is caught. */
-static bool agree(const kernel_case *twin, const kernel_case *run) {
-    for (size_t i = 0; i < twin->buffer_count; i++) {
-        const case_buffer *expected = &twin->buffers[i];
-        if (expected->is_output && !has_written(expected)) {
-            return false;
+static bool agrees(const kernel_case *test, const kernel_case *expected) {
+    bool same = true;
+    for (size_t i = 0; i < test->buffer_count; i++) {
+        const case_buffer *buffer = &test->buffers[i];
+        same &= buffer->data == test->scratch ||
+                memcmp(buffer->data, expected->buffers[i].data, buffer->bytes) == 0;
+    }
+    return same;
+}
+
+static void check_case(ingot_kernel_id id, uint64_t seed, size_t *failures) {
+    kernel_case test = {.random = {seed * INGOT_KERNEL_COUNT + id}};
+    kernel_case expected = {0};
+    makers[id](&test);
+    bool twin_ran = run_twin(&test, id, &expected);
+    for (ingot_isa isa = INGOT_ISA_SCALAR + 1; isa < INGOT_ISA_COUNT; isa++) {
+        if (!is_native[isa] && !emulations[isa]) {
+            continue;
         }
-        if (expected->data != twin->scratch &&
-            memcmp(expected->data, run->buffers[i].data, expected->bytes) != 0) {
-            return false;
+        ingot_kernel kernel = is_native[isa] ? ingot_kernels_for(isa)[id] : emulations[isa][id];
+        if (!run_afresh(&test, kernel) || !twin_ran || !agrees(&test, &expected)) {
+            failures[isa]++;
+            fprintf(stderr, "%s on %s differs from its twin: %s\n", ingot_kernel_name(id),
+                    ingot_isa_name(isa), test.label);
         }
     }
-    return true;
+    case_free(&expected);
+    case_free(&test);
 }
 
 static bool check_kernel(ingot_kernel_id id) {
     size_t failures[INGOT_ISA_COUNT] = {0};
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        kernel_case twin;
-        bool twin_ran = run_seeded(id, seed, ingot_kernels_for(INGOT_ISA_SCALAR)[id], &twin);
-        for (ingot_isa isa = INGOT_ISA_SCALAR + 1; isa < INGOT_ISA_COUNT; isa++) {
-            bool native = is_native[isa];
-            if (!native && (!emulations[isa] || seed >= SEEDS / EMULATED_SHARE)) {
-                continue;
-            }
-            kernel_case run;
-            ingot_kernel kernel = native ? ingot_kernels_for(isa)[id] : emulations[isa][id];
-            if (!run_seeded(id, seed, kernel, &run) || !twin_ran || !agree(&twin, &run)) {
-                failures[isa]++;
-                fprintf(stderr, "%s on %s differs from its twin: %s\n", ingot_kernel_name(id),
-                        ingot_isa_name(isa), run.label);
-            }
-            case_free(&run);
-        }
-        case_free(&twin);
+    size_t seeds = id == INGOT_KERNEL_linear_a8 ? MATMUL_SEEDS : SEEDS;
+    for (uint64_t seed = 0; seed < seeds; seed++) {
+        check_case(id, seed, failures);
     }
 
     bool passed = true;

@@ -9,7 +9,11 @@
 /* For templates: arguments that are constant at the call shape the code, and keep arrays of
  * vectors in registers. */
 #define INGOT_INLINE static inline __attribute__((always_inline))
+#if defined(INGOT_ROLLED_LOOPS) /* for builds that only check, which then compile much sooner */
+#define INGOT_UNROLL
+#else
 #define INGOT_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 #if defined(INGOT_USE_AVX512)
 #include "kernels/simd/avx512.h"
@@ -55,7 +59,8 @@ INGOT_INLINE vf32 vf32_load_as(ingot_type type, const void *elements, size_t ind
         return vf32_load((const float *)elements + index);
     }
     const uint16_t *halves = (const uint16_t *)elements + index;
-    return type == INGOT_TYPE_F16 ? vf32_load_f16(halves) : vf32_from_bits(vu32_load_u16(halves) << 16);
+    return type == INGOT_TYPE_F16 ? vf32_load_f16(halves)
+                                  : vf32_from_bits(vu32_load_u16(halves) << 16);
 }
 
 /* The compiler may regroup integer sums. In an unrolled block that keeps every product alive, and
