@@ -8,6 +8,22 @@ import pytest
 
 Type = gguf.GGMLQuantizationType
 
+READ_ONLY_TYPES = [
+    Type.Q4_0,
+    Type.Q4_1,
+    Type.Q5_0,
+    Type.Q5_1,
+    Type.Q2_K,
+    Type.Q3_K,
+    Type.Q4_K,
+    Type.Q5_K,
+    Type.Q6_K,
+    Type.IQ4_NL,
+    Type.IQ4_XS,
+    Type.MXFP4,
+]
+BLOCK_TYPES = [Type.Q8_0, Type.NVFP4, *READ_ONLY_TYPES]
+
 
 @pytest.fixture(scope="module")
 def convert(build_folder):
@@ -47,9 +63,17 @@ def test_it_decodes_our_blocks_as_we_do(convert, weights, kind):
     assert error < {Type.Q8_0: 0.01, Type.NVFP4: 0.1}[kind]
 
 
-@pytest.mark.filterwarnings("ignore:invalid value")  # some scales are infinite
-@pytest.mark.parametrize("kind", [Type.Q8_0, Type.NVFP4], ids=lambda kind: kind.name)
+@pytest.mark.filterwarnings("ignore:invalid value", "ignore:overflow")  # some scales are huge
+@pytest.mark.parametrize("kind", BLOCK_TYPES, ids=lambda kind: kind.name)
 def test_any_bytes_decode_alike(convert, kind):
     _, block_bytes = gguf.GGML_QUANT_SIZES[kind]
     blocks = np.random.default_rng(2).integers(0, 256, (4000, block_bytes), np.uint8)
     np.testing.assert_array_equal(convert("decode", kind, blocks), gguf.dequantize(blocks, kind))
+
+
+@pytest.mark.parametrize("kind", READ_ONLY_TYPES, ids=lambda kind: kind.name)
+def test_a_type_without_an_encoder_is_refused(build_folder, kind):
+    command = [build_folder / "tests" / "convert_type", "encode", kind.name]
+    result = subprocess.run(command, input=bytes(1024), capture_output=True, check=False)
+    assert (result.returncode, result.stdout) == (2, b"")
+    assert f"{kind.name.lower()} has no encoder" in result.stderr.decode()
