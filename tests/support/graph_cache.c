@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-static ingot_tensor *poisoned_state(rig *r, const char *name, ingot_shape shape) {
-    ingot_tensor *state = rig_state(r, name, INGOT_TYPE_F16, shape);
-    void *halves = rig_bind(r, name, shape, NULL);
-    memset(halves, 0xFF, rig_binding(r, name)->bytes);
+static ingot_tensor *poisoned_state(rig *r, const char *name, bool is_q8_0, ingot_shape shape) {
+    ingot_tensor *state = rig_state(r, name, is_q8_0 ? INGOT_TYPE_Q8_0 : INGOT_TYPE_F16, shape);
+    void *pages = rig_bind(r, name, shape, NULL);
+    memset(pages, 0xFF, rig_binding(r, name)->bytes);
     return state;
 }
 
@@ -24,10 +24,12 @@ static ingot_tensor *shuffled_page_table(rig *r) {
 
 ingot_kv_pages rig_cache(rig *r, head_layout layout) {
     ingot_kv_pages cache;
-    cache.keys = poisoned_state(
-        r, "keys", INGOT_SHAPE(CACHE_PAGES, layout.kv_heads, layout.size, INGOT_PAGE_TOKENS));
-    cache.values = poisoned_state(
-        r, "values", INGOT_SHAPE(CACHE_PAGES, layout.kv_heads, INGOT_PAGE_TOKENS, layout.size));
+    cache.keys =
+        poisoned_state(r, "keys", r->options.cache.q8_0_keys,
+                       INGOT_SHAPE(CACHE_PAGES, layout.kv_heads, layout.size, INGOT_PAGE_TOKENS));
+    cache.values =
+        poisoned_state(r, "values", r->options.cache.q8_0_values,
+                       INGOT_SHAPE(CACHE_PAGES, layout.kv_heads, INGOT_PAGE_TOKENS, layout.size));
     cache.positions = rig_given(r, "positions", INGOT_TYPE_I32, INGOT_SHAPE(rig_tokens(r)));
     cache.sequences = rig_given(r, "sequences", INGOT_TYPE_I32, INGOT_SHAPE(rig_tokens(r)));
     cache.page_table = shuffled_page_table(r);
@@ -60,4 +62,12 @@ void rig_place_tokens(rig *r, size_t first, size_t count) {
         sequences[i] = (int32_t)sequence;
         positions[i] = (int32_t)(round * run_lengths[sequence] + offset);
     }
+}
+
+void rig_run_tokens(rig *r, size_t first, size_t count) {
+    rig_feed(r, count);
+    if (ingot_graph_find_tensor(r->graph, "page_table")) {
+        rig_place_tokens(r, first, count);
+    }
+    assert_ok(rig_execute(r));
 }

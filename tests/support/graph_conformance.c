@@ -20,6 +20,11 @@ tolerance quantized_after_roundings(size_t count) {
     return (tolerance){usual, usual + 1.0 / 127};
 }
 
+tolerance nvfp4_after_roundings(size_t count) {
+    double usual = after_roundings(count).usual;
+    return (tolerance){usual, usual + 1.0 / 3};
+}
+
 static double element(const ingot_binding *binding, ingot_type type, size_t index) {
     if (type == INGOT_TYPE_I32) {
         return ((const int32_t *)binding->data)[index];
@@ -38,6 +43,7 @@ static void compare(const ingot_binding *expected, const ingot_binding *found, t
     if (!is_output && memcmp(found->data, expected->data, expected->bytes) == 0) {
         return;
     }
+    require(!ingot_type_is_blocked(type), "%s: the codes in %s differ", where, name);
     double peak = 0;
     for (size_t i = 0; i < count; i++) {
         peak = fmax(peak, fabs(element(expected, type, i)));
@@ -57,14 +63,6 @@ static void compare(const ingot_binding *expected, const ingot_binding *found, t
                 allowed.usual * peak);
         rare_left--;
     }
-}
-
-static void run(rig *r, size_t first_token, size_t tokens) {
-    rig_feed(r, tokens);
-    if (ingot_graph_find_tensor(r->graph, "page_table")) {
-        rig_place_tokens(r, first_token, tokens);
-    }
-    assert_ok(rig_execute(r));
 }
 
 /* Inputs are compared too, since a backend must leave them alone. */
@@ -88,7 +86,8 @@ static rig *build(const conformance_case *test, rig_options options) {
 
 void check_conformance(const conformance_case *test) {
     static const size_t token_counts[] = {1, 3, 257, 5, 8, 9};
-    rig_options options = {"reference", .activations = test->activations, .unfused = true};
+    rig_options options = {"reference", .activations = test->activations, .unfused = true,
+                           .cache = test->cache};
     rig *reference = build(test, options);
     rig *targets[MAX_TARGETS];
     size_t target_count = 0;
@@ -104,9 +103,9 @@ void check_conformance(const conformance_case *test) {
         if (tokens == 257 && !test->long_batch) {
             continue;
         }
-        run(reference, first_token, tokens);
+        rig_run_tokens(reference, first_token, tokens);
         for (size_t target = 0; target < target_count; target++) {
-            run(targets[target], first_token, tokens);
+            rig_run_tokens(targets[target], first_token, tokens);
             compare_rigs(test, tokens, reference, targets[target]);
         }
         first_token += tokens;

@@ -24,25 +24,33 @@ tolerance after_roundings(size_t count);
  * may take the neighbouring code, which is 1/127 of its group's peak away. */
 tolerance quantized_after_roundings(size_t count);
 
+/* The same for NVFP4, whose widest step, from 4 to 6, is a third of the peak. */
+tolerance nvfp4_after_roundings(size_t count);
+
 typedef struct conformance_case {
     const char *name;
     void (*build)(rig *r, const struct conformance_case *self);
     tolerance tolerance;
     ingot_activations activations;
     bool unfused;
+    cache_types cache;
     bool long_batch; /* adds a run of 257 tokens, more than any tile holds */
 
     /* For `build` to use as it likes. */
     weight_format format;
+    weight_format other_format;
+    ingot_tensor *(*activation)(ingot_tensor *x);
     ingot_dim width;
     ingot_dim outputs;
     head_layout heads;
+    float input_scale;
     bool variant;
     uint64_t seed;
 } conformance_case;
 
 /* Builds the graph on every target and runs it with 1, 3, 5, 8 and 9 tokens in turn, comparing the
- * outputs and the states after each. A graph with a rig_cache gets the stream's next tokens. */
+ * outputs and the states after each. A graph with a rig_cache gets the stream's next tokens; a Q8_0
+ * cache must come out the same to the byte. */
 void check_conformance(const conformance_case *test);
 
 #endif

@@ -34,14 +34,18 @@ static void create_backend(rig *r) {
 }
 
 rig *rig_open(rig_options options) {
+    static const char *const activations[] = {
+        [INGOT_ACTIVATIONS_A8] = "a8",
+        [INGOT_ACTIVATIONS_F32] = "f32",
+        [INGOT_ACTIVATIONS_A4] = "a4",
+    };
     rig *r = ingot_alloc(1, sizeof *r);
     require(r, "out of memory");
     r->options = options;
     r->options.backend = options.backend ? options.backend : "cpu";
     snprintf(r->label, sizeof r->label, "%s%s%s, %s, %s", r->options.backend,
              options.isa ? " " : "", options.isa ? options.isa : "",
-             options.activations == INGOT_ACTIVATIONS_A8 ? "a8" : "f32",
-             options.unfused ? "unfused" : "fused");
+             activations[options.activations], options.unfused ? "unfused" : "fused");
     create_backend(r);
     assert_ok(ingot_context_create(r->backend, NULL, &r->context));
     rig_restart(r);
@@ -109,6 +113,17 @@ ingot_tensor *rig_state(rig *r, const char *name, ingot_type type, ingot_shape s
     return track(r, ingot_graph_state(r->graph, name, type, shape), RIG_GIVEN, 0);
 }
 
+ingot_tensor *rig_fixed(rig *r, const char *name, ingot_type type, ingot_shape shape,
+                        const void *data) {
+    ingot_tensor *input = rig_given(r, name, type, shape);
+    rig_bind(r, name, shape, data);
+    return input;
+}
+
+ingot_tensor *rig_floats(rig *r, const char *name, ingot_shape shape, const float *data) {
+    return rig_fixed(r, name, INGOT_TYPE_F32, shape, data);
+}
+
 void rig_output(rig *r, ingot_tensor *value, const char *name) {
     track(r, ingot_graph_output(value, name), RIG_OUTPUT, 0);
 }
@@ -135,10 +150,11 @@ void *rig_data(rig *r, const char *name) {
 
 static void allocate(ingot_binding *binding, ingot_shape shape) {
     binding->shape = shape;
-    binding->bytes = ingot_type_lookup(ingot_tensor_type(binding->tensor))->block_bytes;
+    size_t elements = 1;
     for (size_t i = 0; i < shape.rank; i++) {
-        binding->bytes *= (size_t)shape.dims[i];
+        elements *= (size_t)shape.dims[i];
     }
+    assert_true(ingot_type_bytes(ingot_tensor_type(binding->tensor), elements, &binding->bytes));
     ingot_free(binding->data);
     binding->data = ingot_alloc(binding->bytes, 1);
     require(binding->data, "out of memory");

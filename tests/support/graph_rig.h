@@ -10,8 +10,14 @@
 #include "ingot/ops.h"
 
 enum {
-    RIG_MAX_BINDINGS = 16
+    RIG_MAX_BINDINGS = 64
 };
+
+/* For rig_cache, whose halves are otherwise F16. */
+typedef struct cache_types {
+    bool q8_0_keys;
+    bool q8_0_values;
+} cache_types;
 
 /* Zeros give the default backend on one thread. */
 typedef struct rig_options {
@@ -20,6 +26,7 @@ typedef struct rig_options {
     int64_t extra_threads;
     ingot_activations activations;
     bool unfused;
+    cache_types cache;
     const ingot_logger *logger;
 } rig_options;
 
@@ -69,6 +76,11 @@ ingot_tensor *rig_indices(rig *r, const char *name, ingot_shape shape, int32_t b
 /* An input and a state for rig_bind. */
 ingot_tensor *rig_given(rig *r, const char *name, ingot_type type, ingot_shape shape);
 ingot_tensor *rig_state(rig *r, const char *name, ingot_type type, ingot_shape shape);
+
+/* An input that is bound at once, to a copy of `data`. */
+ingot_tensor *rig_fixed(rig *r, const char *name, ingot_type type, ingot_shape shape,
+                        const void *data);
+ingot_tensor *rig_floats(rig *r, const char *name, ingot_shape shape, const float *data);
 
 void rig_output(rig *r, ingot_tensor *value, const char *name);
 

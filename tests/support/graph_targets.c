@@ -7,36 +7,47 @@
 
 static rig *open_rig;
 
-bool target_at(size_t index, rig_options *options) {
-    for (size_t backend = 0; ingot_backend_list(backend); backend++) {
-        const char *name = ingot_backend_list(backend)->name;
-        bool is_cpu = strcmp(name, "cpu") == 0;
-        size_t variants = is_cpu ? (size_t)ingot_isa_detect() + 1 : 1;
-        if (index < variants) {
-            options->backend = name;
-            options->isa = is_cpu ? ingot_isa_name((ingot_isa)index) : NULL;
+/* Counts `index` down through the instruction sets that run here. */
+static bool cpu_target_at(size_t *index, rig_options *options) {
+    for (ingot_isa isa = 0; isa < INGOT_ISA_COUNT; isa++) {
+        if (ingot_isa_runs(isa) && (*index)-- == 0) {
+            options->isa = ingot_isa_name(isa);
 
             /* The fastest has a worker, whose polling would slow the suite if all had one. */
-            options->extra_threads = is_cpu && index + 1 == variants;
+            options->extra_threads = isa == ingot_isa_detect();
             return true;
         }
-        index -= variants;
+    }
+    return false;
+}
+
+bool target_at(size_t index, rig_options *options) {
+    options->isa = NULL;
+    options->extra_threads = 0;
+    for (size_t backend = 0; ingot_backend_list(backend); backend++) {
+        options->backend = ingot_backend_list(backend)->name;
+        bool is_cpu = strcmp(options->backend, "cpu") == 0;
+        if (is_cpu ? cpu_target_at(&index, options) : index-- == 0) {
+            return true;
+        }
     }
     return false;
 }
 
 void every_instruction_set_is_a_target(void **state) {
     (void)state;
-    ingot_isa best = ingot_isa_detect();
-    for (ingot_isa isa = 0; isa <= best; isa++) {
+    bool lacks_any = false;
+    for (ingot_isa isa = 0; isa < INGOT_ISA_COUNT; isa++) {
+        if (!ingot_isa_runs(isa)) {
+            print_message("not tested: this processor lacks %s\n", ingot_isa_name(isa));
+            lacks_any = true;
+            continue;
+        }
         rig *r = rig_open((rig_options){.isa = ingot_isa_name(isa)});
         assert_string_equal(ingot_cpu_isa(r->backend), ingot_isa_name(isa));
         rig_close(r);
     }
-    for (ingot_isa isa = best + 1; isa < INGOT_ISA_COUNT; isa++) {
-        print_message("not tested: this processor lacks %s\n", ingot_isa_name(isa));
-    }
-    if (best + 1 < INGOT_ISA_COUNT) {
+    if (lacks_any) {
         skip();
     }
 }

@@ -49,12 +49,27 @@ static void attention_into_int8(void **state) {
     }
 }
 
+/* Both sides round the same floats to the same codes, so Q8_0 needs no more tolerance. */
+static void q8_0_keys_values_or_both(void **state) {
+    (void)state;
+    const head_layout layouts[] = {{2, 1, 32}, {6, 2, 96}};
+    const cache_types caches[] = {{true, false}, {false, true}, {true, true}};
+    for (size_t i = 0; i < INGOT_COUNT(layouts); i++) {
+        for (size_t k = 0; k < INGOT_COUNT(caches); k++) {
+            check_conformance(&(conformance_case){
+                "q8_0 attention", build_attention, after_roundings(roundings(layouts[i])),
+                .heads = layouts[i], .cache = caches[k], .long_batch = layouts[i].size == 32});
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_set_is_a_target),
         cmocka_unit_test(heads_of_any_size_and_grouping),
         cmocka_unit_test(sequences_of_several_pages),
         cmocka_unit_test(attention_into_int8),
+        cmocka_unit_test(q8_0_keys_values_or_both),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -63,8 +63,9 @@ static tolerance block_tolerance(const conformance_case *test) {
 }
 
 static conformance_case small_block(weight_format format) {
-    return (conformance_case){"block",     build_block,   .format = format,
-                              .width = 64, .outputs = 64, .heads = {2, 1, 32}};
+    ingot_dim width = whole_blocks(format.type, 64);
+    return (conformance_case){"block",        build_block,      .format = format,
+                              .width = width, .outputs = width, .heads = {width / 32, 1, 32}};
 }
 
 static void check_block(conformance_case test) {

@@ -5,8 +5,7 @@
 #include "dtype/dtype.h"
 
 static ingot_tensor *project(rig *r, const conformance_case *test, ingot_tensor *x) {
-    ingot_shape shape = INGOT_SHAPE(test->outputs, test->width);
-    return ingot_linear(x, rig_weight(r, "weight", test->format, shape));
+    return rig_linear(r, x, test->format, test->outputs);
 }
 
 static void build_linear(rig *r, const conformance_case *test) {
@@ -33,9 +32,10 @@ static void check_each_activation_form(conformance_case test) {
 /* 576 inputs end in a short activation group, and 19 outputs fill no panel. */
 static void linear_in_every_format(void **state) {
     (void)state;
-    conformance_case test = {"linear", build_linear, after_roundings(576), .width = 576,
-                             .outputs = 19};
+    conformance_case test = {"linear", build_linear, .outputs = 19};
     for (size_t i = 0; weight_format_at(i, &test.format); i++) {
+        test.width = whole_blocks(test.format.type, 576);
+        test.tolerance = after_roundings((size_t)test.width);
         check_each_activation_form(test);
     }
 }
@@ -43,9 +43,10 @@ static void linear_in_every_format(void **state) {
 /* A product of two dot products has the errors of both. */
 static void glu_in_every_format(void **state) {
     (void)state;
-    conformance_case test = {"glu", build_glu, after_roundings(2 * 192), .width = 192,
-                             .outputs = 19};
+    conformance_case test = {"glu", build_glu, .outputs = 19};
     for (size_t i = 0; weight_format_at(i, &test.format); i++) {
+        test.width = whole_blocks(test.format.type, 192);
+        test.tolerance = after_roundings(2 * (size_t)test.width);
         check_each_activation_form(test);
     }
 }
@@ -100,6 +101,60 @@ static void glu_into_int8(void **state) {
     check_each_kernel(test);
 }
 
+/* A long batch takes the loops that unpack a slab once for many tokens. */
+static void every_type_in_a_long_batch(void **state) {
+    (void)state;
+    conformance_case test = {"long linear", build_linear, after_roundings(256),
+                             .width = 256,  .outputs = 7, .long_batch = true};
+    for (size_t i = 0; weight_format_at(i, &test.format); i++) {
+        if (test.format.granularity == INGOT_PER_AXIS) {
+            check_conformance(&test);
+        }
+    }
+}
+
+static void build_mixed_glu(rig *r, const conformance_case *test) {
+    ingot_tensor *x = rig_input(r, "x", INGOT_SHAPE(rig_tokens(r), test->width));
+    ingot_tensor *gate = test->activation(project(r, test, x));
+    rig_output(r, ingot_mul(gate, rig_linear(r, x, test->other_format, test->outputs)), "y");
+}
+
+static void build_mixed_projections(rig *r, const conformance_case *test) {
+    ingot_tensor *x = rig_input(r, "x", INGOT_SHAPE(rig_tokens(r), test->width));
+    ingot_tensor *bias = rig_input(r, "bias", INGOT_SHAPE(test->outputs));
+    ingot_tensor *residual = rig_input(r, "residual", INGOT_SHAPE(rig_tokens(r), 5));
+    rig_output(r, ingot_add(project(r, test, x), bias), "q");
+    rig_output(r, ingot_add(residual, rig_linear(r, x, test->other_format, 5)), "k");
+    rig_output(r, project(r, test, x), "v");
+}
+
+/* Each type meets the one before it and the one after it. 35 outputs reach a second panel, whose
+ * place depends on the sizes of both. */
+static void check_mixed_types(conformance_case test) {
+    test.width = 256;
+    test.outputs = 35;
+    test.other_format = (weight_format){INGOT_TYPE_Q6_K, INGOT_PER_TENSOR};
+    for (size_t i = 0; weight_format_at(i, &test.format); i++) {
+        if (test.format.granularity == INGOT_PER_AXIS) {
+            test.activation = test.activation == ingot_silu ? ingot_gelu_tanh : ingot_silu;
+            check_each_activation_form(test);
+            test.other_format = test.format;
+        }
+    }
+}
+
+static void glu_of_mixed_types_with_silu_and_gelu(void **state) {
+    (void)state;
+    check_mixed_types(
+        (conformance_case){"mixed glu", build_mixed_glu, .tolerance = after_roundings(2 * 256)});
+}
+
+static void projections_of_mixed_types(void **state) {
+    (void)state;
+    check_mixed_types((conformance_case){"mixed projections", build_mixed_projections,
+                                         .tolerance = after_roundings(256 + 1)});
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_set_is_a_target),
@@ -110,6 +165,9 @@ int main(void) {
         cmocka_unit_test(more_outputs_than_a_tile),
         cmocka_unit_test(more_inputs_than_the_scratch_holds),
         cmocka_unit_test(glu_into_int8),
+        cmocka_unit_test(every_type_in_a_long_batch),
+        cmocka_unit_test(glu_of_mixed_types_with_silu_and_gelu),
+        cmocka_unit_test(projections_of_mixed_types),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

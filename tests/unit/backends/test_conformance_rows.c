@@ -39,24 +39,34 @@ static void build_constant_operand(rig *r, const conformance_case *test) {
 
 static void a_constant_of_any_format_is_an_operand(void **state) {
     (void)state;
-    conformance_case test = {"constant", build_constant_operand, EXACT, .width = 128};
+    conformance_case test = {"constant", build_constant_operand, .tolerance = EXACT};
     for (size_t i = 0; weight_format_at(i, &test.format); i++) {
+        test.width = whole_blocks(test.format.type, 128);
         check_conformance(&test);
     }
 }
 
-static void build_silu(rig *r, const conformance_case *test) {
+static void build_activation(rig *r, const conformance_case *test) {
     ingot_tensor *x = rig_input(r, "x", INGOT_SHAPE(rig_tokens(r), test->width));
     ingot_tensor *past_exp_range = rig_constant(r, "stretch", (ingot_shape){0}, &(float){120});
-    rig_output(r, ingot_silu(x), "small");
-    rig_output(r, ingot_silu(ingot_mul(x, past_exp_range)), "large");
+    rig_output(r, test->activation(x), "small");
+    rig_output(r, test->activation(ingot_mul(x, past_exp_range)), "large");
 }
 
 /* The exponential's polynomial makes about eight roundings. */
 static void silu(void **state) {
     (void)state;
-    check_conformance(&(conformance_case){"silu", build_silu, after_roundings(8),
-                                          .width = ODD_WIDTH, .long_batch = true});
+    check_conformance(&(conformance_case){"silu", build_activation, after_roundings(8),
+                                          .activation = ingot_silu, .width = ODD_WIDTH,
+                                          .long_batch = true});
+}
+
+/* The cubic adds four. */
+static void gelu_tanh(void **state) {
+    (void)state;
+    check_conformance(&(conformance_case){"gelu_tanh", build_activation, after_roundings(12),
+                                          .activation = ingot_gelu_tanh, .width = ODD_WIDTH,
+                                          .long_batch = true});
 }
 
 static void build_rms_norm(rig *r, const conformance_case *test) {
@@ -100,7 +110,7 @@ static void build_gather(rig *r, const conformance_case *test) {
 }
 
 static ingot_dim awkward_width(ingot_type type) {
-    return ingot_type_is_blocked(type) ? 192 : 45;
+    return ingot_type_is_blocked(type) ? whole_blocks(type, 192) : 45;
 }
 
 /* Packing is lossless, so the only rounding is the product with the scale. */
@@ -177,6 +187,7 @@ int main(void) {
         cmocka_unit_test(add_and_mul),
         cmocka_unit_test(a_constant_of_any_format_is_an_operand),
         cmocka_unit_test(silu),
+        cmocka_unit_test(gelu_tanh),
         cmocka_unit_test(rms_norm),
         cmocka_unit_test(rms_norm_into_int8),
         cmocka_unit_test(gather_from_every_format),

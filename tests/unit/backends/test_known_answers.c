@@ -11,20 +11,9 @@
 #include <math.h>
 #include <string.h>
 
-static ingot_tensor *given(rig *r, const char *name, ingot_type type, ingot_shape shape,
-                           const void *data) {
-    ingot_tensor *input = rig_given(r, name, type, shape);
-    rig_bind(r, name, shape, data);
-    return input;
-}
-
-static ingot_tensor *floats(rig *r, const char *name, ingot_shape shape, const float *data) {
-    return given(r, name, INGOT_TYPE_F32, shape, data);
-}
-
 static void elementwise_ops(rig *r) {
-    ingot_tensor *x = floats(r, "x", INGOT_SHAPE(2, 2), (float[]){0, 1, -1, -200});
-    ingot_tensor *row = floats(r, "row", INGOT_SHAPE(2), (float[]){10, 20});
+    ingot_tensor *x = rig_floats(r, "x", INGOT_SHAPE(2, 2), (float[]){0, 1, -1, -200});
+    ingot_tensor *row = rig_floats(r, "row", INGOT_SHAPE(2), (float[]){10, 20});
     rig_output(r, ingot_add(x, row), "sum");
     rig_output(r, ingot_mul(row, x), "product");
     rig_output(r, ingot_silu(x), "silu");
@@ -35,7 +24,7 @@ static void elementwise_ops(rig *r) {
 }
 
 static void rms_norm_adds_epsilon_under_the_root(rig *r) {
-    ingot_tensor *x = floats(r, "x", INGOT_SHAPE(2, 2), (float[]){3, -4, 0, 0});
+    ingot_tensor *x = rig_floats(r, "x", INGOT_SHAPE(2, 2), (float[]){3, -4, 0, 0});
     ingot_tensor *weight = rig_constant(r, "weight", INGOT_SHAPE(2), (float[]){1, 2});
     rig_output(r, ingot_rms_norm(x, weight, 3.5), "y");
     assert_ok(rig_execute(r));
@@ -44,8 +33,9 @@ static void rms_norm_adds_epsilon_under_the_root(rig *r) {
 
 static void linear_and_gather_read_rows_of_the_weight(rig *r) {
     ingot_tensor *weight = rig_constant(r, "w", INGOT_SHAPE(3, 2), (float[]){1, 2, 3, 4, 5, 6});
-    ingot_tensor *x = floats(r, "x", INGOT_SHAPE(2), (float[]){10, 1});
-    ingot_tensor *indices = given(r, "indices", INGOT_TYPE_I32, INGOT_SHAPE(2), (int32_t[]){2, 0});
+    ingot_tensor *x = rig_floats(r, "x", INGOT_SHAPE(2), (float[]){10, 1});
+    ingot_tensor *indices =
+        rig_fixed(r, "indices", INGOT_TYPE_I32, INGOT_SHAPE(2), (int32_t[]){2, 0});
     rig_output(r, ingot_linear(x, weight), "product");
     rig_output(r, ingot_gather(weight, indices), "rows");
     assert_ok(rig_execute(r));
@@ -54,10 +44,11 @@ static void linear_and_gather_read_rows_of_the_weight(rig *r) {
 }
 
 static void rope_turns_each_pair_by_its_angle(rig *r) {
-    ingot_tensor *x = floats(r, "x", INGOT_SHAPE(1, 1, 5), (float[]){1, 2, 3, 4, 5});
-    ingot_tensor *position = given(r, "position", INGOT_TYPE_I32, INGOT_SHAPE(1), &(int32_t){2});
+    ingot_tensor *x = rig_floats(r, "x", INGOT_SHAPE(1, 1, 5), (float[]){1, 2, 3, 4, 5});
+    ingot_tensor *position =
+        rig_fixed(r, "position", INGOT_TYPE_I32, INGOT_SHAPE(1), &(int32_t){2});
     ingot_tensor *frequencies =
-        floats(r, "frequencies", INGOT_SHAPE(2), (float[]){(float)M_PI_4, (float)M_PI_2});
+        rig_floats(r, "frequencies", INGOT_SHAPE(2), (float[]){(float)M_PI_4, (float)M_PI_2});
     ingot_tensor *angles = ingot_rotary_angles(position, frequencies);
     rig_output(r, angles, "angles");
     rig_output(r, ingot_rope(x, angles, true), "adjacent");
@@ -98,7 +89,7 @@ static void the_cache_saturates(rig *r) {
 static void activations_are_rounded_in_groups_of_128(rig *r) {
     const float x[160] = {127, 0.4F, 2.5F, [127] = -3.6F, [128] = -254, [159] = 4.9F};
     const float rounded[160] = {127, 0, 2, [127] = -4, [128] = -254, [159] = 4};
-    rig_output(r, rig_through_identity(r, floats(r, "x", INGOT_SHAPE(160), x)), "y");
+    rig_output(r, rig_through_identity(r, rig_floats(r, "x", INGOT_SHAPE(160), x)), "y");
     assert_ok(rig_execute(r));
     rig_expect_floats(r, "y", rounded, 160, 0);
 }
@@ -106,14 +97,14 @@ static void activations_are_rounded_in_groups_of_128(rig *r) {
 /* 127 divided by this peak is past the largest float. */
 static void vanishing_activations_stay_finite(rig *r) {
     const float x[32] = {1e-38F};
-    rig_output(r, rig_through_identity(r, floats(r, "x", INGOT_SHAPE(32), x)), "y");
+    rig_output(r, rig_through_identity(r, rig_floats(r, "x", INGOT_SHAPE(32), x)), "y");
     assert_ok(rig_execute(r));
     rig_expect_floats(r, "y", x, 32, x[0]);
 }
 
 static void a_nan_survives_quantization(rig *r) {
     const float x[32] = {1, NAN};
-    rig_output(r, rig_through_identity(r, floats(r, "x", INGOT_SHAPE(32), x)), "y");
+    rig_output(r, rig_through_identity(r, rig_floats(r, "x", INGOT_SHAPE(32), x)), "y");
     assert_ok(rig_execute(r));
     assert_true(isnan(((float *)rig_data(r, "y"))[1]));
 }
@@ -142,7 +133,7 @@ static void check_nvfp4_scale_direction(rig *r) {
     for (size_t i = 0; i < INGOT_NVFP4_BLOCK; i++) {
         ones[i] = 1;
     }
-    ingot_tensor *x = floats(r, "x", INGOT_SHAPE(1, INGOT_NVFP4_BLOCK), ones);
+    ingot_tensor *x = rig_floats(r, "x", INGOT_SHAPE(1, INGOT_NVFP4_BLOCK), ones);
     rig_output(r, ingot_linear(x, ingot_graph_constant(r->graph, &weight)), "y");
     assert_ok(rig_execute(r));
     rig_expect(r, "y", 1e-5, 24);
@@ -160,7 +151,7 @@ static ingot_tensor *uniform_weight(rig *r, ingot_type type, float value) {
     }
     ingot_constant_desc desc = {sizeof desc, .type = type, .shape = INGOT_SHAPE(1, 32)};
     assert_true(ingot_type_bytes(type, 32, &desc.bytes));
-    ingot_type_lookup(type)->encode(values, encoded, 32);
+    ingot_type_encoder(type)(values, encoded, 32);
     desc.data = encoded;
     return ingot_graph_constant(r->graph, &desc);
 }

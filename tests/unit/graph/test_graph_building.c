@@ -85,8 +85,8 @@ static void bad_declarations_are_refused(rig *r) {
                  "'x': the shape [2, -1] has a negative size");
     refuse_input(r, INGOT_TYPE_F32, INGOT_SHAPE(large, large), INGOT_LIMIT, "'x': a size reaches");
     refuse_input(r, INGOT_TYPE_F32, (ingot_shape){.rank = 9}, INGOT_LIMIT, "'x': rank 9");
-    rig_expect_refusal(r, ingot_graph_state(r->graph, "s", INGOT_TYPE_Q8_0, INGOT_SHAPE(32)),
-                       INGOT_UNSUPPORTED, "'s': expected the type f32, f16 or i32");
+    rig_expect_refusal(r, ingot_graph_state(r->graph, "s", INGOT_TYPE_Q4_0, INGOT_SHAPE(32)),
+                       INGOT_UNSUPPORTED, "'s': expected the type f32, f16, q8_0 or i32");
     rig_expect_refusal(r, ingot_graph_input(r->graph, NULL, INGOT_TYPE_F32, INGOT_SHAPE(1)),
                        INGOT_BAD_ARGUMENT, "needs a name");
     rig_expect_refusal(r, ingot_graph_output(rig_input(r, "x", INGOT_SHAPE(1)), "x"),

@@ -30,7 +30,7 @@ static ingot_tensor *input(rig *r, const char *name) {
 }
 
 static ingot_tensor *project(rig *r, ingot_tensor *x, weight_format format) {
-    return ingot_linear(x, rig_weight(r, "weight", format, INGOT_SHAPE(WIDTH, WIDTH)));
+    return rig_linear(r, x, format, WIDTH);
 }
 
 static ingot_tensor *normalize(rig *r, ingot_tensor *x) {
@@ -58,7 +58,8 @@ static ingot_tensor *product(glu parts) {
 static void a_glu_fuses_in_every_format_and_order(rig *r) {
     weight_format format;
     for (size_t i = 0; weight_format_at(i / 2, &format); i++) {
-        glu parts = glu_of(r, input(r, "x"), format);
+        ingot_shape shape = INGOT_SHAPE(rig_tokens(r), whole_blocks(format.type, WIDTH));
+        glu parts = glu_of(r, rig_input(r, "x", shape), format);
         rig_output(r, i % 2 ? ingot_mul(parts.up, parts.activated) : product(parts), "y");
         expect_ops(r,
                    ingot_type_is_blocked(format.type) ? "quantize gated_linear" : "gated_linear");
@@ -102,13 +103,13 @@ static void what_only_resembles_a_glu_does_not_fuse(rig *r) {
     rig_restart(r);
     ingot_tensor *x = input(r, "x");
     activated = ingot_silu(project(r, x, Q8_0_WEIGHTS));
-    rig_output(r, ingot_mul(activated, project(r, x, NVFP4_WEIGHTS)), "y");
+    rig_output(r, ingot_mul(activated, project(r, x, F32_WEIGHTS)), "y");
     expect_ops(r, "quantize linear silu linear mul");
 
     rig_restart(r);
     glu parts = glu_of(r, input(r, "x"), F32_WEIGHTS);
     rig_output(r, ingot_add(parts.activated, parts.up), "y");
-    expect_ops(r, "linear silu linear add");
+    expect_ops(r, "linear silu projections");
 
     rig_restart(r);
     ingot_tensor *shared = project(r, input(r, "x"), F32_WEIGHTS);
@@ -155,7 +156,7 @@ static void quantization_folds_into_attention_if_its_groups_fit_the_heads(rig *r
 static void quantization_stays_apart_if_the_floats_are_needed(rig *r) {
     ingot_tensor *normed = normalize(r, input(r, "x"));
     rig_output(r, ingot_add(project(r, normed, Q8_0_WEIGHTS), normed), "y");
-    expect_ops(r, "rms_norm quantize linear add");
+    expect_ops(r, "rms_norm quantize projections");
 
     rig_restart(r);
     ingot_tensor *hidden = product(glu_of(r, input(r, "x"), F32_WEIGHTS));
@@ -174,7 +175,7 @@ static void a_tensor_is_quantized_once_for_all_its_matmuls(rig *r) {
     ingot_tensor *x = ingot_silu(input(r, "x"));
     rig_output(r, project(r, x, Q8_0_WEIGHTS), "a");
     rig_output(r, project(r, x, NVFP4_WEIGHTS), "b");
-    expect_ops(r, "silu quantize linear linear");
+    expect_ops(r, "silu quantize projections");
     assert_string_equal(ingot_graph_node(r->graph, 1)->name, "quantize(silu_0)");
 }
 
