@@ -40,7 +40,9 @@ typedef struct ingot_block_size {
 } ingot_block_size;
 
 static inline ingot_block_size ingot_block_size_of(ingot_type type) {
-#define INGOT_SIZE_CASE(name, type, elements) case type: return (ingot_block_size){elements, sizeof(ingot_##name##_block)};
+#define INGOT_SIZE_CASE(name, type, elements)                                                      \
+    case type:                                                                                     \
+        return (ingot_block_size){elements, sizeof(ingot_##name##_block)};
     switch (type) {
         INGOT_BLOCK_TYPES(INGOT_SIZE_CASE) /* NOLINT(bugprone-branch-clone) */
     case INGOT_TYPE_I8:

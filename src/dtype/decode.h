@@ -5,12 +5,12 @@
 #include "dtype/blocks.h"
 #include "ingot/core.h"
 
-#define INGOT_DECODE_CASE(name, type, elements) \
-    case type: \
-        for (size_t i = 0; i < count; i += (elements)) { \
-            const ingot_##name##_block *blocks = encoded; \
-            ingot_##name##_decode_block(&blocks[(first + i) / (elements)], values + i); \
-        } \
+#define INGOT_DECODE_CASE(name, type, elements)                                                    \
+    case type:                                                                                     \
+        for (size_t i = 0; i < count; i += (elements)) {                                           \
+            const ingot_##name##_block *blocks = encoded;                                          \
+            ingot_##name##_decode_block(&blocks[(first + i) / (elements)], values + i);            \
+        }                                                                                          \
         break;
 
 /* Decodes elements [first, first + count), which are whole blocks, to values[0, count). */

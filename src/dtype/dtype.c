@@ -43,19 +43,14 @@ static void encode_q8_0(const float *values, void *encoded, size_t count) {
 #define BLOCK_ROW(name, type, elements) [type] = {#name, elements, sizeof(ingot_##name##_block)},
 
 static const ingot_type_info types[INGOT_TYPE_COUNT] = {
-    [INGOT_TYPE_F32] = {"f32", 1, 4},
-    [INGOT_TYPE_F16] = {"f16", 1, 2},
-    [INGOT_TYPE_BF16] = {"bf16", 1, 2},
-    [INGOT_TYPE_I32] = {"i32", 1, 4},
-    [INGOT_TYPE_I8] = {"i8", 1, 1},
-    INGOT_BLOCK_TYPES(BLOCK_ROW)};
+    [INGOT_TYPE_F32] = {"f32", 1, 4},   [INGOT_TYPE_F16] = {"f16", 1, 2},
+    [INGOT_TYPE_BF16] = {"bf16", 1, 2}, [INGOT_TYPE_I32] = {"i32", 1, 4},
+    [INGOT_TYPE_I8] = {"i8", 1, 1},     INGOT_BLOCK_TYPES(BLOCK_ROW)};
 
 ingot_encoder ingot_type_encoder(ingot_type type) {
     static const ingot_encoder encoders[INGOT_TYPE_COUNT] = {
-        [INGOT_TYPE_F32] = encode_f32,
-        [INGOT_TYPE_F16] = encode_f16,
-        [INGOT_TYPE_BF16] = encode_bf16,
-        [INGOT_TYPE_Q8_0] = encode_q8_0,
+        [INGOT_TYPE_F32] = encode_f32,           [INGOT_TYPE_F16] = encode_f16,
+        [INGOT_TYPE_BF16] = encode_bf16,         [INGOT_TYPE_Q8_0] = encode_q8_0,
         [INGOT_TYPE_NVFP4] = ingot_nvfp4_encode,
     };
     return ingot_type_lookup(type) ? encoders[type] : NULL;

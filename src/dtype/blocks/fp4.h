@@ -44,7 +44,8 @@ typedef struct ingot_mxfp4_block {
 
 static inline void ingot_mxfp4_decode_block(const ingot_mxfp4_block *block, float *values) {
     uint32_t exponent = block->exponent;
-    float half_scale = ingot_f32_from_bits(exponent < 2 ? 1U << (21 + exponent) : (exponent - 1) << 23);
+    float half_scale =
+        ingot_f32_from_bits(exponent < 2 ? 1U << (21 + exponent) : (exponent - 1) << 23);
     for (size_t i = 0; i < 32; i++) {
         values[i] = (float)ingot_e2m1_doubled(ingot_nibble_of_32(block->codes, i)) * half_scale;
     }

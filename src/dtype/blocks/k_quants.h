@@ -44,7 +44,8 @@ static inline void ingot_q3_k_decode_block(const ingot_q3_k_block *block, float 
         int high = (block->high_factors[part % 4] >> (part / 4 * 2)) & 3;
         float scale = ingot_load_f16(block->scale) * (float)((low | high << 4) - 32);
         for (size_t i = 16 * part; i < 16 * (part + 1); i++) {
-            int code = ingot_layered_field(block->codes, 2, i) | ingot_layered_field(block->third_bits, 1, i) << 2;
+            int code = ingot_layered_field(block->codes, 2, i) |
+                       ingot_layered_field(block->third_bits, 1, i) << 2;
             values[i] = (float)(code - 4) * scale;
         }
     }
@@ -67,7 +68,8 @@ static inline float ingot_k_factor(const ingot_k_scales *scales, size_t kind, si
     return (float)(part < 4 ? byte & 63 : nibble | (byte >> 6) << 4);
 }
 
-static inline void ingot_k_decode(const ingot_k_scales *scales, const uint8_t *codes, const uint8_t *fifth_bits, float *values) {
+static inline void ingot_k_decode(const ingot_k_scales *scales, const uint8_t *codes,
+                                  const uint8_t *fifth_bits, float *values) {
     for (size_t part = 0; part < 8; part++) {
         float scale = ingot_load_f16(scales->scale) * ingot_k_factor(scales, 0, part);
         float min = ingot_load_f16(scales->min_scale) * ingot_k_factor(scales, 1, part);

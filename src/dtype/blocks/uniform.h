@@ -51,7 +51,8 @@ static inline void ingot_q4_1_decode_block(const ingot_q4_1_block *block, float 
     }
 }
 
-static inline float ingot_five_bit_code(const uint8_t *codes, const uint8_t *fifth_bits, size_t index) {
+static inline float ingot_five_bit_code(const uint8_t *codes, const uint8_t *fifth_bits,
+                                        size_t index) {
     unsigned fifth = (fifth_bits[index / 8] >> (index % 8)) & 1;
     return (float)(ingot_nibble_of_32(codes, index) | fifth << 4);
 }
