@@ -194,17 +194,22 @@ ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingo
     return intern(dims, &quotient, NULL, result);
 }
 
-/* No factor is negative, so leaving out the terms that subtract one gives a bound. */
 ingot_status ingot_dims_cap(ingot_dims *dims, ingot_dim a, int64_t cap, ingot_dim *result) {
+    INGOT_TRY(ingot_dims_check(dims, a));
+    if (cap <= 0 || !within_limit(cap)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "a size's cap must be a positive number");
+    }
     if (ingot_dim_is_number(a)) {
         *result = a < cap ? a : cap;
         return INGOT_OK;
     }
+    ingot_dims_use_as_size(dims, a);
     ingot_formula capped = {
         .kind = INGOT_FORMULA_QUOTIENT, .max = cap, .dividend = a, .divisor = 1};
     return intern(dims, &capped, NULL, result);
 }
 
+/* No factor is negative, so leaving out the terms that subtract one gives a bound. */
 static bool evaluate_sum(const ingot_formula *sum, const int64_t *values, bool as_bound,
                          int64_t *total) {
     bool overflow = false;

@@ -74,11 +74,11 @@ ingot_status ingot_dims_add(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_di
 ingot_status ingot_dims_mul(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result);
 ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingot_dim *result);
 
-/* Has every evaluation refuse a negative value of `dim`. Dividing does this for the dividend. */
+/* Has every evaluation refuse a negative value of `dim`. Dividing and capping do this too. */
 void ingot_dims_use_as_size(ingot_dims *dims, ingot_dim dim);
 
 /* The lesser of `a` and a positive number. */
-ingot_status ingot_dims_cap(ingot_dims *dims, ingot_dim a, int64_t cap, ingot_dim *lesser);
+ingot_status ingot_dims_cap(ingot_dims *dims, ingot_dim a, int64_t cap, ingot_dim *result);
 
 /* `values` [count] holds the symbols' values; this fills in the rest. */
 ingot_status ingot_dims_evaluate(const ingot_dims *dims, int64_t *values);

@@ -34,6 +34,15 @@ static void append_term(ingot_shape_text *out, const ingot_dims *dims, const ing
     }
 }
 
+/* A capped size is stored as a quotient by one. */
+static void append_quotient(ingot_shape_text *out, const ingot_dims *dims,
+                            const ingot_formula *quotient) {
+    bool is_capped = quotient->max > 0;
+    append(out, "%s(", is_capped ? "min" : "div");
+    append_dim(out, dims, quotient->dividend);
+    append(out, ", %" PRId64 ")", is_capped ? quotient->max : quotient->divisor);
+}
+
 static void append_dim(ingot_shape_text *out, const ingot_dims *dims, ingot_dim dim) {
     if (strlen(out->text) + 1 == sizeof out->text) {
         return; /* which also bounds the recursion */
@@ -48,9 +57,7 @@ static void append_dim(ingot_shape_text *out, const ingot_dims *dims, ingot_dim 
         append(out, "%s", entry->name);
         break;
     case INGOT_FORMULA_QUOTIENT:
-        append(out, "div(");
-        append_dim(out, dims, entry->formula->dividend);
-        append(out, ", %" PRId64 ")", entry->formula->divisor);
+        append_quotient(out, dims, entry->formula);
         break;
     case INGOT_FORMULA_SUM:
         for (size_t i = 0; i < entry->formula->term_count; i++) {

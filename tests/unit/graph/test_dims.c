@@ -51,6 +51,11 @@ static ingot_dim divide(ingot_dim a, int64_t divisor) {
     return a;
 }
 
+static ingot_dim cap(ingot_dim a, int64_t most) {
+    assert_ok(ingot_dims_cap(&dims, a, most, &a));
+    return a;
+}
+
 /* `values` [MAX_FORMULAS] starts with those of n, m and k. */
 static ingot_status evaluate(int64_t *values) {
     require(dims.count <= MAX_FORMULAS, "too many formulas");
@@ -242,6 +247,7 @@ static void shapes_read_as_they_are_written(void **state) {
     expect_text(INGOT_SHAPE(add(mul(n, -1), 8)), "[-n + 8]");
     expect_text(INGOT_SHAPE(mul(m, add(n, -2))), "[m*n - 2*m]");
     expect_text(INGOT_SHAPE(mul(divide(add(n, 7), 8), 8)), "[8*div(n + 7, 8)]");
+    expect_text(INGOT_SHAPE(cap(mul(n, 2), 8)), "[min(2*n, 8)]");
 }
 
 static void a_long_text_is_cut(void **state) {
@@ -255,6 +261,35 @@ static void a_long_text_is_cut(void **state) {
 }
 
 #define dims_test(body) cmocka_unit_test_setup_teardown(body, make_symbols, free_symbols)
+
+static void a_capped_size_stops_growing(void **state) {
+    (void)state;
+    assert_int_equal(cap(3, 8), 3);
+    assert_int_equal(cap(9, 8), 8);
+    assert_int_equal(cap(n, 8), cap(n, 8));
+    assert_int_not_equal(cap(n, 8), cap(n, 9));
+    ingot_dim size = add(mul(cap(mul(n, 3), 8), 10), divide(n, 4));
+    for (int64_t value = 0; value < 10; value++) {
+        int64_t expected = (value < 3 ? 30 * value : 80) + value / 4;
+        int64_t values[MAX_FORMULAS] = {value};
+        assert_ok(evaluate(values));
+        assert_int_equal(ingot_dim_value(values, size), expected);
+        assert_ok(ingot_dims_bound(&dims, values));
+        assert_int_equal(ingot_dim_value(values, size), expected);
+    }
+}
+
+/* A formula's bound counts on factors that are never negative. */
+static void only_a_size_can_be_capped_and_only_by_a_positive_number(void **state) {
+    (void)state;
+    ingot_dim result;
+    assert_fails(ingot_dims_cap(&dims, n, 0, &result), INGOT_BAD_ARGUMENT, "a positive number");
+    assert_fails(ingot_dims_cap(&dims, n, m, &result), INGOT_BAD_ARGUMENT, "a positive number");
+    assert_fails(ingot_dims_cap(&dims, k + 1, 8, &result), INGOT_BAD_ARGUMENT, "no formula");
+    cap(add(n, -3), 8);
+    int64_t values[MAX_FORMULAS] = {2};
+    assert_fails(evaluate(values), INGOT_BAD_ARGUMENT, "the size n - 3 comes to -1");
+}
 
 int main(void) {
     const struct CMUnitTest tests[] = {
@@ -271,6 +306,8 @@ int main(void) {
         dims_test(negative_values_are_refused),
         dims_test(shapes_read_as_they_are_written),
         dims_test(a_long_text_is_cut),
+        dims_test(a_capped_size_stops_growing),
+        dims_test(only_a_size_can_be_capped_and_only_by_a_positive_number),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
