@@ -1,21 +1,24 @@
 #include "graph/rounding.h"
 
 #include "base/size.h"
-#include "dtype/nvfp4.h"
+#include "dtype/blocks.h"
 
 #include <math.h>
 
 float ingot_peak(const float *values, size_t count) {
     float peak = 0;
     for (size_t i = 0; i < count; i++) {
+        if (isnan(values[i])) {
+            return NAN;
+        }
         peak = fmaxf(peak, fabsf(values[i]));
     }
     return peak;
 }
 
-/* Below some peak, 127 / peak would overflow. */
+/* Below some peak, 127 / peak would overflow. A peak that is not finite shows in the scale. */
 float ingot_int8_code(float value, float peak) {
-    return peak > 0x1p-100F ? nearbyintf(value * (127 / peak)) : 0;
+    return isfinite(peak) && peak > 0x1p-100F ? nearbyintf(value * (127 / peak)) : 0;
 }
 
 static void round_to_int8(float *row, size_t width, size_t group) {
@@ -28,19 +31,23 @@ static void round_to_int8(float *row, size_t width, size_t group) {
     }
 }
 
+/* Each value is divided once, by the product of both scales. Two divisions would move ties. */
+static void round_run_to_nvfp4(float *run, float global_scale) {
+    float peak = ingot_peak(run, INGOT_NVFP4_RUN);
+    float wanted = fmaxf(peak / (INGOT_E2M1_MAX * global_scale), INGOT_E4M3_UNIT);
+    float scale = ingot_e4m3_to_f32(ingot_f32_to_e4m3(wanted)) * global_scale;
+    for (size_t i = 0; i < INGOT_NVFP4_RUN; i++) {
+        float element = copysignf(ingot_round_to_e2m1(fabsf(run[i] / scale)), run[i]);
+        run[i] = isfinite(peak) ? element * scale : NAN;
+    }
+}
+
 static void round_to_nvfp4(float *row, size_t width, float global_scale) {
-    float scale =
-        global_scale != 0 ? global_scale : ingot_nvfp4_tensor_scale(ingot_peak(row, width));
-    for (float *values = row; values < row + width; values += INGOT_NVFP4_BLOCK) {
-        ingot_nvfp4_block block;
-        for (size_t i = 0; i < INGOT_NVFP4_BLOCK; i++) {
-            values[i] /= scale;
-        }
-        ingot_nvfp4_encode_plain(values, &block, INGOT_NVFP4_BLOCK);
-        ingot_nvfp4_decode_block(&block, values);
-        for (size_t i = 0; i < INGOT_NVFP4_BLOCK; i++) {
-            values[i] *= scale;
-        }
+    if (global_scale == 0) {
+        global_scale = ingot_nvfp4_tensor_scale(ingot_peak(row, width));
+    }
+    for (size_t first = 0; first < width; first += INGOT_NVFP4_RUN) {
+        round_run_to_nvfp4(row + first, global_scale);
     }
 }
 

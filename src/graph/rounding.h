@@ -4,7 +4,7 @@
 
 #include "graph/op.h"
 
-/* The largest magnitude. */
+/* The largest magnitude, or NaN if there is one. */
 float ingot_peak(const float *values, size_t count);
 
 /* Of a value in a group with this peak; the group's scale is peak / 127. */
