@@ -45,6 +45,7 @@ typedef struct conformance_case {
     head_layout heads;
     float input_scale;
     bool variant;
+    size_t choice;
     uint64_t seed;
 } conformance_case;
 

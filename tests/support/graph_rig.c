@@ -33,19 +33,23 @@ static void create_backend(rig *r) {
     assert_ok(ingot_backend_create(options->backend, configs, &r->backend));
 }
 
-rig *rig_open(rig_options options) {
+static void write_label(rig *r) {
     static const char *const activations[] = {
         [INGOT_ACTIVATIONS_A8] = "a8",
         [INGOT_ACTIVATIONS_F32] = "f32",
         [INGOT_ACTIVATIONS_A4] = "a4",
     };
+    const rig_options *options = &r->options;
+    snprintf(r->label, sizeof r->label, "%s%s%s, %s, %s", options->backend, options->isa ? " " : "",
+             options->isa ? options->isa : "", activations[options->activations],
+             options->unfused ? "unfused" : "fused");
+}
+
+rig *rig_open(rig_options options) {
     rig *r = ingot_alloc(1, sizeof *r);
     require(r, "out of memory");
     r->options = options;
     r->options.backend = options.backend ? options.backend : "cpu";
-    snprintf(r->label, sizeof r->label, "%s%s%s, %s, %s", r->options.backend,
-             options.isa ? " " : "", options.isa ? options.isa : "",
-             activations[options.activations], options.unfused ? "unfused" : "fused");
     create_backend(r);
     assert_ok(ingot_context_create(r->backend, NULL, &r->context));
     rig_restart(r);
@@ -75,6 +79,7 @@ void rig_restart(rig *r) {
     };
     free_graph(r);
     assert_ok(ingot_graph_create(r->context, "test", configs, &r->graph));
+    write_label(r);
     r->random = (ingot_random){1};
     r->tokens = 0;
     r->finalized = false;
@@ -103,6 +108,10 @@ ingot_tensor *rig_input(rig *r, const char *name, ingot_shape shape) {
 ingot_tensor *rig_indices(rig *r, const char *name, ingot_shape shape, int32_t bound) {
     ingot_tensor *indices = ingot_graph_input(r->graph, name, INGOT_TYPE_I32, shape);
     return track(r, indices, RIG_RANDOM_INPUT, bound);
+}
+
+ingot_tensor *rig_random_state(rig *r, const char *name, ingot_shape shape) {
+    return track(r, ingot_graph_state(r->graph, name, INGOT_TYPE_F32, shape), RIG_RANDOM_INPUT, 0);
 }
 
 ingot_tensor *rig_given(rig *r, const char *name, ingot_type type, ingot_shape shape) {

@@ -73,6 +73,9 @@ ingot_dim rig_tokens(rig *r);
 ingot_tensor *rig_input(rig *r, const char *name, ingot_shape shape);
 ingot_tensor *rig_indices(rig *r, const char *name, ingot_shape shape, int32_t bound);
 
+/* A state that rig_feed fills as it does an input. */
+ingot_tensor *rig_random_state(rig *r, const char *name, ingot_shape shape);
+
 /* An input and a state for rig_bind. */
 ingot_tensor *rig_given(rig *r, const char *name, ingot_type type, ingot_shape shape);
 ingot_tensor *rig_state(rig *r, const char *name, ingot_type type, ingot_shape shape);

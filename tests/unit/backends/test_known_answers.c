@@ -17,7 +17,9 @@ static void elementwise_ops(rig *r) {
     rig_output(r, ingot_add(x, row), "sum");
     rig_output(r, ingot_mul(row, x), "product");
     rig_output(r, ingot_silu(x), "silu");
+    rig_output(r, ingot_gelu_tanh(x), "gelu");
     assert_ok(rig_execute(r));
+    rig_expect(r, "gelu", 1e-6, 0, 0.841192F, -0.158808F, 0);
     rig_expect(r, "sum", 0, 10, 21, 9, -180);
     rig_expect(r, "product", 0, 0, 20, -10, -4000);
     rig_expect(r, "silu", 1e-6, 0, 0.731059F, -0.268941F, 0);
@@ -186,6 +188,41 @@ static void inputs_past_the_largest_f16_do_not_overflow(rig *r) {
     with_each_activation_form(r, check_inputs_past_f16);
 }
 
+/* One token attends only to itself, so "y" is its value as the cache holds it. */
+static void pass_through_q8_0_cache(rig *r, const float *value) {
+    r->options.cache = (cache_types){true, true};
+    rig_restart(r);
+    ingot_kv_pages cache = rig_cache(r, (head_layout){1, 1, 64});
+    ingot_shape entries = INGOT_SHAPE(rig_tokens(r), 1, 64);
+    ingot_tensor *k = rig_input(r, "k", entries);
+    ingot_tensor *v = rig_given(r, "v", INGOT_TYPE_F32, entries);
+    rig_output(r, ingot_attention(ingot_cache_write(cache, k, v), k, 1), "y");
+    rig_bind(r, "v", INGOT_SHAPE(1, 1, 64), value);
+    rig_run_tokens(r, 0, 1);
+}
+
+/* The two blocks have steps of 1 and 2. Ties go to the even code. */
+static void a_q8_0_cache_rounds_in_blocks_of_32(rig *r) {
+    const float value[64] = {127, 0.4F, 2.5F, [31] = -3.6F, -254, [63] = 4.9F};
+    const float rounded[64] = {127, 0, 2, [31] = -4, -254, [63] = 4};
+    pass_through_q8_0_cache(r, value);
+    rig_expect_floats(r, "y", rounded, 64, 0);
+}
+
+static void a_q8_0_cache_saturates(rig *r) {
+    const float largest = 127 * INGOT_F16_MAX;
+    pass_through_q8_0_cache(r, (float[64]){1e9F, [32] = -1e30F});
+    rig_expect_floats(r, "y", (float[64]){largest, [32] = -largest}, 64, 0);
+}
+
+/* One infinity in the cache would turn every later token into NaN. */
+static void a_q8_0_cache_keeps_a_nan_but_no_infinity(rig *r) {
+    pass_through_q8_0_cache(r, (float[64]){1, INFINITY, [32] = 1, NAN});
+    const float *y = rig_data(r, "y");
+    assert_true(isfinite(y[0]) && isfinite(y[1]));
+    assert_true(isnan(y[33]));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_set_is_a_target),
@@ -200,6 +237,9 @@ int main(void) {
         every_target_test(a_nan_survives_quantization),
         every_target_test(an_nvfp4_tensor_scale_multiplies),
         every_target_test(inputs_past_the_largest_f16_do_not_overflow),
+        every_target_test(a_q8_0_cache_rounds_in_blocks_of_32),
+        every_target_test(a_q8_0_cache_saturates),
+        every_target_test(a_q8_0_cache_keeps_a_nan_but_no_infinity),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -167,6 +167,66 @@ static void the_thread_count_has_a_default_and_a_limit(void **state) {
     assert_fails(ingot_pool_create(INGOT_MAX_THREADS + 1, &pool), INGOT_LIMIT, "1025 threads");
 }
 
+enum {
+    SHARERS = 3,
+    SHARE = 10
+};
+
+typedef struct first_tasks {
+    pthread_barrier_t all_have_one;
+    bool started[SHARERS];
+    size_t indices[SHARERS];
+} first_tasks;
+
+static void note_first_task(void *job, size_t index, size_t thread) {
+    first_tasks *self = job;
+    if (!self->started[thread]) {
+        self->started[thread] = true;
+        self->indices[thread] = index;
+        pthread_barrier_wait(&self->all_have_one);
+    }
+}
+
+static void each_thread_starts_on_its_own_share(void **state) {
+    (void)state;
+    ingot_pool *pool = create(SHARERS);
+    first_tasks job = {0};
+    assert_int_equal(pthread_barrier_init(&job.all_have_one, NULL, SHARERS), 0);
+    ingot_pool_run(pool, note_first_task, &job, SHARERS * SHARE);
+    pthread_barrier_destroy(&job.all_have_one);
+    for (size_t thread = 0; thread < SHARERS; thread++) {
+        assert_int_equal(job.indices[thread], thread * SHARE);
+    }
+    ingot_pool_free(pool);
+}
+
+typedef struct held_job {
+    size_t held_task;
+    atomic_size_t finished;
+} held_job;
+
+static void finish_last_if_held(void *job, size_t index, size_t thread) {
+    (void)thread;
+    held_job *self = job;
+    while (index == self->held_task && self->finished < SHARERS * SHARE - 1) {
+        sched_yield();
+    }
+    self->finished++;
+}
+
+/* The first task of a share waits for all other tasks, so other threads must take the rest of it.
+ */
+static void the_others_finish_the_share_of_a_slow_thread(void **state) {
+    (void)state;
+    ingot_pool *pool = create(SHARERS);
+    for (size_t slow = 0; slow < SHARERS; slow++) {
+        held_job job = {.held_task = slow * SHARE};
+        ingot_pool_run(pool, finish_last_if_held, &job, SHARERS * SHARE);
+        assert_int_equal(job.finished, SHARERS * SHARE);
+    }
+    ingot_pool_free(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_task_runs_exactly_once),
@@ -175,6 +235,8 @@ int main(void) {
         cmocka_unit_test_teardown(workers_stay_within_the_affinity_mask, test_restore_cpus),
         cmocka_unit_test(several_callers_take_turns),
         cmocka_unit_test(the_thread_count_has_a_default_and_a_limit),
+        cmocka_unit_test(each_thread_starts_on_its_own_share),
+        cmocka_unit_test(the_others_finish_the_share_of_a_slow_thread),
     };
     alarm(PATIENCE_SECONDS);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,6 +28,8 @@ static void elementwise(rig *r) {
     refuse(r, ingot_add(NULL, FLOATS("b", 3)), "node 'add_0': input 0 is no tensor");
     refuse(r, ingot_silu(STATE("s", INGOT_TYPE_F16, 3)),
            "node 'silu_0': operand 's': expected f32, found f16");
+    refuse(r, ingot_gelu_tanh(STATE("s", INGOT_TYPE_Q8_0, 32)),
+           "node 'gelu_tanh_0': operand 's': expected f32, found q8_0");
 }
 
 static void rms_norm(rig *r) {
@@ -164,6 +166,80 @@ static void cache_write_and_attention(rig *r) {
            "node 'attention_1': this version of the state 'keys' has been overwritten");
 }
 
+static void a_q8_0_cache_needs_heads_of_whole_blocks(rig *r) {
+    const head_layout layout = {.kv_heads = 2, .size = 48};
+    r->options.cache = (cache_types){.q8_0_keys = true};
+    rig_expect_refusal(r, ingot_attention(rig_cache(r, layout), heads(r, "q", 2, 48), 1),
+                       INGOT_UNSUPPORTED,
+                       "keys 'keys': q8_0 needs a head size that is a multiple of 32, found 48");
+    r->options.cache = (cache_types){.q8_0_values = true};
+    rig_expect_refusal(r, ingot_attention(rig_cache(r, layout), heads(r, "q", 2, 48), 1),
+                       INGOT_UNSUPPORTED, "values 'values': q8_0 needs a head size");
+}
+
+static void route(rig *r) {
+    refuse(r, ingot_route(FLOATS("l", 4), 1).weights,
+           "node 'route_0': logits 'l': expected rank 2");
+    refuse(r, ingot_route(INTEGERS("l", 2, 4), 1).choices, "logits 'l': expected f32, found i32");
+    refuse(r, ingot_route(FLOATS("l", 2, rig_tokens(r)), 1).weights,
+           "logits 'l': expected a shape that ends in a positive number");
+    refuse(r, ingot_route(FLOATS("l", 2, 4), 0).weights, "cannot use 0 of 4 experts");
+    refuse(r, ingot_route(FLOATS("l", 2, 4), 5).choices, "cannot use 5 of 4 experts");
+    assert_null(ingot_route(NULL, 1).choices);
+}
+
+static void expert_linear(rig *r) {
+    refuse(r, ingot_expert_linear(FLOATS("x", 2, 3), WEIGHT(5, 3), INTEGERS("c", 2, 1)),
+           "node 'expert_linear_0': weight 'w': expected rank 3");
+    refuse(r, ingot_expert_linear(FLOATS("x", 2, 3), WEIGHT(4, 5, 6), INTEGERS("c", 2, 1)),
+           "weight 'w': expected the shape [4, 5, 3], found [4, 5, 6]");
+    refuse(r, ingot_expert_linear(FLOATS("x", 2, 3), WEIGHT(4, 5, 3), FLOATS("c", 2, 1)),
+           "choices 'c': expected i32, found f32");
+    refuse(r, ingot_expert_linear(FLOATS("x", 2, 3), WEIGHT(4, 5, 3), INTEGERS("c", 2)),
+           "choices 'c': expected rank 2");
+    refuse(r, ingot_expert_linear(FLOATS("x", 7, 3), WEIGHT(4, 5, 3), INTEGERS("c", 2, 1)),
+           "input 'x': expected the shape [2, 3], found [7, 3]");
+    refuse(r, ingot_expert_linear(FLOATS("x", 2, 7, 3), WEIGHT(4, 5, 3), INTEGERS("c", 2, 1)),
+           "input 'x': expected the shape [2, 1, 3], found [2, 7, 3]");
+    refuse(r, ingot_expert_linear(FLOATS("x", 3), WEIGHT(4, 5, 3), INTEGERS("c", 1, 1)),
+           "input 'x': expected rank 2");
+    rig_expect_refusal(
+        r, ingot_expert_linear(FLOATS("x", 2, 3), FLOATS("w", 4, 5, 3), INTEGERS("c", 2, 1)),
+        INGOT_UNSUPPORTED, "weight 'w' is no constant");
+}
+
+static void mix(rig *r) {
+    refuse(r, ingot_mix(FLOATS("x", 2, 3), FLOATS("w", 2, 3)),
+           "node 'mix_0': input 'x': expected rank 3");
+    refuse(r, ingot_mix(FLOATS("x", 2, 3, 4), FLOATS("w", 2, 4)),
+           "weights 'w': expected the shape [2, 3], found [2, 4]");
+    refuse(r, ingot_mix(FLOATS("x", 2, 3, 4), INTEGERS("w", 2, 3)),
+           "weights 'w': expected f32, found i32");
+}
+
+static void an_input_scale_is_zero_or_positive_and_normal(rig *r) {
+    const float wrong[] = {-1, 1e-40F, INFINITY, NAN};
+    for (size_t i = 0; i < INGOT_COUNT(wrong); i++) {
+        ingot_constant_desc desc = {sizeof desc,
+                                    .name = "w",
+                                    .shape = INGOT_SHAPE(1, 1),
+                                    .data = &(float){1},
+                                    .bytes = sizeof(float),
+                                    .input_scale = wrong[i]};
+        refuse(r, ingot_graph_constant(r->graph, &desc), "tensor 'w': the input scale is");
+    }
+}
+
+static void the_ops_that_passes_make_cannot_be_asked_for(rig *r) {
+    const char *const names[] = {"quantize", "gated_linear", "projections", "mix_add"};
+    for (size_t i = 0; i < INGOT_COUNT(names); i++) {
+        ingot_node_desc desc = {sizeof desc, .op = names[i]};
+        ingot_tensor *output;
+        ingot_graph_add_node(r->graph, &desc, &output, 1);
+        rig_expect_refusal(r, output, INGOT_UNSUPPORTED, "there is no op");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test(elementwise),
@@ -175,6 +251,12 @@ int main(void) {
         rig_test(rotary_angles_and_rope),
         rig_test(the_parts_of_a_cache),
         rig_test(cache_write_and_attention),
+        rig_test(a_q8_0_cache_needs_heads_of_whole_blocks),
+        rig_test(route),
+        rig_test(expert_linear),
+        rig_test(mix),
+        rig_test(an_input_scale_is_zero_or_positive_and_normal),
+        rig_test(the_ops_that_passes_make_cannot_be_asked_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

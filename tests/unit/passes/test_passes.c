@@ -1,29 +1,12 @@
 /* What the passes do to a graph, as ingot_graph_node shows it. That they keep its meaning is the
  * conformance suite's to show. */
-#include "support/graph_cache.h"
-#include "support/graph_constants.h"
-#include "support/graph_targets.h"
+#include "support/graph_fusion.h"
 
 #include "dtype/dtype.h"
-
-#include <stdio.h>
-#include <string.h>
 
 enum {
     WIDTH = 64
 };
-
-/* `expected` is the ops that run, in order, with spaces between. */
-static void expect_ops(rig *r, const char *expected) {
-    char found[256] = "";
-    rig_finalize(r);
-    for (size_t i = 0; ingot_graph_node(r->graph, i); i++) {
-        size_t length = strlen(found);
-        snprintf(found + length, sizeof found - length, "%s%s", i > 0 ? " " : "",
-                 ingot_graph_node(r->graph, i)->op);
-    }
-    assert_string_equal(found, expected);
-}
 
 static ingot_tensor *input(rig *r, const char *name) {
     return rig_input(r, name, INGOT_SHAPE(rig_tokens(r), WIDTH));
@@ -31,10 +14,6 @@ static ingot_tensor *input(rig *r, const char *name) {
 
 static ingot_tensor *project(rig *r, ingot_tensor *x, weight_format format) {
     return rig_linear(r, x, format, WIDTH);
-}
-
-static ingot_tensor *normalize(rig *r, ingot_tensor *x) {
-    return ingot_rms_norm(x, rig_weight(r, "norm", F32_WEIGHTS, INGOT_SHAPE(WIDTH)), 1e-5);
 }
 
 typedef struct glu {
@@ -126,7 +105,7 @@ static void a_fused_glu_reads_a_state_before_it_is_overwritten(rig *r) {
 }
 
 static void build_feed_forward(rig *r, weight_format format) {
-    ingot_tensor *hidden = product(glu_of(r, normalize(r, input(r, "x")), format));
+    ingot_tensor *hidden = product(glu_of(r, rig_norm(r, input(r, "x")), format));
     rig_output(r, project(r, hidden, format), "y");
 }
 
@@ -154,7 +133,7 @@ static void quantization_folds_into_attention_if_its_groups_fit_the_heads(rig *r
 }
 
 static void quantization_stays_apart_if_the_floats_are_needed(rig *r) {
-    ingot_tensor *normed = normalize(r, input(r, "x"));
+    ingot_tensor *normed = rig_norm(r, input(r, "x"));
     rig_output(r, ingot_add(project(r, normed, Q8_0_WEIGHTS), normed), "y");
     expect_ops(r, "rms_norm quantize projections");
 
@@ -200,7 +179,7 @@ static void without_fusion_every_op_is_a_node(rig *r) {
 }
 
 static void dead_nodes_go_and_hinder_no_fusion(rig *r) {
-    ingot_tensor *normed = normalize(r, input(r, "x"));
+    ingot_tensor *normed = rig_norm(r, input(r, "x"));
     glu parts = glu_of(r, normed, Q8_0_WEIGHTS);
     assert_non_null(ingot_silu(ingot_add(parts.gate, normed)));
     rig_output(r, product(parts), "y");
@@ -212,6 +191,25 @@ static void writing_a_state_keeps_a_node_alive(rig *r) {
     ingot_tensor *state = rig_state(r, "s", INGOT_TYPE_F32, INGOT_SHAPE(4));
     assert_non_null(ingot_assign(state, ingot_silu(state)));
     expect_ops(r, "cache_write silu assign");
+}
+
+static void build_mixed_glu(rig *r, const conformance_case *test) {
+    ingot_tensor *x = rig_input(r, "x", INGOT_SHAPE(rig_tokens(r), 256));
+    ingot_tensor *up = project(r, x, test->other_format);
+    rig_output(r, ingot_mul(up, test->activation(project(r, x, test->format))), "y");
+}
+
+static void a_glu_of_mixed_types_fuses_if_both_read_one_form(void **state) {
+    (void)state;
+    conformance_case test = {"mixed glu", build_mixed_glu,
+                             .format = {INGOT_TYPE_Q4_K, INGOT_UNSCALED},
+                             .other_format = NVFP4_WEIGHTS, .activation = ingot_gelu_tanh};
+    check_fusion(&test, "quantize gated_linear");
+    test.other_format.type = INGOT_TYPE_F16;
+    test.activation = ingot_silu;
+    check_fusion(&test, "linear quantize linear silu mul");
+    test.activations = INGOT_ACTIVATIONS_F32;
+    check_fusion(&test, "gated_linear");
 }
 
 int main(void) {
@@ -229,6 +227,7 @@ int main(void) {
         rig_test(without_fusion_every_op_is_a_node),
         rig_test(dead_nodes_go_and_hinder_no_fusion),
         rig_test(writing_a_state_keeps_a_node_alive),
+        cmocka_unit_test(a_glu_of_mixed_types_fuses_if_both_read_one_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,71 @@
+#include "support/graph_fusion.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+void expect_ops(rig *r, const char *expected) {
+    char found[256] = "";
+    rig_finalize(r);
+    for (size_t i = 0; ingot_graph_node(r->graph, i); i++) {
+        size_t length = strlen(found);
+        snprintf(found + length, sizeof found - length, "%s%s", i > 0 ? " " : "",
+                 ingot_graph_node(r->graph, i)->op);
+    }
+    assert_string_equal(found, expected);
+}
+
+/* Outputs start as NaN, so two that nothing wrote would agree. */
+static bool is_finite(const ingot_binding *output) {
+    if (ingot_tensor_type(output->tensor) != INGOT_TYPE_F32) {
+        return true;
+    }
+    bool finite = true;
+    for (size_t i = 0; i < output->bytes / sizeof(float); i++) {
+        finite &= isfinite(((const float *)output->data)[i]) != 0;
+    }
+    return finite;
+}
+
+static void compare(const conformance_case *test, size_t tokens, const rig *fused,
+                    const rig *unfused) {
+    for (size_t i = 0; i < fused->binding_count; i++) {
+        const ingot_binding *found = &fused->bindings[i];
+        const ingot_binding *expected = &unfused->bindings[i];
+        const char *name = ingot_tensor_name(found->tensor);
+        assert_int_equal(found->bytes, expected->bytes);
+        require(memcmp(found->data, expected->data, found->bytes) == 0,
+                "%s, %zu tokens, %s: fusion changes '%s'", test->name, tokens, fused->label, name);
+        require(fused->roles[i] != RIG_OUTPUT || is_finite(found),
+                "%s, %zu tokens, %s: '%s' is not finite", test->name, tokens, fused->label, name);
+    }
+}
+
+void expect_same_bits_unfused(rig *fused, const conformance_case *test) {
+    const size_t token_counts[] = {1, 0, 3, test->long_batch ? 257 : 21};
+    rig_options options = fused->options;
+    options.unfused = true;
+    options.extra_threads = 0;
+    rig *unfused = rig_open(options);
+    test->build(fused, test);
+    test->build(unfused, test);
+
+    size_t first_token = 0;
+    for (size_t i = 0; i < INGOT_COUNT(token_counts); i++) {
+        rig_run_tokens(fused, first_token, token_counts[i]);
+        rig_run_tokens(unfused, first_token, token_counts[i]);
+        compare(test, token_counts[i], fused, unfused);
+        first_token += token_counts[i];
+    }
+    rig_close(unfused);
+}
+
+void check_fusion(const conformance_case *test, const char *ops) {
+    rig_options options = {.activations = test->activations, .cache = test->cache};
+    for (size_t index = 0; target_at(index, &options); index++) {
+        rig *fused = rig_open(options);
+        expect_same_bits_unfused(fused, test);
+        expect_ops(fused, ops);
+        rig_close(fused);
+    }
+}
