@@ -26,11 +26,12 @@ struct ingot_tensor {
     ingot_type type;
     ingot_shape shape;
     ingot_encoding encoding;
-    float global_scale; /* of NVFP4 activations, or of those that meet this constant; may be zero */
 
     const void *data; /* of a constant */
     size_t bytes;
     ingot_storage storage;
+
+    float global_scale; /* of NVFP4 activations, or of those that meet this constant; may be zero */
 
     ingot_tensor *state;  /* of every version of a state: the first, whose memory they share */
     ingot_tensor *latest; /* of a state's first version */

@@ -91,7 +91,7 @@ ingot_status ingot_quantize_activations(ingot_rewrite *rewrite) {
 
 static bool can_write(const ingot_node *producer, const ingot_tensor *quantized) {
     bool needs_whole_rows = quantized->type == INGOT_TYPE_NVFP4 && quantized->global_scale == 0;
-    return can_write_groups(producer, ingot_tensor_group(quantized)) &&
+    return can_write_groups(producer, quantized->encoding.block_size) &&
            (!needs_whole_rows || producer->op->writes_whole_rows);
 }
 

@@ -103,7 +103,8 @@ static void a_nan_or_an_infinity_is_not_rounded_away(rig *r) {
 static void build_coarse_input(rig *r, const conformance_case *test) {
     float values[WIDTH * WIDTH];
     for (size_t i = 0; i < INGOT_COUNT(values); i++) {
-        values[i] = roundf(24 * rig_random_float(r)) * (float)(1 + i / WIDTH) / 1024;
+        size_t row = i / WIDTH;
+        values[i] = roundf(24 * rig_random_float(r)) * (float)(1 + row) / 1024;
     }
     ingot_tensor *x = rig_floats(r, "x", INGOT_SHAPE(WIDTH, WIDTH), values);
     rig_output(r, rig_through_nvfp4_identity(r, x, test->input_scale), "y");
