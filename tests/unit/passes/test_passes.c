@@ -1,40 +1,19 @@
 /* What the passes do to a graph, as ingot_graph_node shows it. That they keep its meaning is the
  * conformance suite's to show. */
-#include "support/graph_cache.h"
-#include "support/graph_constants.h"
-#include "support/graph_targets.h"
+#include "support/graph_fusion.h"
 
 #include "dtype/dtype.h"
-
-#include <stdio.h>
-#include <string.h>
 
 enum {
     WIDTH = 64
 };
-
-/* `expected` is the ops that run, in order, with spaces between. */
-static void expect_ops(rig *r, const char *expected) {
-    char found[256] = "";
-    rig_finalize(r);
-    for (size_t i = 0; ingot_graph_node(r->graph, i); i++) {
-        size_t length = strlen(found);
-        snprintf(found + length, sizeof found - length, "%s%s", i > 0 ? " " : "",
-                 ingot_graph_node(r->graph, i)->op);
-    }
-    assert_string_equal(found, expected);
-}
 
 static ingot_tensor *input(rig *r, const char *name) {
     return rig_input(r, name, INGOT_SHAPE(rig_tokens(r), WIDTH));
 }
 
 static ingot_tensor *project(rig *r, ingot_tensor *x, weight_format format) {
-    return ingot_linear(x, rig_weight(r, "weight", format, INGOT_SHAPE(WIDTH, WIDTH)));
-}
-
-static ingot_tensor *normalize(rig *r, ingot_tensor *x) {
-    return ingot_rms_norm(x, rig_weight(r, "norm", F32_WEIGHTS, INGOT_SHAPE(WIDTH)), 1e-5);
+    return rig_linear(r, x, format, WIDTH);
 }
 
 typedef struct glu {
@@ -58,7 +37,8 @@ static ingot_tensor *product(glu parts) {
 static void a_glu_fuses_in_every_format_and_order(rig *r) {
     weight_format format;
     for (size_t i = 0; weight_format_at(i / 2, &format); i++) {
-        glu parts = glu_of(r, input(r, "x"), format);
+        ingot_shape shape = INGOT_SHAPE(rig_tokens(r), whole_blocks(format.type, WIDTH));
+        glu parts = glu_of(r, rig_input(r, "x", shape), format);
         rig_output(r, i % 2 ? ingot_mul(parts.up, parts.activated) : product(parts), "y");
         expect_ops(r,
                    ingot_type_is_blocked(format.type) ? "quantize gated_linear" : "gated_linear");
@@ -102,13 +82,13 @@ static void what_only_resembles_a_glu_does_not_fuse(rig *r) {
     rig_restart(r);
     ingot_tensor *x = input(r, "x");
     activated = ingot_silu(project(r, x, Q8_0_WEIGHTS));
-    rig_output(r, ingot_mul(activated, project(r, x, NVFP4_WEIGHTS)), "y");
+    rig_output(r, ingot_mul(activated, project(r, x, F32_WEIGHTS)), "y");
     expect_ops(r, "quantize linear silu linear mul");
 
     rig_restart(r);
     glu parts = glu_of(r, input(r, "x"), F32_WEIGHTS);
     rig_output(r, ingot_add(parts.activated, parts.up), "y");
-    expect_ops(r, "linear silu linear add");
+    expect_ops(r, "linear silu projections");
 
     rig_restart(r);
     ingot_tensor *shared = project(r, input(r, "x"), F32_WEIGHTS);
@@ -125,7 +105,7 @@ static void a_fused_glu_reads_a_state_before_it_is_overwritten(rig *r) {
 }
 
 static void build_feed_forward(rig *r, weight_format format) {
-    ingot_tensor *hidden = product(glu_of(r, normalize(r, input(r, "x")), format));
+    ingot_tensor *hidden = product(glu_of(r, rig_norm(r, input(r, "x")), format));
     rig_output(r, project(r, hidden, format), "y");
 }
 
@@ -153,9 +133,9 @@ static void quantization_folds_into_attention_if_its_groups_fit_the_heads(rig *r
 }
 
 static void quantization_stays_apart_if_the_floats_are_needed(rig *r) {
-    ingot_tensor *normed = normalize(r, input(r, "x"));
+    ingot_tensor *normed = rig_norm(r, input(r, "x"));
     rig_output(r, ingot_add(project(r, normed, Q8_0_WEIGHTS), normed), "y");
-    expect_ops(r, "rms_norm quantize linear add");
+    expect_ops(r, "rms_norm quantize projections");
 
     rig_restart(r);
     ingot_tensor *hidden = product(glu_of(r, input(r, "x"), F32_WEIGHTS));
@@ -174,7 +154,7 @@ static void a_tensor_is_quantized_once_for_all_its_matmuls(rig *r) {
     ingot_tensor *x = ingot_silu(input(r, "x"));
     rig_output(r, project(r, x, Q8_0_WEIGHTS), "a");
     rig_output(r, project(r, x, NVFP4_WEIGHTS), "b");
-    expect_ops(r, "silu quantize linear linear");
+    expect_ops(r, "silu quantize projections");
     assert_string_equal(ingot_graph_node(r->graph, 1)->name, "quantize(silu_0)");
 }
 
@@ -199,7 +179,7 @@ static void without_fusion_every_op_is_a_node(rig *r) {
 }
 
 static void dead_nodes_go_and_hinder_no_fusion(rig *r) {
-    ingot_tensor *normed = normalize(r, input(r, "x"));
+    ingot_tensor *normed = rig_norm(r, input(r, "x"));
     glu parts = glu_of(r, normed, Q8_0_WEIGHTS);
     assert_non_null(ingot_silu(ingot_add(parts.gate, normed)));
     rig_output(r, product(parts), "y");
@@ -211,6 +191,25 @@ static void writing_a_state_keeps_a_node_alive(rig *r) {
     ingot_tensor *state = rig_state(r, "s", INGOT_TYPE_F32, INGOT_SHAPE(4));
     assert_non_null(ingot_assign(state, ingot_silu(state)));
     expect_ops(r, "cache_write silu assign");
+}
+
+static void build_mixed_glu(rig *r, const conformance_case *test) {
+    ingot_tensor *x = rig_input(r, "x", INGOT_SHAPE(rig_tokens(r), 256));
+    ingot_tensor *up = project(r, x, test->other_format);
+    rig_output(r, ingot_mul(up, test->activation(project(r, x, test->format))), "y");
+}
+
+static void a_glu_of_mixed_types_fuses_if_both_read_one_form(void **state) {
+    (void)state;
+    conformance_case test = {"mixed glu", build_mixed_glu,
+                             .format = {INGOT_TYPE_Q4_K, INGOT_UNSCALED},
+                             .other_format = NVFP4_WEIGHTS, .activation = ingot_gelu_tanh};
+    check_fusion(&test, "quantize gated_linear");
+    test.other_format.type = INGOT_TYPE_F16;
+    test.activation = ingot_silu;
+    check_fusion(&test, "linear quantize linear silu mul");
+    test.activations = INGOT_ACTIVATIONS_F32;
+    check_fusion(&test, "gated_linear");
 }
 
 int main(void) {
@@ -228,6 +227,7 @@ int main(void) {
         rig_test(without_fusion_every_op_is_a_node),
         rig_test(dead_nodes_go_and_hinder_no_fusion),
         rig_test(writing_a_state_keeps_a_node_alive),
+        cmocka_unit_test(a_glu_of_mixed_types_fuses_if_both_read_one_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
