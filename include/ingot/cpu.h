@@ -3,6 +3,7 @@
 #define INGOT_CPU_H
 
 #include "ingot/graph.h"
+#include "ingot/profile.h"
 
 enum {
     /* integer: threads, counting the caller's. The default, zero, takes as many as the affinity
@@ -12,10 +13,28 @@ enum {
      * "avxvnni", "avx512", "avx512vnni" and "amx", and on AArch64 "neon", "dotprod" and "i8mm". The
      * default is the environment variable INGOT_ISA, or no cap. */
     INGOT_CPU_ISA = 0x1001,
+    /* pointer: an ingot_profiler, copied. Without one, no clock is read and no work is counted. */
+    INGOT_CPU_PROFILER = 0x1002,
 };
 
 /* What the backend chose; zero and NULL for a backend of another kind. */
 INGOT_API size_t ingot_cpu_threads(const ingot_backend *backend);
 INGOT_API const char *ingot_cpu_isa(const ingot_backend *backend);
+
+/* The most that a backend's threads can do in a second with its instruction set. "scalar" gets the
+ * figures of SSE2 or NEON, which the compiler may use for plain C. */
+typedef struct ingot_cpu_ceilings {
+    size_t struct_size;
+    double fp32_multiply_adds;
+    /* On the vector units. Where x86-64 lacks VNNI, this is the multiplier's rate without the
+     * additions that a kernel also needs. */
+    double int8_multiply_adds;
+    double amx_multiply_adds; /* int8; zero unless the instruction set is "amx" */
+    double read_bytes;        /* from memory, not from the caches */
+} ingot_cpu_ceilings;
+
+/* Takes about a second and, meanwhile, 1 GiB. Other work on the machine lowers the figures. */
+INGOT_API ingot_status ingot_cpu_measure_ceilings(ingot_backend *backend,
+                                                  ingot_cpu_ceilings *ceilings);
 
 #endif

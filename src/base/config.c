@@ -8,6 +8,8 @@
 static ingot_status apply(const ingot_config_rule *rule, const ingot_config *config) {
     if (rule->text) {
         *rule->text = config->value.text;
+    } else if (rule->pointer) {
+        *rule->pointer = config->value.pointer;
     } else if (rule->logger) {
         const ingot_logger *logger = config->value.pointer;
         *rule->logger = logger ? *logger : (ingot_logger){0};

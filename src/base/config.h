@@ -12,6 +12,7 @@ typedef struct ingot_config_rule {
     int64_t min;
     int64_t max;
     const char **text;
+    const void **pointer;
     ingot_logger *logger;
 } ingot_config_rule;
 

@@ -1,19 +1,48 @@
 #include "base/cpu.h"
 #include "base/cpu_budget.h"
+#include "base/pool.h"
 #include "cli/command.h"
 #include "cli/json_writer.h"
 #include "ingot/cpu.h"
 
 #include <stdio.h>
 
-static struct { bool json; } settings;
+static struct {
+    bool json;
+    bool ceilings;
+    int64_t threads;
+} settings;
 
 static const cli_option options[] = {
     {NULL, "json", NULL, "print JSON", .flag = &settings.json},
+    {NULL, "ceilings", NULL, "measure the peak rates of arithmetic and of reading memory",
+     .flag = &settings.ceilings},
+    {"t", "threads", "N", "CPU threads (default: all that affinity and the quota allow)",
+     .integer = &settings.threads, .min = 1, .max = INGOT_MAX_THREADS},
     {0},
 };
 
-static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget) {
+static void print_ceilings_text(const ingot_cpu_ceilings *ceilings) {
+    printf("\nCeilings:\n");
+    printf("  int8       %.0f GMAC/s\n", ceilings->int8_multiply_adds / 1e9);
+    if (ceilings->amx_multiply_adds > 0) {
+        printf("  int8, AMX  %.0f GMAC/s\n", ceilings->amx_multiply_adds / 1e9);
+    }
+    printf("  fp32       %.0f GMAC/s\n", ceilings->fp32_multiply_adds / 1e9);
+    printf("  read       %.1f GB/s\n", ceilings->read_bytes / 1e9);
+}
+
+static void print_ceilings_json(cli_json *json, const ingot_cpu_ceilings *ceilings) {
+    cli_json_open_object(json, "ceilings");
+    cli_json_real(json, "int8_gmacs", ceilings->int8_multiply_adds / 1e9);
+    cli_json_real(json, "amx_int8_gmacs", ceilings->amx_multiply_adds / 1e9);
+    cli_json_real(json, "fp32_gmacs", ceilings->fp32_multiply_adds / 1e9);
+    cli_json_real(json, "read_gbs", ceilings->read_bytes / 1e9);
+    cli_json_close_object(json);
+}
+
+static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget,
+                       const ingot_cpu_ceilings *ceilings) {
     printf("processor  %s\n", ingot_cpu_brand().text);
     printf("kernels    %s (this processor runs up to %s)\n", ingot_cpu_isa(cpu),
            ingot_isa_name(ingot_isa_detect()));
@@ -23,6 +52,9 @@ static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget) {
     } else {
         printf("and there is no CPU quota)\n");
     }
+    if (settings.ceilings) {
+        print_ceilings_text(ceilings);
+    }
     printf("\nBackends:\n");
     const ingot_backend_info *info;
     for (size_t i = 0; (info = ingot_backend_list(i)); i++) {
@@ -30,7 +62,8 @@ static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget) {
     }
 }
 
-static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget) {
+static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget,
+                               const ingot_cpu_ceilings *ceilings) {
     cli_json json;
     INGOT_TRY(cli_json_start(&json, true));
     cli_json_open_object(&json, NULL);
@@ -42,6 +75,9 @@ static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget
     cli_json_unsigned(&json, "affinity", budget.affinity);
     cli_json_real(&json, "quota", budget.quota ? (double)budget.quota : __builtin_inf());
     cli_json_close_object(&json);
+    if (settings.ceilings) {
+        print_ceilings_json(&json, ceilings);
+    }
     cli_json_open_array(&json, "backends");
     const ingot_backend_info *info;
     for (size_t i = 0; (info = ingot_backend_list(i)); i++) {
@@ -59,16 +95,24 @@ static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget
     return cli_json_finish(&json);
 }
 
-static ingot_status run(void) {
-    ingot_backend *cpu;
-    INGOT_TRY(ingot_backend_create("cpu", NULL, &cpu));
+static ingot_status describe(ingot_backend *cpu) {
     ingot_cpu_budget budget = ingot_cpu_budget_read("");
-    ingot_status status = INGOT_OK;
-    if (settings.json) {
-        status = print_json(cpu, budget);
-    } else {
-        print_text(cpu, budget);
+    ingot_cpu_ceilings ceilings = {.struct_size = sizeof ceilings};
+    if (settings.ceilings) {
+        INGOT_TRY(ingot_cpu_measure_ceilings(cpu, &ceilings));
     }
+    if (settings.json) {
+        return print_json(cpu, budget, &ceilings);
+    }
+    print_text(cpu, budget, &ceilings);
+    return INGOT_OK;
+}
+
+static ingot_status run(void) {
+    const ingot_config configs[] = {{INGOT_CPU_THREADS, {.integer = settings.threads}}, {0}};
+    ingot_backend *cpu;
+    INGOT_TRY(ingot_backend_create("cpu", configs, &cpu));
+    ingot_status status = describe(cpu);
     ingot_backend_free(cpu);
     return status;
 }
@@ -77,8 +121,9 @@ const cli_command cli_devices_command = {
     .name = "devices",
     .summary = "Show the backends, and the kernels and threads chosen for this machine",
     .description = "The environment variable INGOT_ISA caps the instruction set: scalar, avx2, "
-                   "avx512 or avx512vnni.",
+                   "avxvnni, avx512, avx512vnni or amx; on AArch64, scalar, neon, dotprod or i8mm. "
+                   "The ceilings are those of that set and of -t.",
     .options = options,
-    .example = "ingot devices --json",
+    .example = "ingot devices --ceilings -t 2 --json",
     .run = run,
 };

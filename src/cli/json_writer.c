@@ -9,8 +9,13 @@
 #include <utf8proc.h>
 #include <yajl/yajl_gen.h>
 
-static void print(void *stream, const char *text, size_t size) {
-    fwrite(text, 1, size, stream);
+static void print(void *writer, const char *text, size_t size) {
+    cli_json *json = writer;
+    if (!json->file) {
+        fwrite(text, 1, size, stdout);
+    } else if (json->file_status == INGOT_OK) {
+        json->file_status = ingot_output_write(json->file, text, size);
+    }
 }
 
 ingot_status cli_json_start(cli_json *json, bool indented) {
@@ -18,9 +23,15 @@ ingot_status cli_json_start(cli_json *json, bool indented) {
     if (!json->generator) {
         return ingot_fail_memory();
     }
-    yajl_gen_config(json->generator, yajl_gen_print_callback, print, stdout);
+    yajl_gen_config(json->generator, yajl_gen_print_callback, print, json);
     yajl_gen_config(json->generator, yajl_gen_beautify, (int)indented);
     yajl_gen_config(json->generator, yajl_gen_indent_string, "  ");
+    return INGOT_OK;
+}
+
+ingot_status cli_json_start_in_file(cli_json *json, ingot_output_file *file) {
+    INGOT_TRY(cli_json_start(json, false));
+    json->file = file;
     return INGOT_OK;
 }
 
@@ -28,8 +39,9 @@ ingot_status cli_json_finish(cli_json *json) {
     yajl_gen_free(json->generator);
     json->generator = NULL;
     if (!json->indented) { /* yajl ends an indented value itself */
-        putchar('\n');
+        print(json, "\n", 1);
     }
+    INGOT_TRY(json->file_status);
     return json->failed ? ingot_fail(INGOT_IO_ERROR, "cannot write the JSON result") : INGOT_OK;
 }
 

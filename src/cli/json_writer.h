@@ -1,20 +1,25 @@
-/* Writing one JSON value to stdout as it is produced.
+/* Writing one JSON value to stdout or a file as it is produced.
  *
  * `key` names the value inside an object, and is NULL elsewhere. A failure is kept for
  * cli_json_finish to report, so the calls between need no checks. */
 #ifndef INGOT_CLI_JSON_WRITER_H
 #define INGOT_CLI_JSON_WRITER_H
 
-#include "base/string.h"
+#include "base/file.h"
 
 typedef struct cli_json {
     struct yajl_gen_t *generator;
+    ingot_output_file *file; /* NULL for stdout */
+    ingot_status file_status;
     bool indented;
     bool failed;
 } cli_json;
 
 /* Not `indented`, the value takes one line. */
 ingot_status cli_json_start(cli_json *json, bool indented);
+
+/* Not indented. The caller commits the file. */
+ingot_status cli_json_start_in_file(cli_json *json, ingot_output_file *file);
 
 /* Ends the line and frees the generator. */
 ingot_status cli_json_finish(cli_json *json);

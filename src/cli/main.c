@@ -1,6 +1,7 @@
 /* The `ingot` program: finds the command, runs it, and turns its status into an exit code. */
 #include "cli/help.h"
 #include "cli/options.h"
+#include "cli/profile.h"
 #include "cli/terminal.h"
 
 #include <string.h>
@@ -45,7 +46,7 @@ static ingot_status run_command(const cli_command *command, int argc, char **arg
     bool wants_help;
     ingot_status status = cli_parse_arguments(command, argc, argv, &wants_help);
     if (status == INGOT_OK) {
-        status = wants_help ? cli_print_help(command) : command->run();
+        status = wants_help ? cli_print_help(command) : cli_profile_finish(command->run());
     }
     cli_free_arguments(command);
     return status;

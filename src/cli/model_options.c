@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "cli/model_path.h"
+#include "cli/profile.h"
 #include "cli/terminal.h"
 #include "ingot/cpu.h"
 
@@ -21,6 +22,8 @@ static const cli_option backend_options[] = {
      .flag = &cli_model_flags.no_fuse},
     {NULL, "no-fallback", NULL, "fail unless the backend runs every node itself",
      .flag = &cli_model_flags.no_fallback},
+    {NULL, "profile", "OUT.json", "print where the time goes, and write a trace for Perfetto",
+     .text = &cli_model_flags.profile},
     {"v", "verbose", NULL, "show the kernels, threads, fusions and memory chosen",
      .flag = &cli_model_flags.verbose},
     {0},
@@ -57,12 +60,20 @@ static bool runs_on_cpu(const char *backend) {
 static ingot_status open_path(const char *path, const cli_model_settings *settings,
                               ingot_model **model) {
     ingot_logger logger = cli_logger(settings->verbose);
-    ingot_config configs[8] = {
+    ingot_config configs[16] = {
         {INGOT_BACKEND_LOGGER, {.pointer = &logger}},
         {INGOT_GRAPH_ACTIVATIONS, {.integer = settings->activations}},
         {INGOT_GRAPH_FUSE, {.integer = !settings->no_fuse}},
     };
     size_t count = 3;
+    ingot_profiler profiler;
+    if (settings->profile) {
+        if (!runs_on_cpu(settings->backend)) {
+            return cli_fail_usage("--profile needs the backend cpu, found '%s'", settings->backend);
+        }
+        INGOT_TRY(cli_profile_model(path, settings, &profiler));
+        configs[count++] = (ingot_config){INGOT_CPU_PROFILER, {.pointer = &profiler}};
+    }
     if (settings->backend) {
         configs[count++] = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
     }

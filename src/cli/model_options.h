@@ -16,7 +16,8 @@ typedef struct cli_model_settings {
     bool no_fuse;
     bool no_fallback; /* met by every backend so far: each runs the whole graph or refuses it */
     bool verbose;
-    int64_t threads; /* zero takes the library's default, here and below */
+    const char *profile; /* where the trace goes */
+    int64_t threads;     /* zero takes the library's default, here and below */
     int64_t chunk;
 } cli_model_settings;
 

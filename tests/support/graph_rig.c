@@ -25,6 +25,7 @@ static void create_backend(rig *r) {
         {INGOT_BACKEND_LOGGER, {.pointer = options->logger}},
         {INGOT_CPU_THREADS, {.integer = 1 + options->extra_threads}},
         {INGOT_CPU_ISA, {.text = options->isa}},
+        {INGOT_CPU_PROFILER, {.pointer = options->profiler}},
         {0},
     };
     if (strcmp(options->backend, "cpu") != 0) {

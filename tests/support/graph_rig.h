@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "ingot/ops.h"
+#include "ingot/profile.h"
 
 enum {
     RIG_MAX_BINDINGS = 16
@@ -17,6 +18,7 @@ enum {
 typedef struct rig_options {
     const char *backend;
     const char *isa;
+    const ingot_profiler *profiler;
     int64_t extra_threads;
     ingot_activations activations;
     bool unfused;

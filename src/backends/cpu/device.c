@@ -9,13 +9,19 @@ ingot_status ingot_cpu_create(ingot_backend *backend, const ingot_config *config
     ingot_cpu_device *device = (ingot_cpu_device *)backend;
     int64_t threads = 0;
     const char *isa_cap = NULL;
+    const void *profiler = NULL;
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_BACKEND_LOGGER), .logger = &backend->logger},
         {INGOT_KEY(INGOT_CPU_THREADS), .integer = &threads, .max = INGOT_MAX_THREADS},
         {INGOT_KEY(INGOT_CPU_ISA), .text = &isa_cap},
+        {INGOT_KEY(INGOT_CPU_PROFILER), .pointer = &profiler},
         {0},
     };
     INGOT_TRY(ingot_config_read(configs, rules, "the cpu backend"));
+    if (profiler) {
+        INGOT_TRY(ingot_struct_read(profiler, &device->profiler, sizeof device->profiler,
+                                    "ingot_profiler"));
+    }
     INGOT_TRY(ingot_isa_choose(isa_cap, &device->isa));
     INGOT_TRY(ingot_pool_create((size_t)threads, &device->pool));
     ingot_log(&backend->logger, INGOT_LOG_INFO, "cpu: %s kernels, %zu threads",

@@ -4,12 +4,14 @@
 
 #include "backends/backend.h"
 #include "base/pool.h"
+#include "ingot/profile.h"
 #include "kernels/kernels.h"
 
 typedef struct ingot_cpu_device {
     ingot_backend base;
     ingot_isa isa;
     ingot_pool *pool;
+    ingot_profiler profiler;
 } ingot_cpu_device;
 
 ingot_status ingot_cpu_create(ingot_backend *backend, const ingot_config *configs);

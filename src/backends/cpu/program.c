@@ -1,5 +1,7 @@
 /* A plan on the CPU: its memory, and its steps one after another. */
+#include "backends/cpu/profile.h"
 #include "backends/cpu/weights.h"
+#include "base/clock.h"
 #include "plan/layout.h"
 
 typedef struct program {
@@ -72,6 +74,31 @@ static ingot_status reserve(void *memory, const int64_t *sizes) {
     return INGOT_OK;
 }
 
+static ingot_status run_step(const program *self, size_t index, const int64_t *sizes) {
+    bool profiled = self->device->profiler.on_step != NULL;
+    uint64_t start_ns = profiled ? ingot_clock_ns() : 0;
+    const ingot_step *step = &self->plan.steps[index];
+    const ingot_node *node = self->schedule->items[step->node];
+    ingot_cpu_launch launch = {
+        .kernel = step->kernel,
+        .args = ingot_step_relocate(step, self->addresses, sizes),
+        .grid = {ingot_dim_value(sizes, step->grid[0]), ingot_dim_value(sizes, step->grid[1])},
+        .scratch = self->scratch.data,
+        .scratch_bytes = self->plan.scratch_bytes,
+    };
+    INGOT_TRY_WITHIN(ingot_cpu_run(self->device, &launch), "node '%s'", node->info.name);
+    if (profiled) {
+        ingot_step_event event = {
+            .step = index,
+            .step_count = self->plan.step_count,
+            .start_ns = start_ns,
+            .duration_ns = ingot_clock_ns() - start_ns,
+        };
+        ingot_cpu_report_step(self->device, node, &launch, sizes, event);
+    }
+    return INGOT_OK;
+}
+
 static ingot_status execute(void *memory, const ingot_arguments *arguments) {
     program *self = memory;
     const ingot_plan *plan = &self->plan;
@@ -83,17 +110,7 @@ static ingot_status execute(void *memory, const ingot_arguments *arguments) {
         }
     }
     for (size_t i = 0; i < plan->step_count; i++) {
-        const ingot_step *step = &plan->steps[i];
-        ingot_cpu_launch launch = {
-            .kernel = step->kernel,
-            .args = ingot_step_relocate(step, self->addresses, arguments->sizes),
-            .grid = {ingot_dim_value(arguments->sizes, step->grid[0]),
-                     ingot_dim_value(arguments->sizes, step->grid[1])},
-            .scratch = self->scratch.data,
-            .scratch_bytes = plan->scratch_bytes,
-        };
-        INGOT_TRY_WITHIN(ingot_cpu_run(self->device, &launch), "node '%s'",
-                         self->schedule->items[step->node]->info.name);
+        INGOT_TRY(run_step(self, i, arguments->sizes));
     }
     return INGOT_OK;
 }

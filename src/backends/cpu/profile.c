@@ -1,0 +1,100 @@
+#include "backends/cpu/profile.h"
+
+#include "backends/cpu/ceilings/loops.h"
+#include "graph/op.h"
+
+enum {
+    MAX_WEIGHTS = 2 * INGOT_MAX_PROJECTIONS, /* each may have a gate */
+    AMX_TILE_ROWS = 16
+};
+
+/* An expert's batches follow each other. */
+static size_t count_experts_used(const ingot_sorted_slots *sorted) {
+    size_t used = 0;
+    size_t previous = SIZE_MAX;
+    for (size_t i = 0; i < sorted->batch_count; i++) {
+        const ingot_expert_batch *batch = &sorted->batches[i];
+        if (batch->first < batch->end && batch->expert != previous) {
+            previous = batch->expert;
+            used++;
+        }
+    }
+    return used;
+}
+
+static void count_matmul(ingot_isa isa, const ingot_linear_args *args, ingot_step_event *event) {
+    event->kind = INGOT_STEP_MATMUL;
+    event->ceiling = args->input.type == INGOT_TYPE_I8 ? INGOT_CEILING_INT8 : INGOT_CEILING_FP32;
+    if (args->tokens == 0) {
+        return;
+    }
+    size_t passes = args->sorted.batches ? count_experts_used(&args->sorted) : 1;
+    for (size_t i = 0; i < args->projection_count; i++) {
+        const ingot_projection *projection = &args->projections[i];
+        size_t matrices = projection->gate == INGOT_GATE_NONE ? 1 : 2;
+        size_t outputs = projection->output.width;
+        size_t panel_bytes = projection->panel_bytes[0] + projection->panel_bytes[1];
+        event->multiply_adds += args->tokens * args->input.width * outputs * matrices;
+        event->bytes_read += passes * ingot_panel_count(outputs) * panel_bytes;
+    }
+    bool fills_tiles = args->tokens >= passes * AMX_TILE_ROWS;
+    if (event->ceiling == INGOT_CEILING_INT8 && fills_tiles &&
+        ingot_ceiling_loops_for(isa)->amx.run) {
+        event->ceiling = INGOT_CEILING_AMX;
+    }
+}
+
+static void count_attention(const ingot_attention_args *args, ingot_step_event *event) {
+    const ingot_paged_cache *cache = &args->cache;
+    uint64_t pairs = 0;      /* of a token and a position that it sees */
+    uint64_t slots_read = 0; /* neighbouring tokens of one sequence share theirs */
+    size_t longest = 0;
+    for (size_t token = 0; token < cache->tokens; token++) {
+        size_t seen = (size_t)cache->positions[token] + 1;
+        pairs += seen;
+        longest = ingot_max(longest, seen);
+        if (token + 1 == cache->tokens || cache->sequences[token + 1] != cache->sequences[token]) {
+            slots_read += longest;
+            longest = 0;
+        }
+    }
+    const size_t products = 2; /* with the keys, then with the values */
+    size_t query_width = cache->kv_heads * args->queries_per_kv * cache->head_size;
+    size_t page_bytes = ingot_page_bytes(cache->keys.type, cache->head_size) +
+                        ingot_page_bytes(cache->values.type, cache->head_size);
+    event->kind = INGOT_STEP_ATTENTION;
+    event->ceiling = INGOT_CEILING_FP32;
+    event->multiply_adds = pairs * products * query_width;
+    event->bytes_read = slots_read * cache->kv_heads * page_bytes / INGOT_PAGE_SLOTS;
+}
+
+static size_t list_weights(const ingot_node *node, const char *names[MAX_WEIGHTS]) {
+    size_t count = 0;
+    for (size_t i = 0; i < ingot_member_count(node) && count < MAX_WEIGHTS; i++) {
+        const ingot_node *member = ingot_member(node, i);
+        if (ingot_op_is_matmul(member->op)) {
+            names[count++] = member->inputs[1]->name;
+        }
+    }
+    return count;
+}
+
+void ingot_cpu_report_step(const ingot_cpu_device *device, const ingot_node *node,
+                           const ingot_cpu_launch *launch, const int64_t *sizes,
+                           ingot_step_event event) {
+    const char *weights[MAX_WEIGHTS];
+    const ingot_shape *shape = &node->outputs[0]->shape;
+    event.struct_size = sizeof event;
+    event.node = node->info.name;
+    event.op = node->info.op;
+    event.kernel = ingot_kernel_name(launch->kernel);
+    event.weights = weights;
+    event.rows = shape->rank > 0 ? ingot_dim_value(sizes, shape->dims[0]) : 1;
+    if (launch->kernel == INGOT_KERNEL_linear_a8 || launch->kernel == INGOT_KERNEL_linear_f32) {
+        event.weight_count = list_weights(node, weights);
+        count_matmul(device->isa, &launch->args.linear, &event);
+    } else if (launch->kernel == INGOT_KERNEL_attention) {
+        count_attention(&launch->args.attention, &event);
+    }
+    device->profiler.on_step(device->profiler.user, &event);
+}
