@@ -17,8 +17,8 @@ define build_in
 	@cmake --build $(1) --parallel $(JOBS)
 endef
 
-.PHONY: all demo test test-c test-sanitized test-python lint format bench bench-kernels install \
-        clean help checked-build llama-cpp build-packages test-packages
+.PHONY: all demo test test-c test-sanitized test-python lint format bench bench-report bench-kernels \
+        install clean help checked-build llama-cpp build-packages test-packages
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot and the library
@@ -57,9 +57,15 @@ format: test-packages $(PYTHON_TOOLS) ## Format the C and the Python in place
 	clang-format -i $(C_FILES)
 	.venv/bin/ruff format --quiet .
 
-bench: all $(PYTHON_TOOLS) ## Time the 1B model; LLAMA_CPP=FOLDER adds a native llama.cpp's bin
+bench: all $(PYTHON_TOOLS) ## Time Ingot against LLAMA_CPP=BIN and IK_LLAMA_CPP=BIN; see docs/performance.md
 	.venv/bin/python bench/compare.py --ingot $(BUILD)/ingot \
-	    $(if $(LLAMA_CPP),--llama-cpp "$(LLAMA_CPP)")
+	    $(if $(LLAMA_CPP),--llama-cpp "$(LLAMA_CPP)") \
+	    $(if $(IK_LLAMA_CPP),--ik-llama-cpp "$(IK_LLAMA_CPP)") \
+	    $(if $(ISA),--isa "$(ISA)") $(if $(ONLY),--only "$(ONLY)") $(BENCH_FLAGS)
+	.venv/bin/python bench/report.py
+
+bench-report: $(PYTHON_TOOLS) ## Rewrite the tables and charts of docs/performance.md from bench/results
+	.venv/bin/python bench/report.py
 
 bench-kernels: checked-build ## Time each kernel on each instruction set
 	$(BUILD)/tests/kernels/kernel_harness time

@@ -1,73 +1,69 @@
-"""Running a program that speaks llama-bench's flags and JSON."""
+"""The programs that are compared. All speak llama-bench's flags and JSON."""
 
-import json
-import os
+import hashlib
 import subprocess
-import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
+from processes import run
 
-@dataclass(frozen=True)
-class Test:
-    prompt: int
-    generated: int
+INGOT = "Ingot"
+LLAMA_CPP = "llama.cpp"
+IK_LLAMA_CPP = "ik_llama.cpp"
+PEERS = (LLAMA_CPP, IK_LLAMA_CPP)
 
-    @property
-    def name(self) -> str:
-        return f"pp{self.prompt}" if self.prompt else f"tg{self.generated}"
-
-    @property
-    def tokens(self) -> int:
-        return self.prompt + self.generated
-
-    @classmethod
-    def parse(cls, name: str) -> "Test":
-        kind, count = name[:2], int(name[2:])
-        if kind not in ("pp", "tg") or count < 1:
-            raise ValueError(name)
-        return cls(count, 0) if kind == "pp" else cls(0, count)
+Flags = tuple[str, ...]
+ATTENTION_FLAGS: tuple[Flags, ...] = (("-fa", "1"), ("-fa", "0"))
 
 
 @dataclass(frozen=True)
-class Measurement:
-    tokens_per_second: float
-    peak_bytes: int
+class Program:
+    name: str
+    executable: Path
+    fixed_arguments: Flags
+    weight_flags: tuple[Flags, ...] = ((),)  # the ways in which it can hold its weights
+    version: str | None = None  # for a program whose results do not state it
+
+    def fingerprint(self) -> str:
+        """Tells one build from another. The path counts, as the kernels may be in a library."""
+        identity = bytes(self.executable.resolve()) + self.executable.read_bytes()
+        return hashlib.sha256(identity).hexdigest()[:12]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Contender:
-    program: str
+    program: Program
     weight_type: str
-    model: Path
-    command: list[str]
-    flag_sets: list[list[str]]  # each is tried, and the best counts
-    results: dict[Test, list[Measurement]] = field(default_factory=dict)
+    flags: Flags = ()
 
-    def measure(self, test: Test, threads: int, repetitions: int) -> None:
-        shared = ["-m", self.model, "-t", threads, "-p", test.prompt, "-n", test.generated]
-        shared += ["-r", repetitions, "-o", "json"]
-        for flags in self.flag_sets:
-            output, peak_bytes = run([*self.command, *map(str, shared), *flags])
-            (row,) = json.loads(output)
-            rate = test.tokens * 1e9 / min(row["samples_ns"])
-            self.results.setdefault(test, []).append(Measurement(rate, peak_bytes))
-
-    def best_rate(self, test: Test) -> float:
-        return max(result.tokens_per_second for result in self.results[test])
-
-    def peak_bytes(self, test: Test) -> int:
-        return max(result.peak_bytes for result in self.results[test])
+    def __str__(self) -> str:
+        return " ".join([self.program.name, self.weight_type, *self.flags])
 
 
-def run(command: list[str]) -> tuple[bytes, int]:
-    """Returns the output and the peak resident memory, mapped files included."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(command, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode != 0:
-            raise SystemExit(f"{command[0]} failed:\n{errors.read().decode(errors='replace')}")
-        return output.read(), usage.ru_maxrss * 1024
+def source_commit() -> str:
+    """Empty outside a git checkout."""
+    root = Path(__file__).resolve().parents[1]
+
+    def git(*arguments: str) -> str:
+        command = ["git", "-C", str(root), *arguments]
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+    if not (root / ".git").exists():
+        return ""
+    edited = git("status", "--porcelain", "src", "include", "cmake", "CMakeLists.txt")
+    return git("rev-parse", "--short", "HEAD") + (" with edits" if edited else "")
+
+
+def ingot(executable: Path) -> Program:
+    release = run([executable, "--version"]).output.split()[-1]
+    version = f"{release} {source_commit()}".strip()
+    return Program(INGOT, executable, ("bench", "--no-warmup"), version=version)
+
+
+def llama_cpp(folder: Path) -> Program:
+    return Program(LLAMA_CPP, folder / "llama-bench", ("--no-warmup",))
+
+
+def ik_llama_cpp(folder: Path) -> Program:
+    """It keeps its warm-up, which is a single token that maps the weights in."""
+    return Program(IK_LLAMA_CPP, folder / "llama-bench", (), (("-rtr", "0"), ("-rtr", "1")))
