@@ -66,6 +66,12 @@ static ingot_status open_path(const char *path, const cli_model_settings *settin
         {INGOT_GRAPH_FUSE, {.integer = !settings->no_fuse}},
     };
     size_t count = 3;
+    if (settings->backend) {
+        configs[count++] = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
+    }
+    if (settings->threads && runs_on_cpu(settings->backend)) {
+        configs[count++] = (ingot_config){INGOT_CPU_THREADS, {.integer = settings->threads}};
+    }
     ingot_profiler profiler;
     if (settings->profile) {
         if (!runs_on_cpu(settings->backend)) {
@@ -73,12 +79,6 @@ static ingot_status open_path(const char *path, const cli_model_settings *settin
         }
         INGOT_TRY(cli_profile_model(path, settings, &profiler));
         configs[count++] = (ingot_config){INGOT_CPU_PROFILER, {.pointer = &profiler}};
-    }
-    if (settings->backend) {
-        configs[count++] = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
-    }
-    if (settings->threads && runs_on_cpu(settings->backend)) {
-        configs[count++] = (ingot_config){INGOT_CPU_THREADS, {.integer = settings->threads}};
     }
     if (settings->chunk) {
         configs[count] = (ingot_config){INGOT_MODEL_CHUNK, {.integer = settings->chunk}};

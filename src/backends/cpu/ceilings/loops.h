@@ -28,14 +28,17 @@ typedef struct ingot_ceiling_loops {
  * processor of the architecture has. All are NULL on an architecture without a file. */
 const ingot_ceiling_loops *ingot_ceiling_loops_for(ingot_isa isa);
 
-/* The body of `read`. The loads are volatile, so they need no arithmetic to keep them. */
-#define INGOT_READ_IN_VECTORS(vector_bytes, data, stream_bytes)                                    \
-    typedef uint64_t vector __attribute__((vector_size(vector_bytes)));                            \
-    for (size_t offset = 0; offset < (stream_bytes); offset += sizeof(vector)) {                   \
-        _Pragma("GCC unroll 4") for (size_t stream = 0; stream < INGOT_READ_STREAMS; stream++) {   \
-            vector loaded = *(const volatile vector *)((data) + stream * (stream_bytes) + offset); \
-            (void)loaded;                                                                          \
-        }                                                                                          \
-    }
+/* The body of `read`. It adds up what it loads, since a kernel too must wait for its data. */
+/* clang-format off */
+#define INGOT_READ_IN_VECTORS(vector_bytes, data, stream_bytes) \
+    typedef uint64_t vector __attribute__((vector_size(vector_bytes))); \
+    vector total = {0}; \
+    for (size_t offset = 0; offset < (stream_bytes); offset += sizeof(vector)) { \
+        for (size_t stream = 0; stream < INGOT_READ_STREAMS; stream++) { \
+            total += *(const vector *)((data) + stream * (stream_bytes) + offset); \
+        } \
+    } \
+    __asm__ volatile("" : : "m"(total));
+/* clang-format on */
 
 #endif
