@@ -67,7 +67,7 @@ static bool run_twin(const kernel_case *test, ingot_kernel_id id, kernel_case *e
 /* Inputs are compared too, so a kernel that changes one is caught. */
 static bool agrees(const kernel_case *test, const kernel_case *expected) {
     bool same = true;
-    for (size_t i = 0; i < test->buffer_count; i++) {
+    for (size_t i = 0; i < expected->buffer_count; i++) {
         const case_buffer *buffer = &test->buffers[i];
         same &= buffer->data == test->scratch ||
                 memcmp(buffer->data, expected->buffers[i].data, buffer->bytes) == 0;

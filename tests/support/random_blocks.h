@@ -20,7 +20,7 @@ static inline void fill_random_blocks(ingot_random *random, ingot_type type, flo
             for (size_t i = 0; i < size.bytes; i++) {
                 block[i] = (uint8_t)ingot_random_next(random);
             }
-            float values[INGOT_LARGEST_BLOCK];
+            float values[INGOT_LARGEST_BLOCK] = {0};
             float largest = 0;
             ingot_decode(type, block, 0, size.elements, values);
             for (size_t i = 0; i < size.elements; i++) {

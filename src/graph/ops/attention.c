@@ -62,8 +62,8 @@ typedef struct cache_entry {
     cached_head value;
 } cache_entry;
 
-static uint16_t saturate_to_f16(float value) {
-    return ingot_f32_to_f16(fabsf(value) > INGOT_F16_MAX ? copysignf(INGOT_F16_MAX, value) : value);
+static float saturate(float value, float limit) {
+    return fabsf(value) > limit ? copysignf(limit, value) : value;
 }
 
 static double load_element(const cached_head *head, size_t element) {
@@ -82,12 +82,14 @@ static void store_head(const cached_head *head, const float *elements) {
     for (size_t i = 0; i < head->size; i++) {
         size_t index = ingot_page_index(head->is_key, head->size, head->slot, i);
         if (head->type == INGOT_TYPE_F16) {
-            halves[index] = saturate_to_f16(elements[i]);
+            halves[index] = ingot_f32_to_f16(saturate(elements[i], INGOT_F16_MAX));
             continue;
         }
-        float peak = ingot_peak(elements + i - i % INGOT_Q8_0_BLOCK, INGOT_Q8_0_BLOCK);
-        halves[ingot_page_scale_index(head->size, head->slot, i)] = saturate_to_f16(peak / 127);
-        ((int8_t *)head->page)[index] = (int8_t)ingot_int8_code(elements[i], peak);
+        const float limit = 127 * INGOT_F16_MAX;
+        float peak =
+            saturate(ingot_peak(elements + i - i % INGOT_Q8_0_BLOCK, INGOT_Q8_0_BLOCK), limit);
+        halves[ingot_page_scale_index(head->size, head->slot, i)] = ingot_f32_to_f16(peak / 127);
+        ((int8_t *)head->page)[index] = (int8_t)ingot_int8_code(saturate(elements[i], limit), peak);
     }
 }
 

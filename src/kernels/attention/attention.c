@@ -1,6 +1,6 @@
 /* Causal attention over the paged cache, with an online softmax: only one page's scores for a
- * tile's queries ever exist. Pages are fixed by absolute position, so a query's arithmetic is the same
- * however the prompt was cut into chunks. */
+ * tile's queries ever exist. Pages are fixed by absolute position, so a query's arithmetic is the
+ * same however the prompt was cut into chunks. */
 #include "kernels/attention/lookup.h"
 #include "kernels/attention/queries.h"
 
@@ -51,7 +51,8 @@ static ingot_cache_half part_of(const ingot_cache_half *half, size_t head_size, 
 
 /* Pages lie anywhere, so the processor cannot guess the next one. */
 static prefetcher fetch_part(const query_set *set, const ingot_cache_half *half, size_t part) {
-    return prefetch_over((uintptr_t)part_at(half, set->head_size, part), ingot_page_bytes(half->type, set->head_size), ingot_ceil_div(set->count, 8));
+    return prefetch_over((uintptr_t)part_at(half, set->head_size, part),
+                         ingot_page_bytes(half->type, set->head_size), 1 + set->count / 8);
 }
 
 static ingot_fault attend_sequence(const ingot_attention_args *args, ingot_range tokens,
@@ -78,7 +79,8 @@ static ingot_fault attend_sequence(const ingot_attention_args *args, ingot_range
             .position = (int32_t)position,
             .slots = ingot_min(SLOTS, last_position + 1 - position),
         };
-        if (position + SLOTS <= last_position && !find_part(cache, tokens.first, position + SLOTS, tile.y, &part)) {
+        if (position + SLOTS <= last_position &&
+            !find_part(cache, tokens.first, position + SLOTS, tile.y, &part)) {
             page.next_keys = fetch_part(&set, &cache->keys, part);
             page.next_values = fetch_part(&set, &cache->values, part);
         }

@@ -219,7 +219,7 @@ static void a_q8_0_cache_saturates(rig *r) {
 static void a_q8_0_cache_keeps_a_nan_but_no_infinity(rig *r) {
     pass_through_q8_0_cache(r, (float[64]){1, INFINITY, [32] = 1, NAN});
     const float *y = rig_data(r, "y");
-    assert_true(isfinite(y[0]) && isfinite(y[1]));
+    assert_true(y[0] == 0 && y[1] == 127 * 65504.0F);
     assert_true(isnan(y[33]));
 }
 
