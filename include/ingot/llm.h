@@ -19,6 +19,10 @@ enum {
     /* integer: the most tokens that one execution takes. The default is 512. It changes the speed
      * and the memory, never a result. */
     INGOT_MODEL_CHUNK = 0x301,
+    /* integer: the ingot_type of the KV cache's keys, and of its values. The default is F16. Q8_0
+     * takes 53% of the memory, and needs a head size that is a multiple of 32. */
+    INGOT_MODEL_KEY_TYPE = 0x302,
+    INGOT_MODEL_VALUE_TYPE = 0x303,
 };
 
 enum {

@@ -11,6 +11,26 @@ ingot_status ingot_stored_tensor_require_supported(const ingot_stored_tensor *te
     return INGOT_OK;
 }
 
+size_t ingot_stored_matrix_count(const ingot_stored_tensor *tensor) {
+    return tensor->rank == 3 ? tensor->shape[0] : 1;
+}
+
+ingot_stored_tensor ingot_stored_matrix(const ingot_stored_tensor *tensor, size_t index) {
+    ingot_stored_tensor matrix = *tensor;
+    if (tensor->rank != 3) {
+        return matrix;
+    }
+    matrix.rank = 2;
+    matrix.shape[0] = tensor->shape[1];
+    matrix.shape[1] = tensor->shape[2];
+    matrix.elements /= tensor->shape[0];
+    matrix.bytes /= tensor->shape[0];
+    matrix.data = tensor->matrices ? tensor->matrices[index]
+                                   : (const uint8_t *)tensor->data + index * matrix.bytes;
+    matrix.matrices = NULL;
+    return matrix;
+}
+
 ingot_status ingot_stored_tensor_measure(ingot_stored_tensor *tensor, size_t block_elements,
                                          size_t block_bytes) {
     size_t row = tensor->rank > 0 ? tensor->shape[tensor->rank - 1] : 1;

@@ -19,10 +19,15 @@ typedef struct ingot_stored_tensor {
     size_t elements;
     const void *data; /* not necessarily aligned */
     size_t bytes;
+    const void *const *matrices; /* if set, a stack's matrices lie apart: here, and not at `data` */
 } ingot_stored_tensor;
 
 /* Fails, naming the tensor and its type, unless the type is supported. */
 ingot_status ingot_stored_tensor_require_supported(const ingot_stored_tensor *tensor);
+
+/* A tensor of rank 3 is a stack of matrices, such as a layer's experts. Any other counts as one. */
+size_t ingot_stored_matrix_count(const ingot_stored_tensor *tensor);
+ingot_stored_tensor ingot_stored_matrix(const ingot_stored_tensor *tensor, size_t index);
 
 /* Sets `elements` and `bytes` from the shape, for a type with blocks of the given size. */
 ingot_status ingot_stored_tensor_measure(ingot_stored_tensor *tensor, size_t block_elements,

@@ -7,8 +7,17 @@
 
 struct ingot_llm_builder;
 
+/* Whose names for architectures and tensors. */
+typedef enum ingot_naming {
+    INGOT_NAMING_TRANSFORMERS,
+    INGOT_NAMING_GGUF,
+    INGOT_NAMING_COUNT
+} ingot_naming;
+
 typedef struct ingot_architecture {
-    const char *name; /* GGUF's general.architecture, and model_type in config.json */
+    const char *name;       /* GGUF's general.architecture */
+    const char *model_type; /* in config.json */
+    bool has_experts;
 
     /* GGUF stores each query and key head with its halves interleaved, so that RoPE's pairs are
      * adjacent. Hugging Face never does. */
@@ -19,7 +28,10 @@ typedef struct ingot_architecture {
 } ingot_architecture;
 
 extern const ingot_architecture ingot_llama;
+extern const ingot_architecture ingot_qwen3;
+extern const ingot_architecture ingot_qwen3moe;
 
-ingot_status ingot_architecture_find(ingot_string name, const ingot_architecture **architecture);
+ingot_status ingot_architecture_find(ingot_string name, ingot_naming naming,
+                                     const ingot_architecture **architecture);
 
 #endif

@@ -3,6 +3,7 @@
 #include "dtype/decode.h"
 #include "dtype/dtype.h"
 #include "graph/graph.h"
+#include "llm/scales.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -64,17 +65,35 @@ static ingot_status take(ingot_llm_builder *b, const char *name, ingot_shape sha
     return INGOT_OK;
 }
 
-static ingot_tensor *constant(ingot_llm_builder *b, const char *name, ingot_shape shape) {
-    const ingot_stored_tensor *stored = NULL;
-    float scale;
-    if (ingot_graph_record(b->graph, take(b, name, shape, &stored)) != INGOT_OK || !stored ||
-        ingot_graph_record(b->graph, ingot_checkpoint_scale(b->checkpoint, stored, &scale)) !=
-            INGOT_OK) {
-        return NULL;
+/* `values` has room for a scale for each of the weight's matrices. */
+static ingot_encoding encoding_of(const ingot_weight_scales *scales, size_t matrices,
+                                  float *values) {
+    bool is_scaled = false;
+    for (size_t i = 0; i < matrices; i++) {
+        values[i] = ingot_weight_scale(scales, i);
+        is_scaled |= values[i] != 1;
     }
-    mark_used(b, ingot_checkpoint_sibling(b->checkpoint, stored, "scale"));
-    /* Only 4-bit activations would need this one. */
-    mark_used(b, ingot_checkpoint_sibling(b->checkpoint, stored, "input_scale"));
+    if (!is_scaled) {
+        return (ingot_encoding){.granularity = INGOT_UNSCALED};
+    }
+    return (ingot_encoding){.granularity = matrices > 1 ? INGOT_PER_AXIS : INGOT_PER_TENSOR,
+                            .scales = values};
+}
+
+static ingot_status add_constant(ingot_llm_builder *b, const char *name, ingot_shape shape,
+                                 ingot_tensor **tensor) {
+    const ingot_stored_tensor *stored = NULL;
+    ingot_weight_scales scales;
+    INGOT_TRY(take(b, name, shape, &stored));
+    INGOT_TRY(ingot_weight_scales_find(&b->checkpoint->tensors, stored, &scales));
+    mark_used(b, scales.weight);
+    mark_used(b, scales.input);
+
+    size_t matrices = ingot_stored_matrix_count(stored);
+    float *scale_values = ingot_alloc(matrices, sizeof *scale_values);
+    if (!scale_values) {
+        return ingot_fail_memory();
+    }
     ingot_constant_desc desc = {
         .struct_size = sizeof desc,
         .name = name,
@@ -83,10 +102,18 @@ static ingot_tensor *constant(ingot_llm_builder *b, const char *name, ingot_shap
         .data = stored->data,
         .bytes = stored->bytes,
         .storage = INGOT_MAPPED_DATA,
-        .encoding = {.granularity = scale == 1 ? INGOT_UNSCALED : INGOT_PER_TENSOR,
-                     .scales = &scale},
+        .encoding = encoding_of(&scales, matrices, scale_values),
+        .input_scale = ingot_input_scale(&scales),
     };
-    return ingot_graph_constant(b->graph, &desc);
+    *tensor = ingot_graph_constant(b->graph, &desc);
+    ingot_free(scale_values);
+    return INGOT_OK;
+}
+
+static ingot_tensor *constant(ingot_llm_builder *b, const char *name, ingot_shape shape) {
+    ingot_tensor *tensor = NULL;
+    ingot_graph_record(b->graph, add_constant(b, name, shape, &tensor));
+    return tensor;
 }
 
 ingot_tensor *ingot_llm_weight(ingot_llm_builder *b, const char *name, ingot_shape shape) {
@@ -117,6 +144,15 @@ ingot_tensor *ingot_llm_heads(ingot_llm_builder *b, ingot_tensor *x, const char 
     ingot_tensor *flat = ingot_llm_project(b, x, name, heads * b->hyper->head_size);
     return ingot_reshape(flat,
                          INGOT_SHAPE(ingot_tensor_shape(x).dims[0], heads, b->hyper->head_size));
+}
+
+ingot_tensor *ingot_llm_experts(ingot_llm_builder *b, ingot_tensor *x, ingot_tensor *choices,
+                                const char *name, int64_t outputs) {
+    if (!x) {
+        return NULL;
+    }
+    ingot_shape shape = INGOT_SHAPE(b->hyper->experts, outputs, ingot_last_dim(x));
+    return ingot_expert_linear(x, ingot_llm_weight(b, name, shape), choices);
 }
 
 static ingot_status compute_frequencies(ingot_llm_builder *b, float *frequencies, size_t pairs) {
@@ -153,12 +189,12 @@ ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *b) {
     return ingot_rotary_angles(b->ports.positions, table);
 }
 
-static ingot_tensor *add_cache(ingot_llm_builder *b, const char *name, ingot_shape shape) {
+static ingot_tensor *add_cache(ingot_llm_builder *b, const char *name, ingot_type type,
+                               ingot_shape shape) {
     ingot_llm_ports *ports = &b->ports;
     ingot_graph_record(b->graph,
                        INGOT_GROW(ports->caches, ports->cache_capacity, ports->cache_count + 1));
-    ingot_tensor *state =
-        ingot_graph_state(b->graph, name_of(b, name, "").text, INGOT_TYPE_F16, shape);
+    ingot_tensor *state = ingot_graph_state(b->graph, name_of(b, name, "").text, type, shape);
     if (state) {
         ports->caches[ports->cache_count++] = state;
     }
@@ -171,12 +207,15 @@ ingot_kv_pages ingot_llm_cache(ingot_llm_builder *b) {
     ingot_kv_pages cache = {.positions = b->ports.positions,
                             .sequences = b->ports.sequences,
                             .page_table = b->ports.page_table};
-    cache.keys = add_cache(b, "keys", INGOT_SHAPE(b->pages, heads, size, INGOT_PAGE_TOKENS));
-    cache.values = add_cache(b, "values", INGOT_SHAPE(b->pages, heads, INGOT_PAGE_TOKENS, size));
+    cache.keys = add_cache(b, "keys", b->options->key_type,
+                           INGOT_SHAPE(b->pages, heads, size, INGOT_PAGE_TOKENS));
+    cache.values = add_cache(b, "values", b->options->value_type,
+                             INGOT_SHAPE(b->pages, heads, INGOT_PAGE_TOKENS, size));
     return cache;
 }
 
-static void declare_inputs(ingot_llm_builder *b, int64_t chunk) {
+static void declare_inputs(ingot_llm_builder *b) {
+    int64_t chunk = b->options->chunk;
     ingot_graph *graph = b->graph;
     ingot_dim tokens = ingot_graph_symbol(graph, "tokens", chunk);
     ingot_dim logit_rows = ingot_graph_symbol(graph, "logit_rows", chunk);
@@ -193,9 +232,21 @@ static void declare_inputs(ingot_llm_builder *b, int64_t chunk) {
     b->ports.logit_rows = ingot_graph_input(graph, "logit_rows", type, INGOT_SHAPE(logit_rows));
 }
 
-static ingot_status build(ingot_llm_builder *b, int64_t chunk) {
+static ingot_status check_cache_type(const ingot_llm_builder *b, ingot_type type) {
+    size_t block = ingot_type_lookup(type)->block_elements;
+    if ((size_t)b->hyper->head_size % block != 0) {
+        return ingot_fail(INGOT_UNSUPPORTED,
+                          "a %s cache needs a head size that is a multiple of %zu, found %" PRId64,
+                          ingot_type_name(type), block, b->hyper->head_size);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status build(ingot_llm_builder *b) {
     const ingot_checkpoint *checkpoint = b->checkpoint;
-    declare_inputs(b, chunk);
+    INGOT_TRY(check_cache_type(b, b->options->key_type));
+    INGOT_TRY(check_cache_type(b, b->options->value_type));
+    declare_inputs(b);
     b->ports.logits = ingot_graph_output(checkpoint->architecture->build(b), "logits");
     INGOT_TRY(ingot_graph_status(b->graph));
 
@@ -211,12 +262,12 @@ static ingot_status build(ingot_llm_builder *b, int64_t chunk) {
     return INGOT_OK;
 }
 
-ingot_status ingot_llm_build(const ingot_checkpoint *checkpoint, ingot_graph *graph, int64_t chunk,
-                             ingot_llm_ports *ports) {
+ingot_status ingot_llm_build(const ingot_checkpoint *checkpoint, ingot_graph *graph,
+                             const ingot_llm_options *options, ingot_llm_ports *ports) {
     ingot_llm_builder builder = {
-        .graph = graph, .checkpoint = checkpoint, .hyper = &checkpoint->hyper};
+        .graph = graph, .checkpoint = checkpoint, .hyper = &checkpoint->hyper, .options = options};
     builder.used = ingot_alloc(checkpoint->tensors.count, sizeof *builder.used);
-    ingot_status status = builder.used ? build(&builder, chunk) : ingot_fail_memory();
+    ingot_status status = builder.used ? build(&builder) : ingot_fail_memory();
     ingot_free(builder.used);
     *ports = builder.ports;
     return status == INGOT_OK ? INGOT_OK : ingot_fail_within(status, "%s", checkpoint->path);

@@ -19,21 +19,27 @@ typedef struct ingot_llm_ports {
     size_t cache_capacity;
 } ingot_llm_ports;
 
+typedef struct ingot_llm_options {
+    int64_t chunk;       /* the most tokens at a time */
+    ingot_type key_type; /* of the KV cache */
+    ingot_type value_type;
+} ingot_llm_options;
+
 typedef struct ingot_llm_builder {
     ingot_graph *graph;
     const ingot_checkpoint *checkpoint;
     const ingot_hyperparameters *hyper;
+    const ingot_llm_options *options;
     ingot_llm_ports ports;
     ingot_dim pages;
     char prefix[32]; /* of the current layer's names */
     bool *used;      /* by the checkpoint's tensors */
 } ingot_llm_builder;
 
-/* Builds the model for up to `chunk` tokens at a time, and checks that it takes exactly the
- * checkpoint's tensors. Errors name the file. The caller frees ports->caches, after a failure too.
- */
-ingot_status ingot_llm_build(const ingot_checkpoint *checkpoint, ingot_graph *graph, int64_t chunk,
-                             ingot_llm_ports *ports);
+/* Builds the model, and checks that it takes exactly the checkpoint's tensors. Errors name the
+ * file. The caller frees ports->caches, after a failure too. */
+ingot_status ingot_llm_build(const ingot_checkpoint *checkpoint, ingot_graph *graph,
+                             const ingot_llm_options *options, ingot_llm_ports *ports);
 
 /* Names below are within the layer, "blk.<layer>.", or global, and lack ".weight". */
 void ingot_llm_enter_layer(ingot_llm_builder *builder, int64_t layer);
@@ -41,7 +47,7 @@ void ingot_llm_leave_layers(ingot_llm_builder *builder);
 
 bool ingot_llm_has_weight(const ingot_llm_builder *builder, const char *name);
 
-/* With its tensor scale, if it has one. */
+/* With its scales, if it has any. */
 ingot_tensor *ingot_llm_weight(ingot_llm_builder *builder, const char *name, ingot_shape shape);
 
 ingot_tensor *ingot_llm_norm(ingot_llm_builder *builder, ingot_tensor *x, const char *name);
@@ -53,6 +59,10 @@ ingot_tensor *ingot_llm_project(ingot_llm_builder *builder, ingot_tensor *x, con
 /* The same, as [tokens, heads, head_size]. */
 ingot_tensor *ingot_llm_heads(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
                               int64_t heads);
+
+/* The linear layers of the experts in choices [tokens, used], as [tokens, used, outputs]. */
+ingot_tensor *ingot_llm_experts(ingot_llm_builder *builder, ingot_tensor *x, ingot_tensor *choices,
+                                const char *name, int64_t outputs);
 
 ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *builder);
 

@@ -1,26 +1,22 @@
 #include "llm/checkpoint.h"
 
-#include "dtype/decode.h"
-#include "dtype/dtype.h"
 #include "formats/sniff.h"
 #include "text/tokenizer_gguf.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static ingot_status describe_gguf(ingot_checkpoint *checkpoint) {
     const ingot_gguf *file = checkpoint->gguf;
     ingot_string name;
     INGOT_TRY(ingot_gguf_get_string(file, "general.architecture", &name));
-    INGOT_TRY(ingot_architecture_find(name, &checkpoint->architecture));
+    INGOT_TRY(ingot_architecture_find(name, INGOT_NAMING_GGUF, &checkpoint->architecture));
     const ingot_gguf_entry *parts = ingot_gguf_find(file, "split.count");
     if (parts && parts->count == 1 && parts->kind != INGOT_GGUF_STRING &&
         ingot_gguf_real_at(parts, 0) > 1) {
         return ingot_fail(INGOT_UNSUPPORTED,
                           "it is one part of a split model; merge the parts first");
     }
-    INGOT_TRY(
-        ingot_hyperparameters_from_gguf(file, checkpoint->architecture->name, &checkpoint->hyper));
+    INGOT_TRY(ingot_hyperparameters_from_gguf(file, checkpoint->architecture, &checkpoint->hyper));
     checkpoint->hyper.rope_adjacent = checkpoint->architecture->gguf_interleaves_heads;
     for (size_t i = 0; i < file->tensors.count; i++) {
         INGOT_TRY(ingot_tensor_table_add(&checkpoint->tensors, &file->tensors.items[i]));
@@ -59,31 +55,4 @@ ingot_status ingot_checkpoint_tokenizer(const ingot_checkpoint *checkpoint,
                                         ingot_tokenizer **tokenizer) {
     return checkpoint->gguf ? ingot_tokenizer_from_gguf(checkpoint->gguf, tokenizer)
                             : ingot_tokenizer_open(checkpoint->path, tokenizer);
-}
-
-const ingot_stored_tensor *ingot_checkpoint_sibling(const ingot_checkpoint *checkpoint,
-                                                    const ingot_stored_tensor *weight,
-                                                    const char *suffix) {
-    char name[128];
-    int stem = (int)strlen(weight->name) - (int)strlen("weight");
-    if (!ingot_string_ends_with(ingot_string_of(weight->name), ".weight") ||
-        snprintf(name, sizeof name, "%.*s%s", stem, weight->name, suffix) >= (int)sizeof name) {
-        return NULL;
-    }
-    return ingot_tensor_table_find(&checkpoint->tensors, name);
-}
-
-ingot_status ingot_checkpoint_scale(const ingot_checkpoint *checkpoint,
-                                    const ingot_stored_tensor *tensor, float *scale) {
-    const ingot_stored_tensor *stored = ingot_checkpoint_sibling(checkpoint, tensor, "scale");
-    *scale = 1;
-    if (!stored) {
-        return INGOT_OK;
-    }
-    if (!stored->supported || !ingot_type_is_real(stored->type) || stored->elements != 1) {
-        return ingot_fail(INGOT_BAD_FILE, "tensor '%s': expected one float, found %zu of %s",
-                          stored->name, stored->elements, stored->type_name);
-    }
-    ingot_decode(stored->type, stored->data, 0, 1, scale);
-    return INGOT_OK;
 }

@@ -39,13 +39,4 @@ ingot_weight_name ingot_checkpoint_stored_name(const ingot_checkpoint *checkpoin
 ingot_status ingot_checkpoint_tokenizer(const ingot_checkpoint *checkpoint,
                                         ingot_tokenizer **tokenizer);
 
-/* "blk.0.attn_q.scale" for "blk.0.attn_q.weight" and "scale"; NULL if the model has none. */
-const ingot_stored_tensor *ingot_checkpoint_sibling(const ingot_checkpoint *checkpoint,
-                                                    const ingot_stored_tensor *weight,
-                                                    const char *suffix);
-
-/* What multiplies the tensor: the value of its ".scale", or 1. */
-ingot_status ingot_checkpoint_scale(const ingot_checkpoint *checkpoint,
-                                    const ingot_stored_tensor *tensor, float *scale);
-
 #endif

@@ -140,7 +140,8 @@ static ingot_status read_config(ingot_checkpoint *checkpoint, const ingot_json *
     if (!model_type) {
         return ingot_fail(INGOT_BAD_FILE, "model_type is missing");
     }
-    INGOT_TRY(ingot_architecture_find(ingot_string_of(model_type), &checkpoint->architecture));
+    INGOT_TRY(ingot_architecture_find(ingot_string_of(model_type), INGOT_NAMING_TRANSFORMERS,
+                                      &checkpoint->architecture));
     if (activation && strcmp(activation, "silu") != 0 && strcmp(activation, "swish") != 0) {
         return ingot_fail(INGOT_UNSUPPORTED, "the activation '%.200s' is not supported",
                           activation);
@@ -150,7 +151,8 @@ static ingot_status read_config(ingot_checkpoint *checkpoint, const ingot_json *
             INGOT_UNSUPPORTED,
             "quantized safetensors are not supported; use the model in F32, F16 or BF16");
     }
-    INGOT_TRY(ingot_hyperparameters_from_json(config, &checkpoint->hyper));
+    INGOT_TRY(
+        ingot_hyperparameters_from_json(config, checkpoint->architecture, &checkpoint->hyper));
     return read_rope_scaling(checkpoint, config);
 }
 

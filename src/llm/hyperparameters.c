@@ -9,6 +9,8 @@ typedef struct field {
     size_t offset;
     bool is_real;
     bool is_optional; /* complete() has its default */
+    bool is_for_experts;
+    const char *json_alias; /* what transformers 5 saves it as, or NULL */
 } field;
 
 #define MEMBER(name) .offset = offsetof(ingot_hyperparameters, name)
@@ -25,16 +27,25 @@ static const field fields[] = {
     {"attention.layer_norm_rms_epsilon", "rms_norm_eps", MEMBER(norm_epsilon), .is_real = true},
     {"rope.dimension_count", NULL, MEMBER(rotary_size), .is_optional = true},
     {"rope.freq_base", "rope_theta", MEMBER(rope_base), .is_real = true, .is_optional = true},
+    {"expert_count", "num_experts", MEMBER(experts), .is_for_experts = true,
+     .json_alias = "num_local_experts"},
+    {"expert_used_count", "num_experts_per_tok", MEMBER(experts_used), .is_for_experts = true},
+    {"expert_feed_forward_length", "moe_intermediate_size", MEMBER(expert_width),
+     .is_for_experts = true, .is_optional = true},
     {"vocab_size", "vocab_size", MEMBER(vocabulary), .is_optional = true},
 };
+
+static bool applies(const field *row, const ingot_architecture *architecture) {
+    return !row->is_for_experts || architecture->has_experts;
+}
 
 typedef struct gguf_key {
     char text[128];
 } gguf_key;
 
-static gguf_key key_of(const char *architecture, const char *suffix) {
+static gguf_key key_of(const ingot_architecture *architecture, const char *suffix) {
     gguf_key key;
-    snprintf(key.text, sizeof key.text, "%s.%s", architecture, suffix);
+    snprintf(key.text, sizeof key.text, "%s.%s", architecture->name, suffix);
     return key;
 }
 
@@ -58,6 +69,13 @@ static ingot_status complete(ingot_hyperparameters *h) {
     h->head_size = h->head_size ? h->head_size : h->width / h->heads;
     h->rotary_size = h->rotary_size ? h->rotary_size : h->head_size;
     h->rope_base = h->rope_base != 0 ? h->rope_base : 10000;
+    if (h->experts_used > h->experts) {
+        return ingot_fail(INGOT_BAD_FILE, "a token cannot use %zu of %zu experts",
+                          (size_t)h->experts_used, (size_t)h->experts);
+    }
+    if (h->experts_used > 0 && h->expert_width == 0) {
+        h->expert_width = h->ffn_width / h->experts_used;
+    }
     if (h->heads % h->kv_heads != 0) {
         return ingot_fail(INGOT_BAD_FILE, "%zu heads are no multiple of %zu KV heads",
                           (size_t)h->heads, (size_t)h->kv_heads);
@@ -72,8 +90,8 @@ static ingot_status complete(ingot_hyperparameters *h) {
     return INGOT_OK;
 }
 
-static ingot_status read_gguf_stretch(const ingot_gguf *file, const char *architecture,
-                                      double *stretch) {
+static ingot_status read_gguf_stretch(const ingot_gguf *file,
+                                      const ingot_architecture *architecture, double *stretch) {
     gguf_key type_key = key_of(architecture, "rope.scaling.type");
     ingot_string type = ingot_string_of("linear");
     if (ingot_gguf_find(file, type_key.text)) {
@@ -98,12 +116,35 @@ static ingot_status read_gguf_stretch(const ingot_gguf *file, const char *archit
     return INGOT_OK;
 }
 
-ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file, const char *architecture,
+static ingot_status refuse_gguf_variants(const ingot_gguf *file,
+                                         const ingot_architecture *architecture, int64_t context) {
+    gguf_key window_key = key_of(architecture, "attention.sliding_window");
+    int64_t window = 0;
+    if (ingot_gguf_find(file, window_key.text)) {
+        INGOT_TRY(ingot_gguf_get_integer(file, window_key.text, &window));
+    }
+    if (window > 0 && window < context) {
+        return ingot_fail(INGOT_UNSUPPORTED, "%s: sliding windows are not supported",
+                          window_key.text);
+    }
+    gguf_key norm_key = key_of(architecture, "expert_weights_norm");
+    bool normalizes = true;
+    if (architecture->has_experts && ingot_gguf_find(file, norm_key.text)) {
+        INGOT_TRY(ingot_gguf_get_bool(file, norm_key.text, &normalizes));
+    }
+    if (!normalizes) {
+        return ingot_fail(INGOT_UNSUPPORTED, "%s: only true is supported", norm_key.text);
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file,
+                                             const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper) {
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
         gguf_key key = key_of(architecture, row->gguf_key);
         double value;
-        if (!row->is_optional || ingot_gguf_find(file, key.text)) {
+        if (applies(row, architecture) && (!row->is_optional || ingot_gguf_find(file, key.text))) {
             INGOT_TRY(ingot_gguf_get_real(file, key.text, &value));
             INGOT_TRY(set_field(row, key.text, value, hyper));
         }
@@ -112,19 +153,24 @@ ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file, const char 
     if (hyper->vocabulary == 0 && embedding && embedding->rank == 2) {
         hyper->vocabulary = (int64_t)embedding->shape[0];
     }
+    INGOT_TRY(refuse_gguf_variants(file, architecture, hyper->context));
     INGOT_TRY(read_gguf_stretch(file, architecture, &hyper->rope_stretch));
     return complete(hyper);
 }
 
 ingot_status ingot_hyperparameters_from_json(const ingot_json *config,
+                                             const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper) {
     const ingot_json *rope = ingot_json_get(config, "rope_parameters"); /* since transformers 5 */
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
-        if (!row->json_key) {
+        if (!row->json_key || !applies(row, architecture)) {
             continue;
         }
         const ingot_json *json = ingot_json_get(rope, row->json_key);
         json = json ? json : ingot_json_get(config, row->json_key);
+        if (!json && row->json_alias) {
+            json = ingot_json_get(config, row->json_alias);
+        }
         double value;
         if (ingot_json_number(json, &value)) {
             INGOT_TRY(set_field(row, row->json_key, value, hyper));
@@ -138,8 +184,12 @@ ingot_status ingot_hyperparameters_from_json(const ingot_json *config,
 }
 
 ingot_status ingot_hyperparameters_write(const ingot_hyperparameters *hyper,
-                                         const char *architecture, ingot_gguf_writer *writer) {
+                                         const ingot_architecture *architecture,
+                                         ingot_gguf_writer *writer) {
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
+        if (!applies(row, architecture)) {
+            continue;
+        }
         gguf_key key = key_of(architecture, row->gguf_key);
         const void *member = (const char *)hyper + row->offset;
         INGOT_TRY(row->is_real

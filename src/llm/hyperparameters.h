@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "formats/gguf_writer.h"
+#include "llm/architecture.h"
 
 enum {
     INGOT_MAX_MODEL_SIZE = 1 << 24 /* for each of the sizes below */
@@ -17,6 +18,9 @@ typedef struct ingot_hyperparameters {
     int64_t kv_heads;
     int64_t head_size;
     int64_t rotary_size; /* the leading part of a head that RoPE turns */
+    int64_t experts;     /* these three are zero in a dense model */
+    int64_t experts_used;
+    int64_t expert_width;
     int64_t vocabulary;
     int64_t context;
     double norm_epsilon;
@@ -26,13 +30,16 @@ typedef struct ingot_hyperparameters {
 } ingot_hyperparameters;
 
 /* These fill a zeroed struct, apart from `rope_adjacent`. Errors name the key. */
-ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file, const char *architecture,
+ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file,
+                                             const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper);
 ingot_status ingot_hyperparameters_from_json(const ingot_json *config,
+                                             const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper);
 
 ingot_status ingot_hyperparameters_write(const ingot_hyperparameters *hyper,
-                                         const char *architecture, ingot_gguf_writer *writer);
+                                         const ingot_architecture *architecture,
+                                         ingot_gguf_writer *writer);
 
 /* Radians a position of RoPE's pair `pair`, before any scaling. */
 double ingot_rope_frequency(const ingot_hyperparameters *hyper, size_t pair);

@@ -61,27 +61,48 @@ static void describe(ingot_model *model, size_t chunk) {
     }
 }
 
+static ingot_status read_cache_type(const char *key, int64_t value, ingot_type *type) {
+    *type = (ingot_type)value;
+    if (*type != INGOT_TYPE_F16 && *type != INGOT_TYPE_Q8_0) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "%s: expected f16 or q8_0, found %s", key,
+                          ingot_type_name(*type));
+    }
+    return INGOT_OK;
+}
+
+static ingot_status read_configs(const ingot_config *configs, const char **backend,
+                                 ingot_llm_options *options) {
+    int64_t key_type = INGOT_TYPE_F16;
+    int64_t value_type = INGOT_TYPE_F16;
+    const ingot_config_rule rules[] = {
+        {INGOT_KEY(INGOT_MODEL_BACKEND), .text = backend},
+        {INGOT_KEY(INGOT_MODEL_CHUNK), .integer = &options->chunk, .min = 1,
+         .max = INGOT_MAX_CHUNK},
+        {INGOT_KEY(INGOT_MODEL_KEY_TYPE), .integer = &key_type, .max = INGOT_TYPE_COUNT - 1},
+        {INGOT_KEY(INGOT_MODEL_VALUE_TYPE), .integer = &value_type, .max = INGOT_TYPE_COUNT - 1},
+        {0},
+    };
+    INGOT_TRY(ingot_config_read(configs, rules, "a model"));
+    INGOT_TRY(read_cache_type("INGOT_MODEL_KEY_TYPE", key_type, &options->key_type));
+    return read_cache_type("INGOT_MODEL_VALUE_TYPE", value_type, &options->value_type);
+}
+
 static ingot_status load(const char *path, const ingot_config *configs, ingot_model *model) {
     sorted_configs sorted = {0};
     const char *backend = NULL;
-    int64_t chunk = DEFAULT_CHUNK;
-    const ingot_config_rule rules[] = {
-        {INGOT_KEY(INGOT_MODEL_BACKEND), .text = &backend},
-        {INGOT_KEY(INGOT_MODEL_CHUNK), .integer = &chunk, .min = 1, .max = INGOT_MAX_CHUNK},
-        {0},
-    };
+    ingot_llm_options options = {.chunk = DEFAULT_CHUNK};
     INGOT_TRY(sort_configs(configs, &sorted));
-    INGOT_TRY(ingot_config_read(sorted.model, rules, "a model"));
+    INGOT_TRY(read_configs(sorted.model, &backend, &options));
     INGOT_TRY(ingot_backend_create(backend, sorted.backend, &model->backend));
     INGOT_TRY(ingot_context_create(model->backend, NULL, &model->context));
     INGOT_TRY(ingot_graph_create(model->context, "model", sorted.graph, &model->graph));
 
     INGOT_TRY(ingot_checkpoint_open(path, &model->checkpoint));
-    INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, chunk, &model->ports));
+    INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, &options, &model->ports));
     model->tokenizer_status = ingot_checkpoint_tokenizer(&model->checkpoint, &model->tokenizer);
     snprintf(model->tokenizer_error, sizeof model->tokenizer_error, "%s", ingot_last_error());
     INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
-    describe(model, (size_t)chunk);
+    describe(model, (size_t)options.chunk);
     return INGOT_OK;
 }
 

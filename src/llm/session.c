@@ -3,6 +3,7 @@
 
 #include "base/config.h"
 #include "base/size.h"
+#include "dtype/dtype.h"
 
 #include <inttypes.h>
 
@@ -27,15 +28,17 @@ static ingot_status bind_caches(ingot_session *session) {
     size_t total = 0;
     for (size_t i = 0; i < ports->cache_count; i++) {
         ingot_binding *binding = &bindings[i];
-        *binding = (ingot_binding){ports->caches[i], NULL, sizeof(uint16_t),
-                                   ingot_tensor_shape(ports->caches[i])};
+        *binding = (ingot_binding){.tensor = ports->caches[i],
+                                   .shape = ingot_tensor_shape(ports->caches[i])};
         binding->shape.dims[0] = (ingot_dim)(session->pages.sequences * session->pages.width);
+        size_t elements = 1;
         bool fits = true;
         for (size_t axis = 0; axis < binding->shape.rank; axis++) {
-            fits &=
-                ingot_size_mul(binding->bytes, (size_t)binding->shape.dims[axis], &binding->bytes);
+            fits &= ingot_size_mul(elements, (size_t)binding->shape.dims[axis], &elements);
         }
-        if (!fits || !ingot_size_add(total, binding->bytes, &total)) {
+        if (!fits ||
+            !ingot_type_bytes(ingot_tensor_type(binding->tensor), elements, &binding->bytes) ||
+            !ingot_size_add(total, binding->bytes, &total)) {
             return ingot_fail_memory();
         }
     }

@@ -1,4 +1,4 @@
-/* Converting one tensor, a batch of rows at a time, on all threads. */
+/* Converting one matrix or vector, a batch of rows at a time, on all threads. */
 #ifndef INGOT_QUANTIZE_CONVERT_H
 #define INGOT_QUANTIZE_CONVERT_H
 

@@ -25,7 +25,7 @@ static ingot_status describe_folder(const ingot_checkpoint *checkpoint, const in
                                     ingot_gguf_writer *writer) {
     const char *architecture = checkpoint->architecture->name;
     INGOT_TRY(ingot_gguf_set_string(writer, "general.architecture", ingot_string_of(architecture)));
-    INGOT_TRY(ingot_hyperparameters_write(&checkpoint->hyper, architecture, writer));
+    INGOT_TRY(ingot_hyperparameters_write(&checkpoint->hyper, checkpoint->architecture, writer));
     if (!has_tokenizer_files(checkpoint->path)) {
         ingot_log(logger, INGOT_LOG_WARNING, "%s has no tokenizer, so the new file has none",
                   checkpoint->path);

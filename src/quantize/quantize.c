@@ -3,8 +3,10 @@
 
 #include "base/config.h"
 #include "base/size.h"
+#include "dtype/decode.h"
 #include "dtype/dtype.h"
 #include "llm/builder.h"
+#include "llm/scales.h"
 #include "quantize/convert.h"
 #include "quantize/metadata.h"
 
@@ -14,15 +16,26 @@ enum {
     BATCH_BYTES = 2 << 20
 };
 
+/* One tensor of the new file, and what is written after it. */
+typedef struct planned_tensor {
+    const ingot_stored_tensor *source;
+    ingot_weight_scales source_scales;
+    ingot_type type;
+    bool has_scale;
+    bool keeps_input_scale;
+} planned_tensor;
+
 typedef struct quantizer {
     ingot_quantization request;
     ingot_checkpoint checkpoint;
     ingot_pool *pool;
     ingot_gguf_writer *writer;
-    ingot_conversion *conversions;
+    planned_tensor *plan;
     size_t count;
     uint8_t *batch;
     size_t batch_capacity;
+    float *scales; /* of the current tensor's matrices */
+    size_t scale_capacity;
     uint64_t done;
     uint64_t total;
 } quantizer;
@@ -33,21 +46,23 @@ static ingot_status check_model(const ingot_checkpoint *checkpoint) {
     ingot_context *context = NULL;
     ingot_graph *graph = NULL;
     ingot_llm_ports ports = {0};
+    const ingot_llm_options options = {1, INGOT_TYPE_F16, INGOT_TYPE_F16};
     ingot_status status = ingot_backend_create("reference", NULL, &backend);
     status = status ? status : ingot_context_create(backend, NULL, &context);
     status = status ? status : ingot_graph_create(context, "model", NULL, &graph);
-    status = status ? status : ingot_llm_build(checkpoint, graph, 1, &ports);
+    status = status ? status : ingot_llm_build(checkpoint, graph, &options, &ports);
     ingot_free(ports.caches);
     ingot_context_free(context);
     ingot_backend_free(backend);
     return status;
 }
 
-/* Norms and biases are small and stay exact. The embedding and the output layer suffer most from
- * four bits and get eight. Rows that are not whole blocks take the next wider type. */
+/* Norms and biases are small and stay exact, and so does a router, whose errors would change the
+ * experts chosen. The embedding and the output layer suffer most from four bits and get eight. Rows
+ * that are not whole blocks take the next wider type. */
 static ingot_type choose_type(const quantizer *q, const ingot_stored_tensor *tensor) {
     ingot_type type = q->request.type;
-    if (tensor->rank < 2) {
+    if (tensor->rank < 2 || strstr(tensor->name, ".ffn_gate_inp.")) {
         return INGOT_TYPE_F32;
     }
     if (type == INGOT_TYPE_NVFP4 &&
@@ -55,13 +70,14 @@ static ingot_type choose_type(const quantizer *q, const ingot_stored_tensor *ten
         type = INGOT_TYPE_Q8_0;
     }
     ingot_type wanted = type;
-    while (tensor->shape[1] % ingot_type_lookup(type)->block_elements != 0) {
+    size_t row = tensor->shape[tensor->rank - 1];
+    while (row % ingot_type_lookup(type)->block_elements != 0) {
         type = type == INGOT_TYPE_NVFP4 ? INGOT_TYPE_Q8_0 : INGOT_TYPE_F16;
     }
     if (type != wanted) {
         ingot_log(q->request.logger, INGOT_LOG_WARNING,
                   "%s is stored as %s: its rows of %zu are not whole %s blocks", tensor->name,
-                  ingot_type_name(type), tensor->shape[1], ingot_type_name(wanted));
+                  ingot_type_name(type), row, ingot_type_name(wanted));
     }
     return type;
 }
@@ -73,43 +89,51 @@ static size_t interleaved_head(const ingot_checkpoint *checkpoint, const char *n
     return is_rotated && differs ? (size_t)checkpoint->hyper.head_size : 0;
 }
 
-static ingot_status declare(quantizer *q, const ingot_stored_tensor *tensor) {
-    ingot_conversion *conversion = &q->conversions[q->count++];
-    *conversion = (ingot_conversion){
-        .source = tensor,
-        .interleaved_head = interleaved_head(&q->checkpoint, tensor->name),
-        .type = choose_type(q, tensor),
-    };
-    q->total += tensor->elements;
-    INGOT_TRY(ingot_checkpoint_scale(&q->checkpoint, tensor, &conversion->source_scale));
-    INGOT_TRY(ingot_gguf_declare_tensor(q->writer, tensor->name, conversion->type, tensor->rank,
-                                        tensor->shape));
-    if (conversion->type != INGOT_TYPE_NVFP4) {
-        return INGOT_OK;
-    }
-    int stem = (int)(strlen(tensor->name) - strlen("weight"));
-    const char *name = ingot_arena_format(&q->checkpoint.arena, "%.*sscale", stem, tensor->name);
-    return name ? ingot_gguf_declare_tensor(q->writer, name, INGOT_TYPE_F32, 1, &(size_t){1})
+static ingot_status declare_scales(quantizer *q, const ingot_stored_tensor *weight,
+                                   const char *suffix) {
+    int stem = (int)(strlen(weight->name) - strlen("weight"));
+    const char *name =
+        ingot_arena_format(&q->checkpoint.arena, "%.*s%s", stem, weight->name, suffix);
+    size_t count = ingot_stored_matrix_count(weight);
+    return name ? ingot_gguf_declare_tensor(q->writer, name, INGOT_TYPE_F32, 1, &count)
                 : ingot_fail_memory();
+}
+
+static ingot_status declare(quantizer *q, const ingot_stored_tensor *tensor) {
+    planned_tensor *planned = &q->plan[q->count++];
+    *planned = (planned_tensor){.source = tensor, .type = choose_type(q, tensor)};
+    INGOT_TRY(ingot_weight_scales_find(&q->checkpoint.tensors, tensor, &planned->source_scales));
+    planned->has_scale = planned->type == INGOT_TYPE_NVFP4;
+    /* It describes the activations, which stay the same, but only NVFP4 weights have a use for it.
+     */
+    planned->keeps_input_scale = planned->has_scale && planned->source_scales.input;
+    q->total += tensor->elements;
+
+    INGOT_TRY(ingot_gguf_declare_tensor(q->writer, tensor->name, planned->type, tensor->rank,
+                                        tensor->shape));
+    if (planned->has_scale) {
+        INGOT_TRY(declare_scales(q, tensor, "scale"));
+    }
+    return planned->keeps_input_scale ? declare_scales(q, tensor, "input_scale") : INGOT_OK;
 }
 
 static ingot_status declare_all(quantizer *q) {
     const ingot_tensor_table *tensors = &q->checkpoint.tensors;
-    q->conversions = ingot_alloc(tensors->count, sizeof *q->conversions);
-    if (!q->conversions) {
+    q->plan = ingot_alloc(tensors->count, sizeof *q->plan);
+    if (!q->plan) {
         return ingot_fail_memory();
     }
     for (size_t i = 0; i < tensors->count; i++) {
         ingot_string name = ingot_string_of(tensors->items[i].name);
         if (!ingot_string_ends_with(name, ".scale") &&
             !ingot_string_ends_with(name, ".input_scale")) {
-            INGOT_TRY(declare(q, &tensors->items[i])); /* old scales are folded in or outdated */
+            INGOT_TRY(declare(q, &tensors->items[i])); /* its scales go with it */
         }
     }
     return INGOT_OK;
 }
 
-static ingot_status write_tensor(quantizer *q, ingot_conversion *conversion) {
+static ingot_status write_matrix(quantizer *q, ingot_conversion *conversion) {
     const ingot_stored_tensor *source = conversion->source;
     INGOT_TRY_WITHIN(ingot_conversion_measure(q->pool, conversion), "%s", q->checkpoint.path);
     size_t rows = ingot_conversion_rows(conversion);
@@ -128,8 +152,30 @@ static ingot_status write_tensor(quantizer *q, ingot_conversion *conversion) {
     if (strcmp(source->name, INGOT_ROPE_DIVISORS) != 0) {
         ingot_file_release_pages(source->data, source->bytes);
     }
-    if (conversion->type == INGOT_TYPE_NVFP4) {
-        return ingot_gguf_write_data(q->writer, &conversion->scale, sizeof conversion->scale);
+    return INGOT_OK;
+}
+
+static ingot_status write_tensor(quantizer *q, const planned_tensor *planned) {
+    size_t matrices = ingot_stored_matrix_count(planned->source);
+    INGOT_TRY(INGOT_GROW(q->scales, q->scale_capacity, matrices));
+    for (size_t i = 0; i < matrices; i++) {
+        ingot_stored_tensor matrix = ingot_stored_matrix(planned->source, i);
+        ingot_conversion conversion = {
+            .source = &matrix,
+            .source_scale = ingot_weight_scale(&planned->source_scales, i),
+            .interleaved_head = interleaved_head(&q->checkpoint, matrix.name),
+            .type = planned->type,
+        };
+        INGOT_TRY(write_matrix(q, &conversion));
+        q->scales[i] = conversion.scale;
+    }
+    if (planned->has_scale) {
+        INGOT_TRY(ingot_gguf_write_data(q->writer, q->scales, matrices * sizeof *q->scales));
+    }
+    if (planned->keeps_input_scale) {
+        const ingot_stored_tensor *input = planned->source_scales.input;
+        ingot_decode(input->type, input->data, 0, matrices, q->scales);
+        INGOT_TRY(ingot_gguf_write_data(q->writer, q->scales, matrices * sizeof *q->scales));
     }
     return INGOT_OK;
 }
@@ -160,7 +206,7 @@ static ingot_status quantize(quantizer *q, const ingot_quantization *given) {
         ingot_write_model_metadata(&q->checkpoint, request->type, request->logger, q->writer));
     INGOT_TRY(declare_all(q));
     for (size_t i = 0; i < q->count; i++) {
-        INGOT_TRY(write_tensor(q, &q->conversions[i]));
+        INGOT_TRY(write_tensor(q, &q->plan[i]));
     }
     ingot_gguf_writer *writer = q->writer;
     q->writer = NULL;
@@ -172,7 +218,8 @@ ingot_status ingot_quantize_model(const ingot_quantization *quantization) {
     ingot_status status = quantize(&q, quantization);
     ingot_gguf_writer_discard(q.writer);
     ingot_free(q.batch);
-    ingot_free(q.conversions);
+    ingot_free(q.scales);
+    ingot_free(q.plan);
     ingot_pool_free(q.pool);
     ingot_checkpoint_close(&q.checkpoint);
     return status;

@@ -1,6 +1,7 @@
-"""Tiny Llama models, written as Hugging Face folders; `ingot quantize` makes GGUF files of them.
+"""Tiny language models, written as Hugging Face folders; `ingot quantize` makes GGUF files of them.
 
 folder = random_model(tmp_path / "random", seed=1, num_hidden_layers=1)
+folder = random_model(tmp_path / "experts", **QWEN3_MOE)
 folder = scripted_model(tmp_path / "toy", [b"red", b", green"])  # always answers "red, green"
 """
 
@@ -38,9 +39,36 @@ DEFAULT_CONFIG = {
     "eos_token_id": EOS,
 }
 
+# Changes to the default. As in the published models, the heads are wider in all than the model.
+QWEN3 = {"model_type": "qwen3", "architectures": ["Qwen3ForCausalLM"], "head_dim": 64}
+QWEN3_MOE = QWEN3 | {
+    "model_type": "qwen3_moe",
+    "architectures": ["Qwen3MoeForCausalLM"],
+    "num_experts": 12,
+    "num_experts_per_tok": 3,
+    "moe_intermediate_size": 128,
+    "norm_topk_prob": True,
+}
+
+
+def feed_forward_shapes(config):
+    def swiglu(prefix, inner_width):
+        return {
+            f"{prefix}.gate_proj": (inner_width, config["hidden_size"]),
+            f"{prefix}.up_proj": (inner_width, config["hidden_size"]),
+            f"{prefix}.down_proj": (config["hidden_size"], inner_width),
+        }
+
+    if "num_experts" not in config:
+        return swiglu("mlp", config["intermediate_size"])
+    shapes = {"mlp.gate": (config["num_experts"], config["hidden_size"])}
+    for expert in range(config["num_experts"]):
+        shapes |= swiglu(f"mlp.experts.{expert}", config["moe_intermediate_size"])
+    return shapes
+
 
 def weight_shapes(config):
-    width, ffn_width = config["hidden_size"], config["intermediate_size"]
+    width = config["hidden_size"]
     head_size = config.get("head_dim", width // config["num_attention_heads"])
     query_width = config["num_attention_heads"] * head_size
     kv_width = config["num_key_value_heads"] * head_size
@@ -49,15 +77,16 @@ def weight_shapes(config):
         "self_attn.k_proj": (kv_width, width),
         "self_attn.v_proj": (kv_width, width),
         "self_attn.o_proj": (width, query_width),
-        "mlp.gate_proj": (ffn_width, width),
-        "mlp.up_proj": (ffn_width, width),
-        "mlp.down_proj": (width, ffn_width),
+        **feed_forward_shapes(config),
     }
     shapes = {"model.embed_tokens.weight": (config["vocab_size"], width)}
     for layer in range(config["num_hidden_layers"]):
         prefix = f"model.layers.{layer}"
         shapes[f"{prefix}.input_layernorm.weight"] = (width,)
         shapes[f"{prefix}.post_attention_layernorm.weight"] = (width,)
+        if config["model_type"].startswith("qwen3"):
+            shapes[f"{prefix}.self_attn.q_norm.weight"] = (head_size,)
+            shapes[f"{prefix}.self_attn.k_norm.weight"] = (head_size,)
         for name, shape in projections.items():
             shapes[f"{prefix}.{name}.weight"] = shape
             if config.get("mlp_bias" if name.startswith("mlp") else "attention_bias"):

@@ -1,0 +1,25 @@
+/* The parts that decoder-only transformers have in common. */
+#ifndef INGOT_LLM_DECODER_H
+#define INGOT_LLM_DECODER_H
+
+#include "llm/builder.h"
+
+/* The two blocks of a layer. Each takes x [tokens, width], normalized, and gives what to add to the
+ * residual stream. */
+typedef ingot_tensor *(*ingot_llm_attention_block)(ingot_llm_builder *builder, ingot_tensor *x,
+                                                   ingot_tensor *angles);
+typedef ingot_tensor *(*ingot_llm_feed_forward_block)(ingot_llm_builder *builder, ingot_tensor *x);
+
+/* The embedding, the layers with an RMSNorm before each block, and the logits. */
+ingot_tensor *ingot_llm_decoder(ingot_llm_builder *builder, ingot_llm_attention_block attention,
+                                ingot_llm_feed_forward_block feed_forward);
+
+/* Caches k and v [tokens, kv_heads, head_size], attends with q [tokens, heads, head_size], and
+ * projects the result to [tokens, width]. */
+ingot_tensor *ingot_llm_attend(ingot_llm_builder *builder, ingot_tensor *q, ingot_tensor *k,
+                               ingot_tensor *v);
+
+/* The feed-forward block down(silu(gate(x)) * up(x)) */
+ingot_tensor *ingot_llm_swiglu(ingot_llm_builder *builder, ingot_tensor *x);
+
+#endif
