@@ -16,6 +16,8 @@ static struct {
     cli_texts batches;
     cli_texts chunks;
     cli_texts threads;
+    cli_texts key_types;
+    cli_texts value_types;
     int64_t repetitions;
     int format;
     bool no_warm_up;
@@ -23,7 +25,6 @@ static struct {
 } settings = {.repetitions = 5};
 
 static const char *const formats[] = {"md", "csv", "json", "jsonl", NULL};
-static const char *const cache_types[] = {"f16", NULL};
 static const char *const always_on[] = {"1", "on", "auto", NULL};
 static const char *const no_layers[] = {"0", NULL};
 
@@ -47,10 +48,10 @@ static const cli_option options[] = {
     {"o", "output", NULL, "the format (default md)", .choice = &settings.format,
      .choices = formats},
     {NULL, "no-warmup", NULL, "time the first run too", .flag = &settings.no_warm_up},
-    {"ctk", "cache-type-k", NULL, "the type of cached keys", .choice = &settings.only_choice,
-     .choices = cache_types},
-    {"ctv", "cache-type-v", NULL, "the type of cached values", .choice = &settings.only_choice,
-     .choices = cache_types},
+    {"ctk", "cache-type-k", "f16|q8_0", "the type of cached keys (default f16)",
+     .texts = &settings.key_types},
+    {"ctv", "cache-type-v", "f16|q8_0", "the type of cached values (default f16)",
+     .texts = &settings.value_types},
     {"fa", "flash-attn", NULL, "attention is always tiled", .choice = &settings.only_choice,
      .choices = always_on},
     {"ngl", "n-gpu-layers", NULL, "layers on a GPU", .choice = &settings.only_choice,
@@ -72,6 +73,8 @@ typedef struct benchmark {
     bench_sweep batches;
     bench_sweep chunks;
     bench_sweep threads;
+    bench_sweep key_types;
+    bench_sweep value_types;
     bench_test *tests; /* with only their token counts */
     size_t test_count;
     size_t test_capacity;
@@ -128,8 +131,9 @@ static ingot_status run_tests(benchmark *bench, ingot_model *model, bench_result
     return INGOT_OK;
 }
 
-static ingot_status run_model(benchmark *bench, const char *name) {
+static ingot_status run_with_cache(benchmark *bench, const char *name, cli_cache_types cache) {
     cli_model_settings flags = cli_model_flags;
+    flags.cache = cache;
     bench_result result = {.model_name = name, .settings = &flags};
     for (size_t chunk = 0; chunk < bench->chunks.count; chunk++) {
         for (size_t threads = 0; threads < bench->threads.count; threads++) {
@@ -140,6 +144,17 @@ static ingot_status run_model(benchmark *bench, const char *name) {
             ingot_status status = run_tests(bench, model, &result);
             ingot_model_free(model);
             INGOT_TRY(status);
+        }
+    }
+    return INGOT_OK;
+}
+
+static ingot_status run_model(benchmark *bench, const char *name) {
+    for (size_t key = 0; key < bench->key_types.count; key++) {
+        for (size_t value = 0; value < bench->value_types.count; value++) {
+            cli_cache_types cache = {(int)bench->key_types.values[key],
+                                     (int)bench->value_types.values[value]};
+            INGOT_TRY(run_with_cache(bench, name, cache));
         }
     }
     return INGOT_OK;
@@ -168,6 +183,11 @@ static ingot_status run_all(benchmark *bench) {
     INGOT_TRY(bench_parse_sweep(&batch_rule, &settings.batches, &bench->batches));
     INGOT_TRY(bench_parse_sweep(&chunk_rule, &settings.chunks, &bench->chunks));
     INGOT_TRY(bench_parse_sweep(&thread_rule, &settings.threads, &bench->threads));
+    INGOT_TRY(
+        bench_parse_choices("-ctk", cli_cache_type_names, &settings.key_types, &bench->key_types));
+    INGOT_TRY(bench_parse_choices("-ctv", cli_cache_type_names, &settings.value_types,
+                                  &bench->value_types));
+    bench->report.shows_cache_types = settings.key_types.count + settings.value_types.count > 0;
     for (size_t i = 0; i < settings.models.count; i++) {
         INGOT_TRY(run_models(bench, settings.models.items[i]));
     }
@@ -186,8 +206,9 @@ const cli_command cli_bench_command = {
     .name = "bench",
     .summary = "Time prefill and decode, with llama-bench's flags and output",
     .description =
-        "-m, -p, -n, -d, -b, -ub and -t take lists such as 128,512, and the numbers ranges such as "
-        "1-4, 1-7+2 and 64-512*2. Every combination is timed. No tokenizer is needed.",
+        "-m, -p, -n, -d, -b, -ub, -t, -ctk and -ctv take lists such as 128,512, and the numbers "
+        "ranges such as 1-4, 1-7+2 and 64-512*2. Every combination is timed. No tokenizer is "
+        "needed.",
     .options = options,
     .groups = {&cli_backend_options},
     .example = "ingot bench -m model.gguf -p 512 -n 128 -t 1,2 -o json",

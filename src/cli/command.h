@@ -31,7 +31,7 @@
 
 enum {
     CLI_MAX_OPERANDS = 4,
-    CLI_MAX_GROUPS = 4
+    CLI_MAX_GROUPS = 6
 };
 
 /* Every value of a repeatable option, in order. */

@@ -107,7 +107,7 @@ const cli_command cli_logits_command = {
     .description = "The array is float32 [tokens, vocabulary]. No tokenizer is needed.",
     .operands = {{"MODEL", CLI_MODEL_HELP, .text = &settings.model}},
     .options = options,
-    .groups = {&cli_backend_options, &cli_work_options},
+    .groups = {&cli_backend_options, &cli_cache_options, &cli_work_options},
     .example = "ingot logits model.gguf --ids 1,2,3 -o logits.npy",
     .run = run,
 };

@@ -9,8 +9,10 @@
 
 cli_model_settings cli_model_flags;
 
-const char *const cli_activation_names[] = {
-    [INGOT_ACTIVATIONS_A8] = "a8", [INGOT_ACTIVATIONS_F32] = "f32", NULL};
+const char *const cli_activation_names[] = {[INGOT_ACTIVATIONS_A8] = "a8",
+                                            [INGOT_ACTIVATIONS_F32] = "f32",
+                                            [INGOT_ACTIVATIONS_A4] = "a4",
+                                            NULL};
 
 static const cli_option backend_options[] = {
     {NULL, "backend", "NAME", "one that `ingot devices` lists (default auto)",
@@ -57,12 +59,14 @@ static bool runs_on_cpu(const char *backend) {
 static ingot_status open_path(const char *path, const cli_model_settings *settings,
                               ingot_model **model) {
     ingot_logger logger = cli_logger(settings->verbose);
-    ingot_config configs[8] = {
+    ingot_config configs[16] = {
         {INGOT_BACKEND_LOGGER, {.pointer = &logger}},
         {INGOT_GRAPH_ACTIVATIONS, {.integer = settings->activations}},
         {INGOT_GRAPH_FUSE, {.integer = !settings->no_fuse}},
+        {INGOT_MODEL_KEY_TYPE, {.integer = cli_cache_type(settings->cache.keys)}},
+        {INGOT_MODEL_VALUE_TYPE, {.integer = cli_cache_type(settings->cache.values)}},
     };
-    size_t count = 3;
+    size_t count = 5;
     if (settings->backend) {
         configs[count++] = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
     }

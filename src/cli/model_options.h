@@ -2,6 +2,7 @@
 #ifndef INGOT_CLI_MODEL_OPTIONS_H
 #define INGOT_CLI_MODEL_OPTIONS_H
 
+#include "cli/cache_options.h"
 #include "cli/command.h"
 #include "ingot/llm.h"
 #include "llm/hyperparameters.h"
@@ -13,6 +14,7 @@ enum {
 typedef struct cli_model_settings {
     const char *backend;
     int activations; /* an ingot_activations */
+    cli_cache_types cache;
     bool no_fuse;
     bool no_fallback; /* met by every backend so far: each runs the whole graph or refuses it */
     bool verbose;

@@ -31,7 +31,7 @@ static const cli_option options[] = {
      .min = 4, .max = CLI_MAX_CONTEXT},
     {NULL, "chunks", "N", "the most chunks to score (default: all)", .integer = &settings.chunks,
      .min = 1},
-    {NULL, "kl-base", "MODEL", "also compare with this model, which runs with --act f32",
+    {NULL, "kl-base", "MODEL", "also compare with this model, run with --act f32 and an F16 cache",
      .text = &settings.base},
     {NULL, "json", NULL, "print JSON", .flag = &settings.json},
     {0},
@@ -131,6 +131,7 @@ static ingot_status print_json(const cli_score *score, size_t chunks) {
 static ingot_status open_base(resources *held) {
     cli_model_settings flags = cli_model_flags;
     flags.activations = INGOT_ACTIVATIONS_F32;
+    flags.cache = (cli_cache_types){CLI_CACHE_F16, CLI_CACHE_F16};
     INGOT_TRY(open_predictor(settings.base, &flags, &held->base));
     if (held->base.vocabulary != held->model.vocabulary) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%s has a vocabulary of %zu, and %s one of %zu",
@@ -212,7 +213,7 @@ const cli_command cli_perplexity_command = {
                    "with an empty context, and its second half is scored.",
     .operands = {{"MODEL", CLI_MODEL_HELP, .text = &settings.model}},
     .options = options,
-    .groups = {&cli_backend_options, &cli_work_options},
+    .groups = {&cli_backend_options, &cli_cache_options, &cli_work_options},
     .example = "ingot perplexity smol.gguf -f book.txt --chunks 12 --kl-base "
                "HuggingFaceTB/SmolLM2-135M-Instruct",
     .run = run,

@@ -203,7 +203,7 @@ const cli_command cli_run_command = {
                    "than the context is refused, never cut.",
     .operands = {{"MODEL", CLI_MODEL_HELP, .text = &settings.model}},
     .options = options,
-    .groups = {&sampling_group, &cli_backend_options, &cli_work_options},
+    .groups = {&sampling_group, &cli_backend_options, &cli_cache_options, &cli_work_options},
     .example = "ingot run HuggingFaceTB/SmolLM2-135M-Instruct -p 'Why is the sky blue?'\n"
                "ingot run model.gguf --system 'Answer briefly.'\n"
                "ingot run model.gguf --raw -p 'Once upon a time' -n 64 --seed 1",

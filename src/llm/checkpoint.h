@@ -7,8 +7,8 @@
 #include "llm/architecture.h"
 #include "llm/hyperparameters.h"
 
-/* Divides each pair's frequency. A folder's is computed from config.json, and so is the one tensor
- * that does not lie in a mapped file. */
+/* Divides each pair's frequency. A folder's is computed from config.json, and so does
+ * not lie in a mapped file. */
 #define INGOT_ROPE_DIVISORS "rope_freqs.weight"
 
 typedef struct ingot_checkpoint {
@@ -18,6 +18,9 @@ typedef struct ingot_checkpoint {
     ingot_tensor_table tensors; /* under GGUF's names */
     ingot_gguf *gguf;           /* one of these two is set */
     ingot_safetensors *safetensors;
+    ingot_pages *stacks; /* the `data` of a folder's experts; see expert_stacks.h */
+    size_t stack_count;
+    size_t stack_capacity;
     ingot_arena arena;
 } ingot_checkpoint;
 

@@ -2,6 +2,7 @@
 
 #include "base/config.h"
 #include "dtype/dtype.h"
+#include "llm/expert_stacks.h"
 
 #include <stdio.h>
 
@@ -101,6 +102,7 @@ static ingot_status load(const char *path, const ingot_config *configs, ingot_mo
     INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, &options, &model->ports));
     model->tokenizer_status = ingot_checkpoint_tokenizer(&model->checkpoint, &model->tokenizer);
     snprintf(model->tokenizer_error, sizeof model->tokenizer_error, "%s", ingot_last_error());
+    ingot_expert_stacks_fill(&model->checkpoint);
     INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
     describe(model, (size_t)options.chunk);
     return INGOT_OK;

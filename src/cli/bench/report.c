@@ -16,6 +16,8 @@ typedef struct summary {
     char test[96];       /* "pp512", "tg128 @ d512" */
     char time[32];
     const char *backend;
+    const char *key_type;
+    const char *value_type;
     size_t threads;
     cli_statistics ns;
     cli_statistics rate;
@@ -53,6 +55,8 @@ static summary summarize(const bench_result *result) {
     const ingot_backend *backend = result->model->backend;
     const char *name = ingot_backend_get_info(backend)->name;
     summary row = {.backend = strcmp(name, "cpu") == 0 ? "CPU" : name,
+                   .key_type = cli_cache_type_names[result->settings->cache.keys],
+                   .value_type = cli_cache_type_names[result->settings->cache.values],
                    .threads = ingot_max(ingot_cpu_threads(backend), 1)};
     describe_model(result->model, row.model_type, sizeof row.model_type);
     describe_test(&result->test, row.test, sizeof row.test);
@@ -65,17 +69,28 @@ static summary summarize(const bench_result *result) {
     return row;
 }
 
-static void print_markdown(const bench_result *result, const summary *row, bool first) {
-    if (first) {
-        puts("| model                |        size |     params | backend | threads | n_batch | "
-             "n_ubatch |            test |              t/s |\n"
-             "| -------------------- | ----------: | ---------: | ------- | ------: | ------: | "
-             "-------: | --------------: | ---------------: |");
+static void print_markdown_header(bool shows_cache_types) {
+    printf("| model                |        size |     params | backend | threads | n_batch | "
+           "n_ubatch |%s            test |              t/s |\n",
+           shows_cache_types ? " type_k | type_v |" : "");
+    printf("| -------------------- | ----------: | ---------: | ------- | ------: | ------: | "
+           "-------: |%s --------------: | ---------------: |\n",
+           shows_cache_types ? " -----: | -----: |" : "");
+}
+
+static void print_markdown(const bench_report *report, const bench_result *result,
+                           const summary *row) {
+    if (report->rows == 0) {
+        print_markdown_header(report->shows_cache_types);
     }
-    printf("| %-20s | %7.2f MiB | %8.2f M | %-7s | %7zu | %7zu | %8zu | %15s | %8.2f ± %5.2f |\n",
-           row->model_type, (double)result->model->weight_bytes / (1 << 20),
-           (double)result->model->parameters / 1e6, row->backend, row->threads, result->test.batch,
-           result->model->chunk, row->test, row->rate.mean, cli_standard_deviation(&row->rate));
+    printf("| %-20s | %7.2f MiB | %8.2f M | %-7s | %7zu | %7zu | %8zu |", row->model_type,
+           (double)result->model->weight_bytes / (1 << 20), (double)result->model->parameters / 1e6,
+           row->backend, row->threads, result->test.batch, result->model->chunk);
+    if (report->shows_cache_types) {
+        printf(" %6s | %6s |", row->key_type, row->value_type);
+    }
+    printf(" %15s | %8.2f ± %5.2f |\n", row->test, row->rate.mean,
+           cli_standard_deviation(&row->rate));
 }
 
 /* A text, or else a number. */
@@ -153,8 +168,8 @@ static ingot_status print_fields(bench_report *report, const bench_result *resul
         {"n_batch", .number = (double)result->test.batch},
         {"n_ubatch", .number = (double)result->model->chunk},
         {"n_threads", .number = (double)row->threads},
-        {"type_k", .text = "f16"},
-        {"type_v", .text = "f16"},
+        {"type_k", .text = row->key_type},
+        {"type_v", .text = row->value_type},
         {"n_gpu_layers", .number = 0},
         {"flash_attn", .number = 1},
         {"isa", .text = isa ? isa : ""},
@@ -187,7 +202,7 @@ static ingot_status print_fields(bench_report *report, const bench_result *resul
 ingot_status bench_report_add(bench_report *report, const bench_result *result) {
     summary row = summarize(result);
     if (report->format == BENCH_MARKDOWN) {
-        print_markdown(result, &row, report->rows == 0);
+        print_markdown(report, result, &row);
     } else {
         INGOT_TRY(print_fields(report, result, &row));
     }

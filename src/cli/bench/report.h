@@ -13,9 +13,10 @@ typedef enum bench_format {
     BENCH_JSON_LINES,
 } bench_format;
 
-/* Start from the format alone. */
+/* Start from the first two fields alone. */
 typedef struct bench_report {
     bench_format format;
+    bool shows_cache_types; /* in Markdown; the other formats always do */
     size_t rows;
     cli_json json;
 } bench_report;

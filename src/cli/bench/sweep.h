@@ -24,4 +24,8 @@ typedef struct bench_sweep_rule {
 ingot_status bench_parse_sweep(const bench_sweep_rule *rule, const cli_texts *texts,
                                bench_sweep *sweep);
 
+/* The same for names, as indices into `choices`, which ends with NULL. The default is the first. */
+ingot_status bench_parse_choices(const char *option, const char *const *choices,
+                                 const cli_texts *texts, bench_sweep *sweep);
+
 #endif

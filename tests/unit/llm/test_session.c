@@ -244,6 +244,7 @@ static void wrong_options_and_sequences_are_refused(void **state) {
     const fixture *f = *state;
     const ingot_config no_context[] = {{INGOT_SESSION_CONTEXT, {.integer = 0}}, {0}};
     const ingot_config no_chunk[] = {{INGOT_MODEL_CHUNK, {.integer = 0}}, {0}};
+    const ingot_config wide_cache[] = {{INGOT_MODEL_VALUE_TYPE, {.integer = INGOT_TYPE_F32}}, {0}};
     ingot_session *session;
     ingot_model *model;
     assert_fails(ingot_session_create(f->model, no_context, &session), INGOT_BAD_ARGUMENT,
@@ -252,6 +253,8 @@ static void wrong_options_and_sequences_are_refused(void **state) {
     assert_fails(ingot_model_open(f->path, no_chunk, &model), INGOT_BAD_ARGUMENT,
                  "INGOT_MODEL_CHUNK");
     assert_null(model);
+    assert_fails(ingot_model_open(f->path, wide_cache, &model), INGOT_BAD_ARGUMENT,
+                 "INGOT_MODEL_VALUE_TYPE: expected f16 or q8_0, found f32");
 
     assert_ok(ingot_session_create(f->model, NULL, &session));
     assert_fails(ingot_session_rewind(session, 1, 0), INGOT_BAD_ARGUMENT, "no sequence 1");
