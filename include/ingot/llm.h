@@ -43,6 +43,7 @@ typedef struct ingot_model_info {
     uint64_t weight_bytes;
     ingot_type type; /* of most of the weights */
     const ingot_backend *backend;
+    const char *type_label; /* "NVFP4", or the name of a K-quant mix, such as "Q4_K_M" */
 } ingot_model_info;
 
 INGOT_API const ingot_model_info *ingot_model_get_info(const ingot_model *model);

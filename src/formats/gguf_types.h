@@ -44,4 +44,7 @@ typedef struct ingot_gguf_type {
 const ingot_gguf_type *ingot_gguf_type_by_id(uint32_t id);
 const ingot_gguf_type *ingot_gguf_type_for(ingot_type type);
 
+/* The name of a general.file_type that mixes K-quants, such as "Q4_K_M"; NULL for any other. */
+const char *ingot_gguf_mix_name(int64_t file_type);
+
 #endif

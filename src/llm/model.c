@@ -41,6 +41,17 @@ static ingot_status sort_configs(const ingot_config *configs, sorted_configs *so
     return INGOT_OK;
 }
 
+/* llama-quantize writes NVFP4 only by overriding some preset, whose name the file then keeps. */
+static const char *type_label(const ingot_gguf *file, ingot_type main_type) {
+    int64_t file_type;
+    const char *mix = NULL;
+    if (file && main_type != INGOT_TYPE_NVFP4 &&
+        ingot_gguf_get_integer(file, "general.file_type", &file_type) == INGOT_OK) {
+        mix = ingot_gguf_mix_name(file_type);
+    }
+    return mix ? mix : ingot_gguf_type_for(main_type)->name;
+}
+
 static void describe(ingot_model *model, size_t chunk) {
     const ingot_checkpoint *checkpoint = &model->checkpoint;
     ingot_model_info *info = &model->info;
@@ -60,6 +71,7 @@ static void describe(ingot_model *model, size_t chunk) {
         parameters_by_type[type] += tensor->elements;
         info->type = parameters_by_type[type] > parameters_by_type[info->type] ? type : info->type;
     }
+    info->type_label = type_label(checkpoint->gguf, info->type);
 }
 
 static ingot_status read_cache_type(const char *key, int64_t value, ingot_type *type) {

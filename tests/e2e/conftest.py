@@ -94,6 +94,22 @@ def tiny_nvfp4(quantized, tiny_folder):
 
 
 @pytest.fixture(scope="session")
+def tiny_moe_folder(tmp_path_factory):
+    return tiny_models.random_model(tmp_path_factory.mktemp("moe"), **tiny_models.QWEN3_MOE)
+
+
+@pytest.fixture(scope="session")
+def wide_folder(tmp_path_factory):
+    return tiny_models.random_model(tmp_path_factory.mktemp("wide"), **tiny_models.WIDE)
+
+
+@pytest.fixture(scope="session")
+def wide_moe_folder(tmp_path_factory):
+    changes = tiny_models.QWEN3_MOE | tiny_models.WIDE | {"num_experts": 6}
+    return tiny_models.random_model(tmp_path_factory.mktemp("wide moe"), **changes)
+
+
+@pytest.fixture(scope="session")
 def logits(ingot, tmp_path_factory):
     """`ingot logits` as a function that returns the array."""
     path = tmp_path_factory.mktemp("logits") / "logits.npy"
@@ -114,16 +130,35 @@ def literature():
     return path
 
 
+def llama_cpp_program(name):
+    folder = Path(os.environ.get("LLAMA_CPP_BIN") or ROOT / ".cache" / "llama.cpp" / "bin")
+    path = folder / name
+    if not path.is_file():
+        pytest.skip(f"{path} is missing; LLAMA_CPP_BIN names another folder")
+    return Program(path)
+
+
+@pytest.fixture(scope="session")
+def llama_quantized(quantized, tmp_path_factory):
+    """As `quantized`, for one of llama-quantize's presets."""
+
+    @functools.cache
+    def quantize(model, preset):
+        program = llama_cpp_program("llama-quantize")
+        path = tmp_path_factory.mktemp("llama-quantize") / f"{preset}.gguf"
+        program(quantized(model, "f32"), path, preset, 1)
+        return path
+
+    return quantize
+
+
 @pytest.fixture(scope="session")
 def llama_perplexity():
     """llama.cpp's program, as a function that returns its perplexity."""
-    folder = Path(os.environ.get("LLAMA_CPP_BIN") or ROOT / ".cache" / "llama.cpp" / "bin")
-    path = folder / "llama-perplexity"
-    if not path.is_file():
-        pytest.skip(f"{path} is missing; LLAMA_CPP_BIN names another folder")
+    program = llama_cpp_program("llama-perplexity")
 
     def measure(model, text, *options):
-        result = Program(path)("-m", model, "-f", text, "--no-warmup", *options)
+        result = program("-m", model, "-f", text, "--no-warmup", *options)
         return float(re.search(r"Final estimate: PPL = ([\d.]+)", result.stdout + result.stderr)[1])
 
     return measure

@@ -3,12 +3,16 @@
 import json
 
 import gguf
+import gguf_files
 import numpy as np
 import pytest
+import safetensors.numpy
 import tiny_models
 
 LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 91700000\n"
 UP = "model.layers.1.mlp.up_proj.weight"
+EXPERT = "model.layers.1.mlp.experts.7.up_proj.weight"
+MOE_CONFIG = tiny_models.DEFAULT_CONFIG | tiny_models.QWEN3_MOE
 
 
 @pytest.fixture
@@ -136,6 +140,64 @@ def test_a_missing_extra_or_misshapen_tensor(refused, tmp_path, name, shape, cau
         del weights[name]
     folder = tiny_models.write_model(tmp_path / "model", tiny_models.DEFAULT_CONFIG, weights)
     refused(folder, f"'{name}'", cause)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"norm_topk_prob": False}, "norm_topk_prob: only true is supported"),
+        ({"norm_topk_prob": None}, "norm_topk_prob: only true is supported"),
+        ({"mlp_only_layers": [0]}, "mlp_only_layers: dense layers"),
+        ({"decoder_sparse_step": 2}, "decoder_sparse_step: dense layers"),
+        ({"use_sliding_window": True}, "sliding windows are not supported"),
+        ({"layer_types": ["full_attention", "sliding_attention"]}, "'sliding_attention' is not"),
+        ({"num_experts": None}, "num_experts is missing"),
+        ({"num_experts_per_tok": 13}, "cannot use 13 of 12 experts"),
+        ({"num_experts": 13}, "'model.layers.0.mlp.experts.12.gate_proj.weight' is missing"),
+        ({"moe_intermediate_size": 64}, "0.gate_proj.weight': expected the shape [64, 192]"),
+    ],
+)
+def test_a_wrong_mixture_of_experts(refused, tiny_moe_folder, tmp_path, changes, cause):
+    folder = tmp_path / "model"
+    folder.mkdir()
+    (folder / "model.safetensors").symlink_to(tiny_moe_folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps(MOE_CONFIG | changes))
+    refused(folder, cause)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "cause"),
+    [
+        (EXPERT, np.ones((128, 192), np.float16), "is F16, and the experts before it are F32"),
+        (EXPERT.replace(".7.", ".12."), np.ones((128, 192), np.float32), "is no part"),
+        (
+            "model.layers.0.mlp.experts.gate_up_proj",
+            np.ones((12, 192, 256), np.float32),
+            "expected the shape [12, 256, 192]",
+        ),
+    ],
+    ids=["type", "extra", "transposed"],
+)
+def test_a_wrong_expert(refused, tmp_path, name, values, cause):
+    folder = tiny_models.write_model(tmp_path / "model", MOE_CONFIG, {})
+    weights = tiny_models.random_weights(MOE_CONFIG, 0) | {name: values}
+    safetensors.numpy.save_file(weights, folder / "model.safetensors")
+    refused(folder, f"'{name}'", cause)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"floats": {"blk.0.ffn_up_exps.scale": [1]}}, "one float for each expert, found 1"),
+        ({"floats": {"blk.0.attn_q.input_scale": [-1]}}, "input_scale': a scale is -1"),
+        ({"metadata": {"qwen3moe.attention.sliding_window": 64}}, "sliding windows are not"),
+        ({"metadata": {"qwen3moe.expert_weights_norm": False}}, "only true is supported"),
+    ],
+)
+def test_a_wrong_gguf_file_with_experts(
+    refused, quantized, tiny_moe_folder, gguf_path, changes, cause
+):
+    refused(gguf_files.rewrite(quantized(tiny_moe_folder, "nvfp4"), gguf_path, **changes), cause)
 
 
 @pytest.mark.parametrize("command", ["run", "perplexity"])

@@ -65,6 +65,15 @@ def test_lists_and_ranges_give_every_combination(bench):
     ]
 
 
+def test_cache_types_are_lists_too(bench):
+    rows = json.loads(bench("-p 4 -n 0 -r 1 -ctk f16,q8_0 -ctv q8_0 -ctv f16 --act a4 -o json"))
+    assert [(row["type_k"], row["type_v"], row["act"]) for row in rows] == [
+        (keys, values, "a4") for keys in ("f16", "q8_0") for values in ("q8_0", "f16")
+    ]
+    header, _, row = bench("-p 4 -n 0 -r 1 -ctk q8_0").splitlines()
+    assert "| type_k | type_v |" in header and "|   q8_0 |    f16 |" in row
+
+
 def test_the_reference_backend_has_one_thread(bench):
     (row,) = json.loads(bench("-p 4 -n 0 --backend reference -t 2 -o json"))
     assert (row["backends"], row["n_threads"]) == ("reference", 1)

@@ -10,24 +10,11 @@ import pexpect
 import pytest
 import safetensors.numpy
 import tiny_models
+from gguf_files import dequantize, read_tensors, types_of
 
 # The root mean square of the error, relative to that of normally distributed weights. Plainly
 # rounded NVFP4 has 0.095, so its bound holds only if the scales were searched.
 ERROR_BOUNDS = {"F32": 0, "F16": 2.5e-4, "BF16": 2e-3, "Q8_0": 6e-3, "NVFP4": 0.085}
-
-
-def read_tensors(path):
-    return {tensor.name: tensor for tensor in gguf.GGUFReader(path).tensors}
-
-
-def types_of(path):
-    return {name: tensor.tensor_type.name for name, tensor in read_tensors(path).items()}
-
-
-def dequantize(tensors, name):
-    values = gguf.dequantize(tensors[name].data, tensors[name].tensor_type)
-    scale = tensors.get(name.replace(".weight", ".scale"))
-    return values * scale.data if scale else values
 
 
 def source_weights(folder):
@@ -147,10 +134,27 @@ def letter_weights(config):
     return weights
 
 
-@pytest.mark.parametrize("type_name", ["f32", "f16", "q8_0", "nvfp4"])
-def test_llama_cpp_predicts_as_we_do(ingot, llama_perplexity, quantized, tmp_path, type_name):
+ARCHITECTURES = {
+    "llama": {"rope_scaling": {"type": "linear", "factor": 4.0}},
+    "qwen3": tiny_models.QWEN3,
+    "qwen3moe": tiny_models.QWEN3_MOE,
+}
+
+
+@pytest.mark.parametrize(
+    ("architecture", "type_name"),
+    [
+        *(("llama", type_name) for type_name in ["f32", "f16", "q8_0", "nvfp4"]),
+        ("qwen3", "nvfp4"),
+        ("qwen3moe", "f32"),
+        ("qwen3moe", "nvfp4"),
+    ],
+)
+def test_llama_cpp_predicts_as_we_do(
+    ingot, llama_perplexity, quantized, tmp_path, architecture, type_name
+):
     """On the model's own text, whose perplexity rises if anything is misread."""
-    config = tiny_models.DEFAULT_CONFIG | {"rope_scaling": {"type": "linear", "factor": 4.0}}
+    config = tiny_models.DEFAULT_CONFIG | ARCHITECTURES[architecture]
     source = tiny_models.write_model(tmp_path, config, letter_weights(config))
     tiny_models.write_tokenizer(source)
     model = quantized(source, type_name)

@@ -6,30 +6,59 @@ tests/unit/llm/test_session.c adds other sequences to the batch.
 import json
 import re
 
+import gguf_files
 import numpy as np
 import pytest
 import tiny_models
 
 THREADS = [1, 2, 3, 7]
 CHUNKS = [1, 8, 16, 64, 512]
-INSTRUCTION_SETS = ["scalar", "avx2", "avx512", "avx512vnni"]
+INSTRUCTION_SETS = ["scalar", "avx2", "avxvnni", "avx512", "avx512vnni", "amx"]
 RIVERS = "List five rivers:"
+
+# A model and its options.
+CASES = [
+    *["nvfp4", "nvfp4 --act f32", "q8_0", "f32", "f16", "bf16", "k-quants", "k-quants --act f32"],
+    *["moe", "moe --act f32", "moe --act a4", "nvfp4 --act a4", "static-scales --act a4"],
+    *["nvfp4 -ctk q8_0 -ctv q8_0", "moe -ctk q8_0", "f16 -ctv q8_0"],
+]
 
 
 def same_bits(found, expected):
     return np.isfinite(expected).all() and found.tobytes() == expected.tobytes()
 
 
-@pytest.fixture(
-    scope="module",
-    params=["nvfp4 a8", "nvfp4 f32", "q8_0 a8", "f32 f32", "f16 f32", "bf16 f32"],
-)
-def tiny_logits(request, logits, quantized, tiny_folder):
-    """For one type of weights and one of activations."""
-    type_name, activations = request.param.split()
-    model = quantized(tiny_folder, type_name)
+@pytest.fixture(scope="module")
+def models(
+    quantized,
+    llama_quantized,
+    tiny_folder,
+    tiny_nvfp4,
+    tiny_moe_folder,
+    wide_folder,
+    tmp_path_factory,
+):
+    """Gives a file by its name in CASES."""
+
+    def make(name):
+        if name == "moe":
+            return quantized(tiny_moe_folder, "nvfp4")
+        if name == "k-quants":
+            return llama_quantized(wide_folder, "Q3_K_M")  # a mix of four of them
+        if name == "static-scales":
+            path = tmp_path_factory.mktemp("static") / "model.gguf"
+            return gguf_files.with_input_scales(tiny_nvfp4, path, peak=8)
+        return quantized(tiny_folder, name)
+
+    return make
+
+
+@pytest.fixture(scope="module", params=CASES)
+def tiny_logits(request, logits, models):
+    name, *case_options = request.param.split()
+    model = models(name)
     ids = tiny_models.random_ids(141)
-    return lambda *options, env=None: logits(model, ids, "--act", activations, *options, env=env)
+    return lambda *options, env=None: logits(model, ids, *case_options, *options, env=env)
 
 
 def test_threads_change_no_bit(tiny_logits):
@@ -54,9 +83,8 @@ def test_the_instruction_set_changes_no_bit(ingot, tiny_logits, isa):
     assert same_bits(tiny_logits("-ub", 1, env=env), expected)
 
 
-def test_fusion_changes_no_more_than_rounding(tiny_logits):
-    fused = tiny_logits()
-    assert np.abs(tiny_logits("--no-fuse") - fused).max() <= 1e-5 * np.abs(fused).max()
+def test_fusion_changes_no_bit(tiny_logits):
+    assert same_bits(tiny_logits("--no-fuse"), tiny_logits())
 
 
 def test_no_fuse_runs_more_steps(ingot, tiny_nvfp4):

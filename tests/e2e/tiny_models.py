@@ -50,6 +50,14 @@ QWEN3_MOE = QWEN3 | {
     "norm_topk_prob": True,
 }
 
+# Every row is whole blocks of 256, as K-quants need.
+WIDE = {
+    "hidden_size": 256,
+    "intermediate_size": 512,
+    "moe_intermediate_size": 256,
+    "num_attention_heads": 4,
+}
+
 
 def feed_forward_shapes(config):
     def swiglu(prefix, inner_width):

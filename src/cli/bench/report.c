@@ -6,7 +6,6 @@
 #include "cli/terminal.h"
 #include "ingot/cpu.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <time.h>
 
@@ -32,10 +31,7 @@ static void describe_model(const ingot_model_info *model, char *text, size_t cap
     bool billions = model->parameters >= 950000000;
     snprintf(text, capacity, "%.40s %.0f%s %s", model->architecture,
              (double)model->parameters / (billions ? 1e9 : 1e6), billions ? "B" : "M",
-             ingot_type_name(model->type));
-    for (char *letter = strrchr(text, ' '); *letter; letter++) {
-        *letter = (char)toupper(*letter);
-    }
+             model->type_label);
 }
 
 static void describe_test(const bench_test *test, char *text, size_t capacity) {

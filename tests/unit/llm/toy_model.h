@@ -170,7 +170,7 @@ static inline const char *toy_write(const char *name, const toy_model *model) {
     ingot_gguf_writer *writer;
     assert_ok(ingot_gguf_writer_open(path, &writer));
     assert_ok(ingot_gguf_set_string(writer, "general.architecture", ingot_string_of("llama")));
-    assert_ok(ingot_hyperparameters_write(&hyper, "llama", writer));
+    assert_ok(ingot_hyperparameters_write(&hyper, &ingot_llama, writer));
     toy_write_tokenizer(writer, model->chat_template);
     for (size_t i = 0; i < TOY_TENSORS; i++) {
         toy_tensor tensor = toy_tensor_at(i);
