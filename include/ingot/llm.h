@@ -19,6 +19,10 @@ enum {
     /* integer: the most tokens that one execution takes. The default is 512. It changes the speed
      * and the memory, never a result. */
     INGOT_MODEL_CHUNK = 0x301,
+    /* integer: the ingot_type of the KV cache's keys, and of its values. The default is F16. Q8_0
+     * takes 53% of the memory, and needs a head size that is a multiple of 32. */
+    INGOT_MODEL_KEY_TYPE = 0x302,
+    INGOT_MODEL_VALUE_TYPE = 0x303,
 };
 
 enum {
@@ -39,6 +43,7 @@ typedef struct ingot_model_info {
     uint64_t weight_bytes;
     ingot_type type; /* of most of the weights */
     const ingot_backend *backend;
+    const char *type_label; /* "NVFP4", or the name of a K-quant mix, such as "Q4_K_M" */
 } ingot_model_info;
 
 INGOT_API const ingot_model_info *ingot_model_get_info(const ingot_model *model);

@@ -7,8 +7,8 @@
 #include "llm/architecture.h"
 #include "llm/hyperparameters.h"
 
-/* Divides each pair's frequency. A folder's is computed from config.json, and so is the one tensor
- * that does not lie in a mapped file. */
+/* Divides each pair's frequency. A folder's is computed from config.json, and so does
+ * not lie in a mapped file. */
 #define INGOT_ROPE_DIVISORS "rope_freqs.weight"
 
 typedef struct ingot_checkpoint {
@@ -18,6 +18,9 @@ typedef struct ingot_checkpoint {
     ingot_tensor_table tensors; /* under GGUF's names */
     ingot_gguf *gguf;           /* one of these two is set */
     ingot_safetensors *safetensors;
+    ingot_pages *stacks; /* the `data` of a folder's experts; see expert_stacks.h */
+    size_t stack_count;
+    size_t stack_capacity;
     ingot_arena arena;
 } ingot_checkpoint;
 
@@ -38,14 +41,5 @@ ingot_weight_name ingot_checkpoint_stored_name(const ingot_checkpoint *checkpoin
 
 ingot_status ingot_checkpoint_tokenizer(const ingot_checkpoint *checkpoint,
                                         ingot_tokenizer **tokenizer);
-
-/* "blk.0.attn_q.scale" for "blk.0.attn_q.weight" and "scale"; NULL if the model has none. */
-const ingot_stored_tensor *ingot_checkpoint_sibling(const ingot_checkpoint *checkpoint,
-                                                    const ingot_stored_tensor *weight,
-                                                    const char *suffix);
-
-/* What multiplies the tensor: the value of its ".scale", or 1. */
-ingot_status ingot_checkpoint_scale(const ingot_checkpoint *checkpoint,
-                                    const ingot_stored_tensor *tensor, float *scale);
 
 #endif
