@@ -11,6 +11,7 @@ from trials import Trial, at_its_best, with_best_attention
 
 FOUR_BIT_TYPES = ("Q4_0", "Q4_K_M", "IQ4_XS")
 COMMON_TYPES = ("Q4_K_M", "Q4_0", "Q8_0")
+FUSIONS = ("glu", "quantize", "merge", "write-out")
 
 PREFILL = Test(prompt=512)
 DECODE = Test(generated=128)
@@ -99,8 +100,10 @@ def small_chunks(session: Session) -> list[Case]:
 
 
 def fusion(session: Session) -> list[Case]:
-    both = [Contender(session.ingot, "NVFP4"), Contender(session.ingot, "NVFP4", ("--no-fuse",))]
-    return [Case(str(test), session.dense, test, both) for test in (PREFILL, SMALL_CHUNKS, DECODE)]
+    flag_sets = [(), ("--no-fuse",), *(("--skip-fusion", name) for name in FUSIONS)]
+    contenders = [Contender(session.ingot, "NVFP4", flags) for flags in flag_sets]
+    tests = (PREFILL, SMALL_CHUNKS, DECODE)
+    return [Case(str(test), session.dense, test, contenders) for test in tests]
 
 
 def small_ops(session: Session) -> list[Case]:

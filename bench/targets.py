@@ -108,9 +108,16 @@ def decode_rows(group: GroupResult) -> Iterator[Row]:
 
 
 def fusion_row(test: str, case: CaseResult) -> Row:
-    fused, unfused = (max(entry.values) for entry in case.entries)
+    fused, unfused = (max(entry.values) for entry in case.entries[:2])
     work = f"NVFP4 {test}, against `--no-fuse` ({unfused:.1f} {RATE})"
     return Row(work, RATE, {INGOT: Figure(fused)}, fused / unfused, target=NOT_BEHIND)
+
+
+def gain_rows(test: str, case: CaseResult) -> Iterator[Row]:
+    """A fusion's own gain is against a run that has all the others."""
+    for entry in case.entries[2:]:
+        work = f"NVFP4 {test}, gain from `{entry.flags.split()[-1]}` alone"
+        yield Row(work, score=ingot_rate(case) / max(entry.values))
 
 
 def small_ops_row(case: CaseResult) -> Row:
@@ -145,7 +152,8 @@ def list_rows(results: Results) -> list[Row]:
         rows += decode_rows(groups["decode"])
     for name, case in cases("chunks"):
         rows.append(against_peers(f"{name} pp512 -ub 16", case, AHEAD))
-    rows += [fusion_row(test, case) for test, case in cases("fusion")]
+    for test, case in cases("fusion"):
+        rows += [fusion_row(test, case), *gain_rows(test, case)]
     rows += [small_ops_row(case) for _, case in cases("ops")]
     for name, case in cases("start"):
         rows.append(against_peers(f"{name} start to first token", case, NOT_BEHIND, "ms"))

@@ -49,7 +49,17 @@ enum {
     INGOT_GRAPH_ACTIVATIONS = 0x200,
     /* integer: 0 keeps every op a step of its own, for comparison. The default is 1. */
     INGOT_GRAPH_FUSE = 0x201,
+    /* integer: the ingot_fusion flags to leave out, for measuring what each gains. */
+    INGOT_GRAPH_SKIP_FUSIONS = 0x202,
 };
+
+/* No fusion changes a result on the CPU. */
+typedef enum ingot_fusion {
+    INGOT_FUSION_GLU = 1,       /* gate, up and their activation in one matmul */
+    INGOT_FUSION_QUANTIZE = 2,  /* activations quantized by their producer */
+    INGOT_FUSION_MERGE = 4,     /* matmuls of one input, such as Q, K and V, in one step */
+    INGOT_FUSION_WRITE_OUT = 8, /* additions, a head's norm, RoPE and the cache write in a matmul */
+} ingot_fusion;
 
 /* The form of activations that meet block-quantized weights. */
 typedef enum ingot_activations {

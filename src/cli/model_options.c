@@ -15,6 +15,9 @@ const char *const cli_activation_names[] = {[INGOT_ACTIVATIONS_A8] = "a8",
                                             [INGOT_ACTIVATIONS_A4] = "a4",
                                             NULL};
 
+/* After the first, in the order of the ingot_fusion flags. */
+static const char *const fusion_names[] = {"none", "glu", "quantize", "merge", "write-out", NULL};
+
 static const cli_option backend_options[] = {
     {NULL, "backend", "NAME", "one that `ingot devices` lists (default auto)",
      .text = &cli_model_flags.backend},
@@ -22,6 +25,8 @@ static const cli_option backend_options[] = {
      .choice = &cli_model_flags.activations, .choices = cli_activation_names},
     {NULL, "no-fuse", NULL, "keep every op a step of its own, for comparison",
      .flag = &cli_model_flags.no_fuse},
+    {NULL, "skip-fusion", NULL, "leave out one fusion, to see what it gains",
+     .choice = &cli_model_flags.skipped_fusion, .choices = fusion_names},
     {NULL, "no-fallback", NULL, "fail unless the backend runs every node itself",
      .flag = &cli_model_flags.no_fallback},
     {NULL, "profile", "OUT.json", "print where the time goes, and write a trace for Perfetto",
@@ -66,10 +71,11 @@ static ingot_status open_path(const char *path, const cli_model_settings *settin
         {INGOT_BACKEND_LOGGER, {.pointer = &logger}},
         {INGOT_GRAPH_ACTIVATIONS, {.integer = settings->activations}},
         {INGOT_GRAPH_FUSE, {.integer = !settings->no_fuse}},
+        {INGOT_GRAPH_SKIP_FUSIONS, {.integer = (1 << settings->skipped_fusion) >> 1}},
         {INGOT_MODEL_KEY_TYPE, {.integer = cli_cache_type(settings->cache.keys)}},
         {INGOT_MODEL_VALUE_TYPE, {.integer = cli_cache_type(settings->cache.values)}},
     };
-    size_t count = 5;
+    size_t count = 6;
     if (settings->backend) {
         configs[count++] = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
     }

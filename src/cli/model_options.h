@@ -16,7 +16,8 @@ typedef struct cli_model_settings {
     int activations; /* an ingot_activations */
     cli_cache_types cache;
     bool no_fuse;
-    bool no_fallback; /* met by every backend so far: each runs the whole graph or refuses it */
+    int skipped_fusion; /* zero, or one more than the bit of an ingot_fusion */
+    bool no_fallback;   /* met by every backend so far: each runs the whole graph or refuses it */
     bool verbose;
     const char *profile; /* where the trace goes */
     int64_t threads;     /* zero takes the library's default, here and below */

@@ -41,6 +41,9 @@ static const ingot_tensor *add_projection(const ingot_rewrite *rewrite, const in
                                           ingot_cluster *cluster) {
     const ingot_tensor *value = linear->outputs[0];
     cluster->nodes[cluster->count++] = linear;
+    if (!(rewrite->options->fusions & INGOT_FUSION_WRITE_OUT)) {
+        return NULL;
+    }
     follow(rewrite, &ingot_op_add, &value, cluster);
     if (!follow(rewrite, &ingot_op_reshape, &value, cluster)) {
         return NULL;
@@ -97,11 +100,12 @@ static ingot_cluster gather_projections(const ingot_rewrite *rewrite, size_t ind
 }
 
 ingot_status ingot_fuse_projections(ingot_rewrite *rewrite) {
+    size_t widest = rewrite->options->fusions & INGOT_FUSION_MERGE ? INGOT_MAX_PROJECTIONS : 1;
     for (size_t index = 0; index < rewrite->count; index++) {
         if (!rewrite->nodes[index] || rewrite->nodes[index]->op != &ingot_op_linear) {
             continue;
         }
-        for (size_t most = INGOT_MAX_PROJECTIONS; most > 0; most--) {
+        for (size_t most = widest; most > 0; most--) {
             ingot_cluster cluster = gather_projections(rewrite, index, most);
             if (cluster.count > 1 && are_independent(&cluster) &&
                 ingot_cluster_can_wait(rewrite, &cluster)) {

@@ -4,17 +4,17 @@
 
 typedef struct pass_row {
     ingot_status (*run)(ingot_rewrite *rewrite);
-    bool is_fusion;
+    uint32_t fusions; /* it runs if any of these is wanted, or always if there are none */
 } pass_row;
 
 /* Activations are quantized before any fusion, so that turning fusion off changes no rounding. */
 static const pass_row passes[] = {
     {.run = ingot_remove_dead_nodes},
     {.run = ingot_quantize_activations},
-    {.run = ingot_fuse_glu, .is_fusion = true},
-    {.run = ingot_fuse_quantization, .is_fusion = true},
-    {.run = ingot_fuse_projections, .is_fusion = true},
-    {.run = ingot_fuse_mix, .is_fusion = true},
+    {.run = ingot_fuse_glu, .fusions = INGOT_FUSION_GLU},
+    {.run = ingot_fuse_quantization, .fusions = INGOT_FUSION_QUANTIZE},
+    {.run = ingot_fuse_projections, .fusions = INGOT_FUSION_MERGE | INGOT_FUSION_WRITE_OUT},
+    {.run = ingot_fuse_mix, .fusions = INGOT_FUSION_WRITE_OUT},
 };
 
 static void count_uses(ingot_rewrite *rewrite) {
@@ -76,7 +76,7 @@ ingot_status ingot_run_passes(ingot_graph *graph, const ingot_pass_options *opti
         INGOT_TRY(ingot_node_list_append(schedule, graph->nodes.items[i]));
     }
     for (size_t i = 0; i < INGOT_COUNT(passes); i++) {
-        if (options->fuse || !passes[i].is_fusion) {
+        if (passes[i].fusions == 0 || (passes[i].fusions & options->fusions) != 0) {
             INGOT_TRY(run_pass(graph, options, &passes[i], schedule));
         }
     }

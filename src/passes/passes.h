@@ -4,9 +4,13 @@
 
 #include "graph/graph.h"
 
+enum {
+    INGOT_ALL_FUSIONS = 2 * INGOT_FUSION_WRITE_OUT - 1
+};
+
 typedef struct ingot_pass_options {
     ingot_activations activations;
-    bool fuse;
+    uint32_t fusions; /* ingot_fusion flags */
 } ingot_pass_options;
 
 /* Fills an empty `schedule`, which the caller frees after a failure too. New nodes and tensors are

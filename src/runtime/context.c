@@ -49,13 +49,16 @@ ingot_graph *ingot_context_find_graph(const ingot_context *context, const char *
 static ingot_status read_options(const ingot_config *configs, ingot_pass_options *options) {
     int64_t activations = INGOT_ACTIVATIONS_A8;
     int64_t fuse = 1;
+    int64_t skipped = 0;
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_GRAPH_ACTIVATIONS), .integer = &activations, .max = INGOT_ACTIVATIONS_A4},
         {INGOT_KEY(INGOT_GRAPH_FUSE), .integer = &fuse, .max = 1},
+        {INGOT_KEY(INGOT_GRAPH_SKIP_FUSIONS), .integer = &skipped, .max = INGOT_ALL_FUSIONS},
         {0},
     };
     INGOT_TRY(ingot_config_read(configs, rules, "a graph"));
-    *options = (ingot_pass_options){(ingot_activations)activations, fuse != 0};
+    options->activations = (ingot_activations)activations;
+    options->fusions = fuse ? (uint32_t)(INGOT_ALL_FUSIONS - skipped) : 0;
     return INGOT_OK;
 }
 
