@@ -33,7 +33,7 @@ INGOT_INLINE void prefetch_some(prefetcher *ahead) {
 
 /* Into the first-level cache, all at once. */
 INGOT_INLINE void prefetch_near(uintptr_t start, size_t bytes) {
-    INGOT_UNROLL
+#pragma GCC unroll 8
     for (size_t offset = 0; offset < bytes; offset += CACHE_LINE) {
         __builtin_prefetch((const void *)(start + offset)); /* NOLINT(performance-no-int-to-ptr) */
     }

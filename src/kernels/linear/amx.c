@@ -90,8 +90,8 @@ static void multiply_group(workspace *work, size_t token, ingot_range spans) {
     _tile_stored(3, work->totals[1][0] + LANES, stride);
 }
 
-static void add_totals(const int8_slab *slab, const workspace *work, size_t first_token,
-                       size_t span) {
+static void add_tile_totals(const int8_slab *slab, const workspace *work, size_t first_token,
+                            size_t span) {
     const linear_tile *tile = slab->tile;
     for (size_t row = 0; row < TILE_ROWS; row++) {
         size_t token = tile->tokens.first + first_token + row;
@@ -106,14 +106,14 @@ static void add_totals(const int8_slab *slab, const workspace *work, size_t firs
     }
 }
 
-size_t VARIANT(multiply_rearranged)(int8_slab *slab) {
+size_t VARIANT(multiply_on_tiles)(int8_slab *slab) {
     const linear_tile *tile = slab->tile;
     workspace *work = tile->slab;
     size_t tokens = tile_token_count(tile) / TILE_ROWS * TILE_ROWS;
     if (tokens == 0 || slab->group_spans < STEP_SPANS) {
         return 0;
     }
-    if (is_first_to_read_inputs(slab)) {
+    if (must_rearrange_inputs(slab)) {
         copy_inputs(slab, tokens, work);
     }
     if (!split_into_digits(slab->spans, work)) {
@@ -128,7 +128,7 @@ size_t VARIANT(multiply_rearranged)(int8_slab *slab) {
             for (size_t step = 0; step < TILE_ROWS / 4; step++) { /* as often as the vector loop */
                 prefetch_some(&slab->ahead);
             }
-            add_totals(slab, work, token, spans.first);
+            add_tile_totals(slab, work, token, spans.first);
         }
     }
     _tile_release();

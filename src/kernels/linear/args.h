@@ -54,7 +54,7 @@ enum {
     INGOT_MAX_PROJECTIONS = 3,
     INGOT_LINEAR_TILE_PANELS = 8, /* at most, counting an up projection's */
     INGOT_LINEAR_TILE_TOKENS = 256,
-    INGOT_LINEAR_SCRATCH_BYTES = 384 << 10
+    INGOT_LINEAR_SCRATCH_BYTES = 448 << 10
 };
 
 /* x counts the projections' grains, end to end. When there are more than the workers need, one tile

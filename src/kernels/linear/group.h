@@ -22,6 +22,19 @@ INGOT_INLINE void begin_group(size_t tokens, group_sums *group) {
     }
 }
 
+/* The totals are of the whole span, or if `by_run`, of its run `part`. */
+INGOT_INLINE void add_totals(dot_operands in, bool by_run, size_t part, group_sums *group) {
+    FOR_BLOCK(in.tokens, i) {
+        const ingot_quantized_span *input = &in.inputs[i / BLOCK_VECTORS];
+        size_t lane = in.lane + i % BLOCK_VECTORS * LANES;
+        vf32 scale = vf32_load(&in.weights->scales[part][lane]);
+        vf32 min = vf32_load(&in.weights->mins[part][lane]);
+        vf32 sum = vf32_fma(vf32_from_signed(group->totals[i]), scale, group->floats[i]);
+        group->floats[i] =
+            vf32_fma(vf32_splat(by_run ? input->run_sums[part] : input->sum), min, sum);
+    }
+}
+
 INGOT_INLINE void add_span(loop_kind loop, dot_operands in, group_sums *group) {
     if (loop == WHOLE_SCALES) {
         dot_scaled(in, group->totals);
@@ -31,15 +44,7 @@ INGOT_INLINE void add_span(loop_kind loop, dot_operands in, group_sums *group) {
     INGOT_UNROLL
     for (size_t part = 0; part < parts; part++) {
         dot_quads(in, part * RUN_QUADS, QUADS / parts, code_bits(loop), group->totals);
-        FOR_BLOCK(in.tokens, i) {
-            const ingot_quantized_span *input = &in.inputs[i / BLOCK_VECTORS];
-            size_t lane = in.lane + i % BLOCK_VECTORS * LANES;
-            vf32 scale = vf32_load(&in.weights->scales[part][lane]);
-            vf32 min = vf32_load(&in.weights->mins[part][lane]);
-            vf32 sum = vf32_fma(vf32_from_signed(group->totals[i]), scale, group->floats[i]);
-            group->floats[i] =
-                vf32_fma(vf32_splat(parts == 2 ? input->run_sums[part] : input->sum), min, sum);
-        }
+        add_totals(in, parts == 2, part, group);
     }
 }
 

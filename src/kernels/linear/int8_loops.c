@@ -67,6 +67,24 @@ DEFINE_LOOP(spans_of_8_bits, SPANS_OF_8_BITS)
 DEFINE_LOOP(runs_of_5_bits, RUNS_OF_5_BITS)
 DEFINE_LOOP(runs_of_6_bits, RUNS_OF_6_BITS)
 
+static size_t multiply_rearranged(loop_kind loop, int8_slab *slab) {
+#if defined(INGOT_USE_AMX)
+    return loop == WHOLE_SCALES ? VARIANT(multiply_on_tiles)(slab) : 0;
+#elif defined(DOT_IN_HALVES)
+    if (tile_token_count(slab->tile) <= MAX_STREAMED_TOKENS) {
+        return 0;
+    }
+    if (loop == WHOLE_SCALES) {
+        return VARIANT(multiply_paired_runs)(slab);
+    }
+    return loop == SPANS_OF_8_BITS ? VARIANT(multiply_wide_codes)(slab) : 0;
+#else
+    (void)loop;
+    (void)slab;
+    return 0;
+#endif
+}
+
 static void multiply_slab(const linear_tile *tile, const slab_job *job) {
     static void (*const loops[])(int8_slab *, uint32_t, ingot_range) = {
         [WHOLE_SCALES] = whole_scales,       [SPANS_OF_4_BITS] = spans_of_4_bits,
@@ -98,11 +116,7 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
     format->unpack(panel, spans, slab.weights, &slab.ahead);
 
     ingot_range tokens = tile->tokens;
-#if defined(INGOT_USE_AMX) || defined(DOT_IN_HALVES)
-    if (format->loop == WHOLE_SCALES) {
-        tokens.first += VARIANT(multiply_rearranged)(&slab);
-    }
-#endif
+    tokens.first += multiply_rearranged(format->loop, &slab);
     for (uint32_t plane = 0; plane < panel->planes && tokens.first < tokens.end; plane++) {
         loops[format->loop](&slab, plane, tokens);
     }

@@ -31,18 +31,28 @@ INGOT_INLINE void fetch_next_sums(const float *sums, size_t tokens) {
     prefetch_near((uintptr_t)sums + bytes, bytes);
 }
 
-/* Some instruction sets have a faster way for whole scales and many tokens, with the operands in a
- * form of their own. It returns how many of the tile's leading tokens it has done. */
-size_t VARIANT(multiply_rearranged)(int8_slab *slab);
+/* Some instruction sets have a faster way for many tokens, with the operands in a form of its own.
+ * Each returns how many of the tile's leading tokens it has done. */
+size_t VARIANT(multiply_on_tiles)(int8_slab *slab);
+size_t VARIANT(multiply_paired_runs)(int8_slab *slab);
+size_t VARIANT(multiply_wide_codes)(int8_slab *slab);
 
-/* Otherwise the inputs are still as an earlier panel of this type rearranged them. */
-static inline bool is_first_to_read_inputs(const int8_slab *slab) {
+/* For rearranging, which is too quick to hide memory's latency: it also asks for the span of a
+ * token that is two token blocks on. */
+static inline const ingot_quantized_span *
+fetch_input(const int8_slab *slab, const ingot_quantized_span *inputs, size_t span, size_t token) {
+    const ingot_quantized_span *input = &inputs[span * INGOT_TOKEN_BLOCK + token];
+    prefetch_near((uintptr_t)input + ingot_rows_bytes(INGOT_TYPE_I8, 2 * INGOT_TOKEN_BLOCK,
+                                                      slab->tile->input.width),
+                  1);
+    return input;
+}
+
+/* If not, the inputs are still as the panel before rearranged them. */
+static inline bool must_rearrange_inputs(const int8_slab *slab) {
     const linear_tile *tile = slab->tile;
-    size_t first = 0;
-    while (tile->panels[first]->type != tile->panels[slab->panel]->type) {
-        first++;
-    }
-    return first == slab->panel || tile_token_count(tile) <= MAX_STREAMED_TOKENS;
+    return slab->panel == 0 || tile_token_count(tile) <= MAX_STREAMED_TOKENS ||
+           tile->panels[slab->panel - 1]->type != tile->panels[slab->panel]->type;
 }
 
 #endif

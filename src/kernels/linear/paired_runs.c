@@ -21,10 +21,13 @@ _Static_assert(sizeof(workspace) <= SLAB_BYTES, "it fits the slab's room");
 
 static void pair_inputs(const int8_slab *slab, size_t tokens, workspace *work) {
     typedef uint16_t halves __attribute__((vector_size(INGOT_SPAN)));
-    for (size_t token = 0; token < tokens; token++) {
-        const ingot_quantized_span *input = slab_inputs(slab, slab->tile->tokens.first + token);
-        for (size_t span = 0; span < slab->spans; span++, input += INGOT_TOKEN_BLOCK) {
-            paired_span *paired = &work->inputs[token / BLOCK_TOKENS][span][token % BLOCK_TOKENS];
+    for (size_t block = 0; block < tokens / BLOCK_TOKENS; block++) {
+        const ingot_quantized_span *inputs =
+            slab_inputs(slab, slab->tile->tokens.first + block * BLOCK_TOKENS);
+        for (size_t i = 0; i < slab->spans * BLOCK_TOKENS; i++) {
+            const ingot_quantized_span *input =
+                fetch_input(slab, inputs, i / BLOCK_TOKENS, i % BLOCK_TOKENS);
+            paired_span *paired = &work->inputs[block][i / BLOCK_TOKENS][i % BLOCK_TOKENS];
             halves codes;
             __builtin_memcpy(&codes, input->codes, sizeof codes);
             codes = __builtin_shufflevector(codes, codes, 0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6,
@@ -94,13 +97,10 @@ static void multiply_block(int8_slab *slab, const workspace *work, size_t block)
     }
 }
 
-size_t VARIANT(multiply_rearranged)(int8_slab *slab) {
+size_t VARIANT(multiply_paired_runs)(int8_slab *slab) {
     workspace *work = slab->tile->slab;
     size_t blocks = tile_token_count(slab->tile) / BLOCK_TOKENS;
-    if (blocks * BLOCK_TOKENS <= MAX_STREAMED_TOKENS) {
-        return 0;
-    }
-    if (is_first_to_read_inputs(slab)) {
+    if (must_rearrange_inputs(slab)) {
         pair_inputs(slab, blocks * BLOCK_TOKENS, work);
     }
     if (slab->tile->panels[slab->panel]->planes > 1) {

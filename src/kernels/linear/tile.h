@@ -7,7 +7,7 @@
 enum {
     /* A slab is one panel over a stretch of the depth. It is unpacked once into the first-level
      * cache, and serves all of the tile's tokens. */
-    SLAB_BYTES = 112 << 10,
+    SLAB_BYTES = 176 << 10,
     /* Up to this many tokens, memory sets the pace and the weights are read in their own order. */
     MAX_STREAMED_TOKENS = 16
 };
@@ -33,10 +33,12 @@ static inline size_t tile_token_count(const linear_tile *tile) {
 }
 
 static inline float *tile_sums(const linear_tile *tile, size_t panel, size_t token) {
-    return tile->sums + panel * tile->panel_stride + (token - tile->tokens.first) * INGOT_PANEL_ROWS;
+    return tile->sums + panel * tile->panel_stride +
+           (token - tile->tokens.first) * INGOT_PANEL_ROWS;
 }
 
-/* Adds one slab's products to the sums. Meanwhile it should fetch `upcoming_bytes` at `upcoming`. */
+/* Adds one slab's products to the sums. Meanwhile it should fetch `upcoming_bytes` at `upcoming`.
+ */
 typedef struct slab_job {
     size_t panel;
     ingot_range depth;
@@ -47,7 +49,8 @@ typedef struct slab_job {
 typedef void (*slab_multiplier)(const linear_tile *tile, const slab_job *job);
 
 /* The whole of a matmul kernel but for its arithmetic. Each panel's slabs come in order. */
-ingot_fault VARIANT(multiply_tile)(const ingot_linear_args *args, ingot_tile where, size_t slab_depth, slab_multiplier multiply);
+ingot_fault VARIANT(multiply_tile)(const ingot_linear_args *args, ingot_tile where,
+                                   size_t slab_depth, slab_multiplier multiply);
 
 /* Applies the multipliers and the projection's stages, and stores the tile. */
 ingot_fault VARIANT(write_tile)(const linear_tile *tile);

@@ -19,58 +19,72 @@ INGOT_INLINE vu32 biased_elements(vu32 nibbles) {
 }
 
 enum {
-    BLOCK_SCALES = INGOT_PANEL_ROWS * INGOT_NVFP4_RUNS, /* of a packed block: [rows, runs] */
     BLOCK_BYTES = INGOT_PANEL_ROWS * sizeof(ingot_nvfp4_block),
     LARGEST_SHIFT = 14
 };
 
-/* ingot_e4m3_units(code) is mantissa_of(code) << shift_of(code). */
-INGOT_INLINE uint8_t shift_of(uint8_t code) {
-    uint8_t exponent = (code >> 3) & 15;
-    return exponent == 0 ? 0 : exponent - 1;
+/* The scales of four rows of a block. Comparisons give masks. */
+typedef int8_t scale_bytes __attribute__((vector_size(4 * INGOT_NVFP4_RUNS)));
+
+/* ingot_e4m3_units(code) is mantissa << shift. */
+typedef struct split_scales {
+    scale_bytes mantissas;
+    scale_bytes shifts;
+} split_scales;
+
+INGOT_INLINE split_scales split(const uint8_t *bytes) {
+    scale_bytes codes;
+    __builtin_memcpy(&codes, bytes, sizeof codes);
+    scale_bytes exponents = (codes >> 3) & 15;
+    scale_bytes is_normal = exponents != 0;
+    return (split_scales){((codes & 7) | (is_normal & 8)) & (codes != 0x7F),
+                          (exponents - 1) & is_normal};
 }
 
-INGOT_INLINE uint8_t mantissa_of(uint8_t code) {
-    uint8_t mantissa = (code & 7) | ((code & 0x78) == 0 ? 0 : 8);
-    return code == 0x7F ? 0 : mantissa;
+INGOT_INLINE scale_bytes choose(scale_bytes mask, scale_bytes a, scale_bytes b) {
+    return (a & mask) | (b & ~mask);
 }
 
-/* Gives each of a row's four entries the row's smallest shift. */
-static void find_least_shifts(const uint8_t *blocks, size_t count, uint8_t *restrict least) {
-    for (size_t i = 0; i < BLOCK_SCALES; i++) {
-        least[i] = LARGEST_SHIFT;
+INGOT_INLINE scale_bytes lesser(scale_bytes a, scale_bytes b) {
+    return choose(a < b, a, b);
+}
+
+/* Gives each of a row's four bytes the row's smallest shift. */
+static scale_bytes least_shifts(const uint8_t *scales, size_t blocks) {
+    scale_bytes least = (scale_bytes){0} + (int8_t)LARGEST_SHIFT;
+    for (size_t block = 0; block < blocks; block++) {
+        split_scales parts = split(scales + block * BLOCK_BYTES);
+        least = lesser(least, choose(parts.mantissas != 0, parts.shifts, least));
     }
-    for (const uint8_t *codes = blocks; count-- > 0; codes += BLOCK_BYTES) {
-        for (size_t i = 0; i < BLOCK_SCALES; i++) {
-            uint8_t shift = mantissa_of(codes[i]) == 0 ? LARGEST_SHIFT : shift_of(codes[i]);
-            least[i] = shift < least[i] ? shift : least[i];
-        }
-    }
-    for (size_t distance = 1; distance < INGOT_NVFP4_RUNS; distance *= 2) {
-        for (size_t i = 0; i < BLOCK_SCALES; i++) {
-            least[i] = (uint8_t)ingot_min(least[i], least[i ^ distance]);
-        }
-    }
+    least = lesser(least, __builtin_shufflevector(least, least, 1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11,
+                                                  10, 13, 12, 15, 14));
+    return lesser(least, __builtin_shufflevector(least, least, 2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9,
+                                                 14, 15, 12, 13));
 }
 
 /* Rewrites each scale as shift << 4 | mantissa, with the shift relative to its row's. */
 static void make_scales_whole(ingot_panel *panel, size_t depth) {
-    size_t count = depth / INGOT_NVFP4_BLOCK;
-    uint8_t least[BLOCK_SCALES];
-    find_least_shifts(panel->weights, count, least);
-    for (size_t row = 0; row < INGOT_PANEL_ROWS; row++) {
-        panel->multipliers[row] *= 0.5F * INGOT_E4M3_UNIT * (float)(1U << least[row * INGOT_NVFP4_RUNS]);
-    }
-    uint8_t largest = 0;
-    for (uint8_t *codes = panel->weights; count-- > 0; codes += BLOCK_BYTES) {
-        for (size_t i = 0; i < BLOCK_SCALES; i++) {
-            uint8_t mantissa = mantissa_of(codes[i]);
-            uint8_t whole = (uint8_t)((uint8_t)(shift_of(codes[i]) - least[i]) << 4 | mantissa);
-            codes[i] = mantissa == 0 ? 0 : whole;
-            largest = codes[i] > largest ? codes[i] : largest;
+    typedef uint8_t unsigned_bytes __attribute__((vector_size(sizeof(scale_bytes))));
+    size_t blocks = depth / INGOT_NVFP4_BLOCK;
+    for (size_t row = 0; row < INGOT_PANEL_ROWS; row += 4) {
+        uint8_t *scales = panel->weights + row * INGOT_NVFP4_RUNS;
+        scale_bytes least = least_shifts(scales, blocks);
+        scale_bytes too_wide = {0};
+        for (size_t block = 0; block < blocks; block++) {
+            split_scales parts = split(scales + block * BLOCK_BYTES);
+            scale_bytes shifts = (parts.shifts - least) & (parts.mantissas != 0);
+            unsigned_bytes whole = (unsigned_bytes)shifts << 4 | (unsigned_bytes)parts.mantissas;
+            __builtin_memcpy(scales + block * BLOCK_BYTES, &whole, sizeof whole);
+            too_wide |= shifts > (int8_t)(PLANE_BITS - 4);
+        }
+        for (size_t i = 0; i < sizeof least; i++) {
+            panel->planes = too_wide[i] ? 2 : panel->planes;
+        }
+        for (size_t i = 0; i < 4; i++) {
+            panel->multipliers[row + i] *=
+                0.5F * INGOT_E4M3_UNIT * (float)(1U << least[i * INGOT_NVFP4_RUNS]);
         }
     }
-    panel->planes = (largest >> 4) + 4 > PLANE_BITS ? 2 : 1;
 }
 
 INGOT_INLINE span_weights unpack_nvfp4(block_view block, size_t span) {
