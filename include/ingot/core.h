@@ -65,20 +65,20 @@ typedef enum ingot_type {
     INGOT_TYPE_I8 = 4,
 
     /* Blocks as GGUF stores them, with their weights and bytes. */
-    INGOT_TYPE_Q8_0 = 5, /* 32 in 34 */
-    INGOT_TYPE_NVFP4 = 6, /* 64 in 36 */
-    INGOT_TYPE_Q4_0 = 7, /* 32 in 18 */
-    INGOT_TYPE_Q4_1 = 8, /* 32 in 20 */
-    INGOT_TYPE_Q5_0 = 9, /* 32 in 22 */
-    INGOT_TYPE_Q5_1 = 10, /* 32 in 24 */
-    INGOT_TYPE_Q2_K = 11, /* 256 in 84 */
-    INGOT_TYPE_Q3_K = 12, /* 256 in 110 */
-    INGOT_TYPE_Q4_K = 13, /* 256 in 144 */
-    INGOT_TYPE_Q5_K = 14, /* 256 in 176 */
-    INGOT_TYPE_Q6_K = 15, /* 256 in 210 */
+    INGOT_TYPE_Q8_0 = 5,    /* 32 in 34 */
+    INGOT_TYPE_NVFP4 = 6,   /* 64 in 36 */
+    INGOT_TYPE_Q4_0 = 7,    /* 32 in 18 */
+    INGOT_TYPE_Q4_1 = 8,    /* 32 in 20 */
+    INGOT_TYPE_Q5_0 = 9,    /* 32 in 22 */
+    INGOT_TYPE_Q5_1 = 10,   /* 32 in 24 */
+    INGOT_TYPE_Q2_K = 11,   /* 256 in 84 */
+    INGOT_TYPE_Q3_K = 12,   /* 256 in 110 */
+    INGOT_TYPE_Q4_K = 13,   /* 256 in 144 */
+    INGOT_TYPE_Q5_K = 14,   /* 256 in 176 */
+    INGOT_TYPE_Q6_K = 15,   /* 256 in 210 */
     INGOT_TYPE_IQ4_NL = 16, /* 32 in 18 */
     INGOT_TYPE_IQ4_XS = 17, /* 256 in 136 */
-    INGOT_TYPE_MXFP4 = 18, /* 32 in 17 */
+    INGOT_TYPE_MXFP4 = 18,  /* 32 in 17 */
 } ingot_type;
 
 /* "f32", "nvfp4" and so on; NULL for a value that is no type. */

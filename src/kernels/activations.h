@@ -38,7 +38,8 @@ static inline size_t ingot_rows_bytes(ingot_type type, size_t tokens, size_t wid
     if (type != INGOT_TYPE_I8) {
         return tokens * width * sizeof(float);
     }
-    return ingot_round_up(tokens, INGOT_TOKEN_BLOCK) * (width / INGOT_SPAN) * sizeof(ingot_quantized_span);
+    return ingot_round_up(tokens, INGOT_TOKEN_BLOCK) * (width / INGOT_SPAN) *
+           sizeof(ingot_quantized_span);
 }
 
 static inline float *ingot_row_at(const ingot_rows *rows, size_t token) {
@@ -46,7 +47,8 @@ static inline float *ingot_row_at(const ingot_rows *rows, size_t token) {
 }
 
 /* The token's next span is INGOT_TOKEN_BLOCK further on. */
-static inline ingot_quantized_span *ingot_span_at(const ingot_rows *rows, size_t token, size_t span) {
+static inline ingot_quantized_span *ingot_span_at(const ingot_rows *rows, size_t token,
+                                                  size_t span) {
     size_t block = token / INGOT_TOKEN_BLOCK * (rows->width / INGOT_SPAN) + span;
     ingot_quantized_span *spans = rows->data;
     return &spans[block * INGOT_TOKEN_BLOCK + token % INGOT_TOKEN_BLOCK];

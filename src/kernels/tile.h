@@ -17,7 +17,7 @@ typedef enum ingot_fault {
 typedef struct ingot_tile {
     size_t x;
     size_t y;
-    void *scratch; /* aligned to 64 bytes; for the kernels that state a need */
+    void *scratch;  /* aligned to 64 bytes; for the kernels that state a need */
     size_t workers; /* how many share the grid; it may change a kernel's speed, never its result */
 } ingot_tile;
 

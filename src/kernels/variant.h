@@ -22,7 +22,8 @@ void VARIANT(store_floats)(float *output, const float *values, size_t count);
 /* Writes `count` values to a token's row from `column` on, quantizing them if the rows are
  * quantized. In that case `column` starts a group, `count` ends one or the row, and NVFP4 rows have
  * a global scale. Producers call this while the values are still in the first-level cache. */
-void VARIANT(store_row)(const ingot_rows *rows, size_t token, size_t column, const float *values, size_t count);
+void VARIANT(store_row)(const ingot_rows *rows, size_t token, size_t column, const float *values,
+                        size_t count);
 
 /* The same for a whole row, which may be the NVFP4 row itself. It needs no global scale. */
 void VARIANT(store_whole_row)(const ingot_rows *rows, size_t token, const float *values);
@@ -30,11 +31,13 @@ void VARIANT(store_whole_row)(const ingot_rows *rows, size_t token, const float 
 float VARIANT(inverse_rms)(const float *values, size_t count, float epsilon);
 
 /* output = input * factor * weight; it may be the input. */
-void VARIANT(normalize)(const float *input, float factor, const float *weight, float *output, size_t count);
+void VARIANT(normalize)(const float *input, float factor, const float *weight, float *output,
+                        size_t count);
 
 void VARIANT(rotate_head)(const ingot_rotation *rotation, size_t token, float *head);
 
-ingot_fault VARIANT(store_head)(const ingot_paged_cache *cache, bool is_key, size_t token, size_t head, const float *values);
+ingot_fault VARIANT(store_head)(const ingot_paged_cache *cache, bool is_key, size_t token,
+                                size_t head, const float *values);
 
 /* Rounds `count` values, whole runs, to int8 and returns their scale. */
 float VARIANT(round_to_int8)(const float *values, size_t count, int8_t *codes);

@@ -98,7 +98,8 @@ static void encode_row(void *argument, size_t index, size_t thread) {
         for (size_t i = 0; i < count; i++) {
             values[i] = values[i] * conversion->source_scale / conversion->scale;
         }
-        ingot_type_encoder(conversion->type)(values, encoded + ingot_encoded_bytes(conversion->type, column), count);
+        ingot_type_encoder(conversion->type)(
+            values, encoded + ingot_encoded_bytes(conversion->type, column), count);
     }
 }
 

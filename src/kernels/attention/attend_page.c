@@ -15,11 +15,13 @@ INGOT_INLINE vf32 load_codes(const uint8_t *codes) {
     return vf32_from_signed((vu32_load_u8(codes) ^ 128) - 128);
 }
 
-static void decode_q8_0(const uint8_t *page, bool is_key, size_t size, size_t slots, float *decoded) {
+static void decode_q8_0(const uint8_t *page, bool is_key, size_t size, size_t slots,
+                        float *decoded) {
     for (size_t block = 0; block < size; block += INGOT_Q8_0_BLOCK) {
         _Alignas(64) float scales[SLOTS];
         for (size_t slot = 0; slot < SLOTS; slot += LANES) {
-            vf32_store(scales + slot, vf32_load_f16((const uint16_t *)page + ingot_page_scale_index(size, slot, block)));
+            vf32_store(scales + slot, vf32_load_f16((const uint16_t *)page +
+                                                    ingot_page_scale_index(size, slot, block)));
         }
         for (size_t element = block; is_key && element < block + INGOT_Q8_0_BLOCK; element++) {
             for (size_t slot = 0; slot < SLOTS; slot += LANES) {
@@ -37,7 +39,8 @@ static void decode_q8_0(const uint8_t *page, bool is_key, size_t size, size_t sl
 }
 
 /* Points the product at the keys or the values, and returns their type: F16, or F32 if decoded. */
-static ingot_type take_operand(const query_set *set, const page_view *page, bool is_key, gemm_operands *product) {
+static ingot_type take_operand(const query_set *set, const page_view *page, bool is_key,
+                               gemm_operands *product) {
     const ingot_cache_half *half = is_key ? &page->keys : &page->values;
     size_t size = set->head_size;
     product->b = set->decoded;
@@ -68,7 +71,8 @@ static void add_last_columns(const gemm_operands *in, size_t rows, size_t column
     }
 }
 
-INGOT_INLINE void multiply_rows(gemm_shape shape, const gemm_operands *in, size_t row, size_t columns) {
+INGOT_INLINE void multiply_rows(gemm_shape shape, const gemm_operands *in, size_t row,
+                                size_t columns) {
     size_t column = 0;
     shape.vectors = BLOCK_VECTORS;
     for (; column + BLOCK_VECTORS * LANES <= columns; column += BLOCK_VECTORS * LANES) {
@@ -81,7 +85,8 @@ INGOT_INLINE void multiply_rows(gemm_shape shape, const gemm_operands *in, size_
 }
 
 /* A block of six would leave eight rows a poor block of two, so they go as two of four. */
-INGOT_INLINE void multiply(gemm_shape shape, const gemm_operands *in, size_t rows, size_t columns, prefetcher *ahead) {
+INGOT_INLINE void multiply(gemm_shape shape, const gemm_operands *in, size_t rows, size_t columns,
+                           prefetcher *ahead) {
     for (size_t row = 0; row < rows; row += shape.rows) {
         size_t left = rows - row;
         prefetch_some(ahead);
@@ -105,12 +110,15 @@ INGOT_INLINE void multiply(gemm_shape shape, const gemm_operands *in, size_t row
 }
 
 static void score(const query_set *set, page_view *page) {
-    gemm_operands in = {set->queries, NULL, set->scores, set->head_size, SLOTS, SLOTS, set->head_size};
+    gemm_operands in = {set->queries, NULL,  set->scores,   set->head_size,
+                        SLOTS,        SLOTS, set->head_size};
     size_t columns = ingot_round_up(page->slots, LANES);
     if (take_operand(set, page, true, &in) == INGOT_TYPE_F16) {
-        multiply((gemm_shape){.b_type = INGOT_TYPE_F16, .overwrite = true}, &in, set->count, columns, &page->next_keys);
+        multiply((gemm_shape){.b_type = INGOT_TYPE_F16, .overwrite = true}, &in, set->count,
+                 columns, &page->next_keys);
     } else {
-        multiply((gemm_shape){.b_type = INGOT_TYPE_F32, .overwrite = true}, &in, set->count, columns, &page->next_keys);
+        multiply((gemm_shape){.b_type = INGOT_TYPE_F32, .overwrite = true}, &in, set->count,
+                 columns, &page->next_keys);
     }
 }
 
@@ -144,7 +152,8 @@ INGOT_INLINE void weigh(const query_set *set, size_t row, int visible) {
     vf32 peaks = vf32_splat(state->peak);
     INGOT_UNROLL
     for (int i = 0; i < SLOTS; i += LANES) {
-        vf32 seen = visible == SLOTS ? vf32_load(scores + i) : vf32_first_lanes(visible - i, vf32_load(scores + i), peaks);
+        vf32 seen = visible == SLOTS ? vf32_load(scores + i)
+                                     : vf32_first_lanes(visible - i, vf32_load(scores + i), peaks);
         peaks = vf32_max(seen, peaks);
     }
     if (vf32_any_above(peaks, vf32_splat(state->peak))) {
@@ -154,7 +163,8 @@ INGOT_INLINE void weigh(const query_set *set, size_t row, int visible) {
     INGOT_UNROLL
     for (int i = 0; i < SLOTS; i += LANES) {
         vf32 weights = vf32_exp2_negative(vf32_load(scores + i) - peak);
-        weights = visible == SLOTS ? weights : vf32_first_lanes(visible - i, weights, vf32_splat(0));
+        weights =
+            visible == SLOTS ? weights : vf32_first_lanes(visible - i, weights, vf32_splat(0));
         vf32_store(scores + i, weights);
         state->totals[i / LANES % SUM_VECTORS] += weights;
     }

@@ -14,10 +14,12 @@ static inline ingot_fault check_token(const ingot_paged_cache *cache, size_t tok
     return INGOT_FAULT_NONE;
 }
 
-/* Finds the page that holds `position` of a checked token's sequence, and in it a head's part, as an
- * index for part_at. */
-static inline ingot_fault find_part(const ingot_paged_cache *cache, size_t token, size_t position, size_t head, size_t *part) {
-    size_t entry = (size_t)cache->sequences[token] * cache->table_width + position / INGOT_PAGE_SLOTS;
+/* Finds the page that holds `position` of a checked token's sequence, and in it a head's part, as
+ * an index for part_at. */
+static inline ingot_fault find_part(const ingot_paged_cache *cache, size_t token, size_t position,
+                                    size_t head, size_t *part) {
+    size_t entry =
+        (size_t)cache->sequences[token] * cache->table_width + position / INGOT_PAGE_SLOTS;
     size_t page = (size_t)cache->page_table[entry];
     *part = page * cache->kv_heads + head;
     return page < cache->pages ? INGOT_FAULT_NONE : INGOT_FAULT_PAGE;

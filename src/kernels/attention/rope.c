@@ -39,7 +39,8 @@ ingot_fault VARIANT(rotary_angles)(const ingot_kernel_args *any, ingot_tile tile
 }
 
 /* Left to the compiler's vectorizer, which the constant `step` and `restrict` allow. */
-INGOT_INLINE void rotate(float *restrict head, const float *restrict angles, size_t pairs, size_t step, size_t partner) {
+INGOT_INLINE void rotate(float *restrict head, const float *restrict angles, size_t pairs,
+                         size_t step, size_t partner) {
     for (size_t i = 0; i < pairs; i++) {
         float cosine = angles[i];
         float sine = angles[pairs + i];

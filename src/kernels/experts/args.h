@@ -1,5 +1,5 @@
-/* The arguments of the kernels around a mixture of experts. A slot is one token's use of one expert;
- * slots are [tokens, used]. */
+/* The arguments of the kernels around a mixture of experts. A slot is one token's use of one
+ * expert; slots are [tokens, used]. */
 #ifndef INGOT_KERNELS_EXPERTS_ARGS_H
 #define INGOT_KERNELS_EXPERTS_ARGS_H
 

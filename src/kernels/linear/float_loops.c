@@ -23,13 +23,15 @@ INGOT_INLINE void stream_floats(ingot_type type, gemm_operands operands, prefetc
         prefetch_some(ahead);
         multiply_tokens((gemm_shape){1, WIDE_VECTORS, .b_type = type}, &operands, 0);
         operands.a += operands.depth;
-        operands.b = (const uint8_t *)operands.b + ingot_encoded_bytes(type, operands.depth * INGOT_PANEL_ROWS);
+        operands.b = (const uint8_t *)operands.b +
+                     ingot_encoded_bytes(type, operands.depth * INGOT_PANEL_ROWS);
     }
 }
 
 static void stream_slab(const ingot_panel *panel, const slab_job *job, gemm_operands operands) {
     prefetcher ahead = prefetch_over(job->upcoming, job->upcoming_bytes, SLAB_DEPTH / INGOT_RUN);
-    operands.b = panel->weights + ingot_encoded_bytes(panel->type, job->depth.first * INGOT_PANEL_ROWS);
+    operands.b =
+        panel->weights + ingot_encoded_bytes(panel->type, job->depth.first * INGOT_PANEL_ROWS);
     if (panel->type == INGOT_TYPE_F32) {
         stream_floats(INGOT_TYPE_F32, operands, &ahead);
     } else if (panel->type == INGOT_TYPE_F16) {
@@ -63,7 +65,8 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
     size_t token = 0;
     for (; token + BLOCK_TOKENS <= count; token += BLOCK_TOKENS) {
         prefetch_some(&ahead);
-        multiply_tokens((gemm_shape){.rows = BLOCK_TOKENS, .vectors = BLOCK_VECTORS}, &operands, token);
+        multiply_tokens((gemm_shape){.rows = BLOCK_TOKENS, .vectors = BLOCK_VECTORS}, &operands,
+                        token);
     }
     for (; token + 2 <= count; token += 2) {
         multiply_tokens((gemm_shape){.rows = 2, .vectors = WIDE_VECTORS}, &operands, token);

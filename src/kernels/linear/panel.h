@@ -22,7 +22,8 @@ typedef struct ingot_panel {
 } ingot_panel;
 
 static inline size_t ingot_panel_bytes(ingot_type type, size_t depth) {
-    return sizeof(ingot_panel) + ingot_round_up(INGOT_PANEL_ROWS * ingot_encoded_bytes(type, depth), 64);
+    return sizeof(ingot_panel) +
+           ingot_round_up(INGOT_PANEL_ROWS * ingot_encoded_bytes(type, depth), 64);
 }
 
 static inline size_t ingot_panel_count(size_t rows) {

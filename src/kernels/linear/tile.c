@@ -10,7 +10,9 @@ enum {
     STREAM_LEAD = 8 << 10
 };
 
-_Static_assert(SLAB_BYTES + sizeof(float) * INGOT_LINEAR_TILE_PANELS * INGOT_PANEL_ROWS * (INGOT_LINEAR_TILE_TOKENS + 1) <= INGOT_LINEAR_SCRATCH_BYTES,
+_Static_assert(SLAB_BYTES + sizeof(float) * INGOT_LINEAR_TILE_PANELS * INGOT_PANEL_ROWS *
+                                (INGOT_LINEAR_TILE_TOKENS + 1) <=
+                   INGOT_LINEAR_SCRATCH_BYTES,
                "the scratch holds a slab and the sums");
 
 static size_t matrices_of(const ingot_projection *projection) {
@@ -18,13 +20,16 @@ static size_t matrices_of(const ingot_projection *projection) {
 }
 
 /* How many grains one tile takes. It is the same for all of a projection's tiles. */
-static size_t grains_per_tile(const ingot_linear_args *args, const ingot_projection *projection, size_t workers) {
-    size_t height = args->sorted.batches ? args->sorted.batch_count : ingot_ceil_div(args->tokens, INGOT_LINEAR_TILE_TOKENS);
+static size_t grains_per_tile(const ingot_linear_args *args, const ingot_projection *projection,
+                              size_t workers) {
+    size_t height = args->sorted.batches ? args->sorted.batch_count
+                                         : ingot_ceil_div(args->tokens, INGOT_LINEAR_TILE_TOKENS);
     size_t grains = 0;
     for (size_t i = 0; i < args->projection_count; i++) {
         grains += ingot_grain_count(&args->projections[i]);
     }
-    size_t wanted = workers * (args->tokens <= MAX_STREAMED_TOKENS ? STREAMED_TILES_PER_WORKER : TILES_PER_WORKER);
+    size_t wanted = workers * (args->tokens <= MAX_STREAMED_TOKENS ? STREAMED_TILES_PER_WORKER
+                                                                   : TILES_PER_WORKER);
     size_t most = INGOT_LINEAR_TILE_PANELS / (projection->grain * matrices_of(projection));
     return ingot_max(1, ingot_min(most, grains * height / wanted));
 }
@@ -46,7 +51,8 @@ static bool find_panels(linear_tile *tile, ingot_tile where, size_t expert) {
     tile->panel_count = (columns.end - columns.first) * matrices_of(projection);
 
     const size_t *bytes = projection->panel_bytes;
-    const uint8_t *panel = projection->panels + (expert * total + columns.first) * (bytes[0] + bytes[1]);
+    const uint8_t *panel =
+        projection->panels + (expert * total + columns.first) * (bytes[0] + bytes[1]);
     for (size_t i = 0; i < tile->panel_count; i++) {
         tile->panels[i] = (const ingot_panel *)panel;
         panel += bytes[i & (matrices_of(projection) - 1)];
@@ -85,7 +91,8 @@ static void gather_inputs(linear_tile *tile, const ingot_expert_batch *batch, vo
 static bool begin_tile(linear_tile *tile, ingot_tile where) {
     const ingot_linear_args *args = tile->args;
     const ingot_expert_batch *batch = args->sorted.batches ? &args->sorted.batches[where.y] : NULL;
-    if ((batch && batch->first == batch->end) || !find_panels(tile, where, batch ? batch->expert : 0)) {
+    if ((batch && batch->first == batch->end) ||
+        !find_panels(tile, where, batch ? batch->expert : 0)) {
         return false;
     }
     tile->input = args->input;
@@ -104,15 +111,20 @@ static bool begin_tile(linear_tile *tile, ingot_tile where) {
 }
 
 static size_t slab_bytes(const ingot_panel *panel, size_t slab_depth) {
-    return ingot_encoded_bytes(panel->type, INGOT_LARGEST_BLOCK) * (INGOT_PANEL_ROWS * slab_depth) / INGOT_LARGEST_BLOCK;
+    return ingot_encoded_bytes(panel->type, INGOT_LARGEST_BLOCK) * (INGOT_PANEL_ROWS * slab_depth) /
+           INGOT_LARGEST_BLOCK;
 }
 
 /* Panel after panel, which is one pass through memory. */
 static void stream_panels(const linear_tile *tile, size_t slab_depth, slab_multiplier multiply) {
     for (size_t panel = 0; panel < tile->panel_count; panel++) {
-        slab_job job = {panel, {0, 0}, (uintptr_t)tile->panels[panel]->weights + STREAM_LEAD, slab_bytes(tile->panels[panel], slab_depth)};
+        slab_job job = {panel,
+                        {0, 0},
+                        (uintptr_t)tile->panels[panel]->weights + STREAM_LEAD,
+                        slab_bytes(tile->panels[panel], slab_depth)};
         while (job.depth.end < tile->input.width) {
-            job.depth = (ingot_range){job.depth.end, ingot_min(job.depth.end + slab_depth, tile->input.width)};
+            job.depth = (ingot_range){job.depth.end,
+                                      ingot_min(job.depth.end + slab_depth, tile->input.width)};
             multiply(tile, &job);
             job.upcoming += job.upcoming_bytes;
         }
@@ -125,14 +137,16 @@ static void sweep_depth(const linear_tile *tile, size_t slab_depth, slab_multipl
         for (size_t panel = 0; panel < tile->panel_count; panel++) {
             bool wraps = panel + 1 == tile->panel_count;
             const ingot_panel *next = tile->panels[wraps ? 0 : panel + 1];
-            slab_job job = {panel, ingot_tile_range(slab, slab_depth, tile->input.width), .upcoming_bytes = slab_bytes(next, slab_depth)};
+            slab_job job = {panel, ingot_tile_range(slab, slab_depth, tile->input.width),
+                            .upcoming_bytes = slab_bytes(next, slab_depth)};
             job.upcoming = (uintptr_t)next->weights + (slab + wraps) * job.upcoming_bytes;
             multiply(tile, &job);
         }
     }
 }
 
-ingot_fault VARIANT(multiply_tile)(const ingot_linear_args *args, ingot_tile where, size_t slab_depth, slab_multiplier multiply) {
+ingot_fault VARIANT(multiply_tile)(const ingot_linear_args *args, ingot_tile where,
+                                   size_t slab_depth, slab_multiplier multiply) {
     linear_tile tile = {.args = args};
     if (!begin_tile(&tile, where)) {
         return INGOT_FAULT_NONE;

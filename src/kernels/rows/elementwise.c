@@ -33,7 +33,8 @@ ingot_fault VARIANT(mul)(const ingot_kernel_args *any, ingot_tile tile) {
     return combine(MULTIPLY, &any->binary, tile);
 }
 
-INGOT_INLINE ingot_fault apply(vf32 (*function)(vf32), const ingot_unary_args *args, ingot_tile tile) {
+INGOT_INLINE ingot_fault apply(vf32 (*function)(vf32), const ingot_unary_args *args,
+                               ingot_tile tile) {
     ingot_range range = ingot_tile_range(tile.x, INGOT_TILE_ELEMENTS, args->count);
     for (size_t i = range.first; i < range.end; i += LANES) {
         vf32 x = vf32_load_upto(args->input + i, range.end - i);
@@ -42,9 +43,13 @@ INGOT_INLINE ingot_fault apply(vf32 (*function)(vf32), const ingot_unary_args *a
     return INGOT_FAULT_NONE;
 }
 
-static vf32 silu(vf32 x) { return vf32_silu(x); }
+static vf32 silu(vf32 x) {
+    return vf32_silu(x);
+}
 
-static vf32 gelu_tanh(vf32 x) { return vf32_gelu_tanh(x); }
+static vf32 gelu_tanh(vf32 x) {
+    return vf32_gelu_tanh(x);
+}
 
 ingot_fault VARIANT(silu)(const ingot_kernel_args *any, ingot_tile tile) {
     return apply(silu, &any->unary, tile);

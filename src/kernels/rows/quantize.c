@@ -41,7 +41,8 @@ static void quantize_group(const float *values, size_t count, ingot_quantized_sp
     for (size_t i = 0; i < count; i += INGOT_SPAN, span += INGOT_TOKEN_BLOCK) {
         INGOT_UNROLL
         for (size_t run = 0; run < 2; run++) {
-            uint32_t sum = quantize_run(values + i + run * INGOT_RUN, inverse_scale, span->codes + run * INGOT_RUN);
+            uint32_t sum = quantize_run(values + i + run * INGOT_RUN, inverse_scale,
+                                        span->codes + run * INGOT_RUN);
             span->run_offsets[run] = -(sum * INGOT_FP4_BIAS) & 0xFFFF;
             span->run_sums[run] = (float)(int32_t)sum;
         }
@@ -70,14 +71,16 @@ void VARIANT(store_floats)(float *output, const float *values, size_t count) {
     }
 }
 
-void VARIANT(store_row)(const ingot_rows *rows, size_t token, size_t column, const float *values, size_t count) {
+void VARIANT(store_row)(const ingot_rows *rows, size_t token, size_t column, const float *values,
+                        size_t count) {
     if (rows->type == INGOT_TYPE_F32) {
         VARIANT(store_floats)(ingot_row_at(rows, token) + column, values, count);
     } else if (rows->type == INGOT_TYPE_NVFP4) {
         round_to_nvfp4(values, count, rows->global_scale, ingot_row_at(rows, token) + column);
     } else {
         for (size_t i = 0; i < count; i += rows->group) {
-            quantize_group(values + i, ingot_min(rows->group, count - i), ingot_span_at(rows, token, (column + i) / INGOT_SPAN));
+            quantize_group(values + i, ingot_min(rows->group, count - i),
+                           ingot_span_at(rows, token, (column + i) / INGOT_SPAN));
         }
     }
 }

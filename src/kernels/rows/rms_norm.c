@@ -17,7 +17,8 @@ float VARIANT(inverse_rms)(const float *values, size_t count, float epsilon) {
     return 1.0F / __builtin_sqrtf(sum_of_squares(values, count) / (float)count + epsilon);
 }
 
-void VARIANT(normalize)(const float *input, float factor, const float *weight, float *output, size_t count) {
+void VARIANT(normalize)(const float *input, float factor, const float *weight, float *output,
+                        size_t count) {
     for (size_t i = 0; i < count; i += LANES) {
         vf32 x = vf32_load_upto(input + i, count - i) * factor;
         vf32_store_upto(output + i, x * vf32_load_upto(weight + i, count - i), count - i);

@@ -116,7 +116,8 @@ INGOT_INLINE vu32 multiply_half_pairs(vu32 a, vu32 b) {
 #if defined(INGOT_USE_VNNI)
 
 INGOT_INLINE vu32 add_byte_products(vu32 sum, vu32 unsigned_bytes, vu32 signed_bytes) {
-    return (vu32)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)unsigned_bytes, (__m256i)signed_bytes);
+    return (vu32)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)unsigned_bytes,
+                                         (__m256i)signed_bytes);
 }
 
 INGOT_INLINE vu32 add_half_products(vu32 sum, vu32 a, vu32 b) {

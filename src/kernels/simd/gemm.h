@@ -25,7 +25,7 @@ typedef struct gemm_shape {
     size_t rows;
     size_t vectors;
     ingot_type b_type; /* F32, F16 or BF16 */
-    bool overwrite; /* start from zero and not from c */
+    bool overwrite;    /* start from zero and not from c */
 } gemm_shape;
 
 /* Computes the block at (row, column). Each element adds its products in the order of the depth,

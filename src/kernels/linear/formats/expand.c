@@ -22,21 +22,25 @@ static void expand_span(loop_kind loop, const unpacked_span *span, float *values
             INGOT_UNROLL
             for (size_t i = 0; i < INGOT_RUN; i++) {
                 size_t input = run * INGOT_RUN + i;
-                vu32 codes = (vu32_load(&span->codes[input / 4][lane]) >> (uint32_t)(i % 4 * 8)) & 0xFF;
-                vf32_store(values + input * INGOT_PANEL_ROWS + lane, vf32_fma(vf32_from_signed(codes), scale, min));
+                vu32 codes =
+                    (vu32_load(&span->codes[input / 4][lane]) >> (uint32_t)(i % 4 * 8)) & 0xFF;
+                vf32_store(values + input * INGOT_PANEL_ROWS + lane,
+                           vf32_fma(vf32_from_signed(codes), scale, min));
             }
         }
     }
 }
 
-INGOT_INLINE void expand_floats(ingot_type type, const void *weights, ingot_range range, float *values) {
+INGOT_INLINE void expand_floats(ingot_type type, const void *weights, ingot_range range,
+                                float *values) {
     size_t first = range.first * INGOT_PANEL_ROWS;
     for (size_t i = first; i < range.end * INGOT_PANEL_ROWS; i += LANES) {
         vf32_store(values + (i - first), vf32_load_as(type, weights, i));
     }
 }
 
-void VARIANT(expand)(const ingot_panel *panel, ingot_range range, float *values, prefetcher *ahead) {
+void VARIANT(expand)(const ingot_panel *panel, ingot_range range, float *values,
+                     prefetcher *ahead) {
     const weight_format *format = VARIANT(format_of)(panel->type);
     if (format) {
         for (size_t span = range.first / INGOT_SPAN; span < range.end / INGOT_SPAN; span++) {

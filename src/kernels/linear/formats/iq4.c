@@ -23,7 +23,8 @@ INGOT_INLINE span_weights unpack_iq4_nl(block_view block, size_t span) {
 
 INGOT_INLINE span_weights unpack_iq4_xs(block_view block, size_t span) {
     vu32 low = field_at(block, AT(iq4_xs, low_factors) + span / 2, span % 2 * 4, 4);
-    vu32 high = vu32_load_u16(header_at(block, AT(iq4_xs, high_factors), 2)) >> (uint32_t)(2 * span);
+    vu32 high =
+        vu32_load_u16(header_at(block, AT(iq4_xs, high_factors), 2)) >> (uint32_t)(2 * span);
     vf32 factor = vf32_from_signed((low | (high & 3) << 4) - 32);
     return look_up(block, AT(iq4_xs, codes) + 16 * span, f16_at(block, AT(iq4_xs, scale)) * factor);
 }

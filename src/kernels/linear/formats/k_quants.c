@@ -2,7 +2,8 @@
 #include "kernels/linear/formats/unpacker.h"
 
 /* As ingot_layered_field. */
-INGOT_INLINE vu32 layered_fields(block_view block, size_t offset, size_t bits, size_t span, size_t quad) {
+INGOT_INLINE vu32 layered_fields(block_view block, size_t offset, size_t bits, size_t span,
+                                 size_t quad) {
     size_t layer = span * bits;
     return fields_at(block, offset + layer / 8 * 32 + 4 * quad, layer % 8, bits);
 }
@@ -24,7 +25,8 @@ INGOT_INLINE span_weights unpack_q2_k(block_view block, size_t span) {
 INGOT_INLINE span_weights unpack_q3_k(block_view block, size_t span) {
     span_weights weights;
     FOR_QUADS(quad) {
-        weights.codes[quad] = layered_fields(block, AT(q3_k, codes), 2, span, quad) | layered_fields(block, AT(q3_k, third_bits), 1, span, quad) << 2;
+        weights.codes[quad] = layered_fields(block, AT(q3_k, codes), 2, span, quad) |
+                              layered_fields(block, AT(q3_k, third_bits), 1, span, quad) << 2;
     }
     INGOT_UNROLL
     for (size_t run = 0; run < 2; run++) {
@@ -53,7 +55,8 @@ INGOT_INLINE span_weights k_nibbles(block_view block, size_t codes_at, size_t sp
         weights.codes[quad] = layered_fields(block, codes_at, 4, span, quad);
     }
     weights.scales[0] = f16_at(block, offsetof(ingot_k_scales, scale)) * k_factor(block, 0, span);
-    weights.mins[0] = -f16_at(block, offsetof(ingot_k_scales, min_scale)) * k_factor(block, 1, span);
+    weights.mins[0] =
+        -f16_at(block, offsetof(ingot_k_scales, min_scale)) * k_factor(block, 1, span);
     return weights;
 }
 
@@ -73,7 +76,8 @@ INGOT_INLINE span_weights unpack_q6_k(block_view block, size_t span) {
     span_weights weights;
     size_t codes_at = AT(q6_k, codes) + span / 4 * 64 + span % 2 * 32;
     FOR_QUADS(quad) {
-        weights.codes[quad] = fields_at(block, codes_at + 4 * quad, span / 2 % 2 * 4, 4) | layered_fields(block, AT(q6_k, high_bits), 2, span, quad) << 4;
+        weights.codes[quad] = fields_at(block, codes_at + 4 * quad, span / 2 % 2 * 4, 4) |
+                              layered_fields(block, AT(q6_k, high_bits), 2, span, quad) << 4;
     }
     INGOT_UNROLL
     for (size_t run = 0; run < 2; run++) {
