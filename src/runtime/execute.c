@@ -93,8 +93,8 @@ static ingot_status bind_memory(ingot_runnable *runnable, const ingot_binding *b
     const ingot_tensor *tensor = binding->tensor;
     size_t needed =
         ingot_encoded_bytes(tensor->type, ingot_tensor_elements(tensor, runnable->sizes));
-    size_t alignment = ingot_type_is_blocked(tensor->type) ? sizeof(uint16_t)
-                                                           : ingot_encoded_bytes(tensor->type, 1);
+    bool has_words = tensor->type == INGOT_TYPE_F32 || tensor->type == INGOT_TYPE_I32;
+    size_t alignment = has_words ? sizeof(uint32_t) : sizeof(uint16_t);
     size_t given = binding->data ? binding->bytes : 0;
     if (given < needed) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "'%s' needs %zu bytes, and its binding has %zu",
