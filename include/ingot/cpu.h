@@ -11,7 +11,11 @@ enum {
     INGOT_CPU_THREADS = 0x1000,
     /* text: the highest instruction set to use. In rising order, "scalar", then on x86-64 "avx2",
      * "avxvnni", "avx512", "avx512vnni" and "amx", and on AArch64 "neon", "dotprod" and "i8mm". The
-     * default is the environment variable INGOT_ISA, or no cap. */
+     * default is the environment variable INGOT_ISA, or no cap.
+     *
+     * "amx" asks Linux to let the whole process use tiles, which needs larger signal stacks, and
+     * leaves the calling thread's tiles unconfigured. A program with AMX code of its own that
+     * configures them only once should cap this at "avx512vnni". */
     INGOT_CPU_ISA = 0x1001,
     /* pointer: an ingot_profiler, copied. Without one, no clock is read and no work is counted. */
     INGOT_CPU_PROFILER = 0x1002,

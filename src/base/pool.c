@@ -67,7 +67,8 @@ static void run_unclaimed(ingot_pool *pool, size_t thread) {
         size_t left = atomic_load(&owner->unclaimed);
         while (left > 0) {
             if (atomic_compare_exchange_weak(&owner->unclaimed, &left, left - 1)) {
-                pool->task(pool->job, owner->share_end - left--, thread);
+                pool->task(pool->job, owner->share_end - left, thread);
+                left--;
                 done++;
             }
         }
@@ -121,6 +122,17 @@ static void *work(void *argument) {
     return NULL;
 }
 
+static void share_out(ingot_pool *pool, size_t count) {
+    size_t threads = pool->threads;
+    size_t end = 0;
+    for (size_t i = 0; i < threads; i++) {
+        size_t share = (count - end) / (threads - i);
+        end += share;
+        pool->workers[i].share_end = end;
+        atomic_store(&pool->workers[i].unclaimed, share);
+    }
+}
+
 void ingot_pool_run(ingot_pool *pool, ingot_task task, void *job, size_t count) {
     if (count == 1) {
         task(job, 0, 0);
@@ -130,11 +142,7 @@ void ingot_pool_run(ingot_pool *pool, ingot_task task, void *job, size_t count) 
     pool->task = task;
     pool->job = job;
     atomic_store(&pool->unfinished, count);
-    size_t threads = pool->threads;
-    for (size_t i = 0, first = 0; i < threads; first = pool->workers[i++].share_end) {
-        pool->workers[i].share_end = first + (count - first) / (threads - i);
-        atomic_store(&pool->workers[i].unclaimed, pool->workers[i].share_end - first);
-    }
+    share_out(pool, count);
     atomic_fetch_add(&pool->jobs_begun, 1);
     wake_sleepers(pool);
     run_unclaimed(pool, 0);

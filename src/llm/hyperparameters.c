@@ -73,6 +73,10 @@ static ingot_status complete(ingot_hyperparameters *h) {
         return ingot_fail(INGOT_BAD_FILE, "a token cannot use %zu of %zu experts",
                           (size_t)h->experts_used, (size_t)h->experts);
     }
+    if (h->experts_used > INGOT_MAX_EXPERTS_USED) {
+        return ingot_fail(INGOT_LIMIT, "a token uses %zu experts, and the limit is %d",
+                          (size_t)h->experts_used, INGOT_MAX_EXPERTS_USED);
+    }
     if (h->experts_used > 0 && h->expert_width == 0) {
         h->expert_width = h->ffn_width / h->experts_used;
     }

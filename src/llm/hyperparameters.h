@@ -7,7 +7,8 @@
 #include "llm/architecture.h"
 
 enum {
-    INGOT_MAX_MODEL_SIZE = 1 << 24 /* for each of the sizes below */
+    INGOT_MAX_MODEL_SIZE = 1 << 24, /* for each of the sizes below */
+    INGOT_MAX_EXPERTS_USED = 256    /* activations grow with it, however small the file is */
 };
 
 typedef struct ingot_hyperparameters {

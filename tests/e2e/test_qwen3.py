@@ -79,3 +79,10 @@ def test_the_steps_of_a_layer(ingot, quantized, tmp_path, architecture, expected
         return int(re.search(r"(\d+) steps", log)[1])
 
     assert steps(2) - steps(1) == expected
+
+
+def test_a_token_may_not_use_more_experts_than_the_limit(ingot, tmp_path):
+    sizes = {"num_experts": 257, "num_experts_per_tok": 257, "moe_intermediate_size": 1}
+    folder = tiny_models.random_model(tmp_path, num_hidden_layers=1, **QWEN3_MOE | sizes)
+    result = ingot("run", folder, "-p", "ping", status=1)
+    assert "257 experts, and the limit is 256" in result.stderr

@@ -37,9 +37,10 @@ static void count_matmul(ingot_isa isa, const ingot_linear_args *args, ingot_ste
         event->multiply_adds += args->tokens * args->input.width * outputs * matrices;
         event->bytes_read += passes * ingot_panel_count(outputs) * panel_bytes;
     }
-    bool fills_tiles = args->tokens >= passes * AMX_TILE_ROWS;
-    if (event->ceiling == INGOT_CEILING_INT8 && fills_tiles &&
-        ingot_ceiling_loops_for(isa)->amx.run) {
+    const ingot_panel *panel = (const ingot_panel *)args->projections[0].panels;
+    bool suits_tiles = args->tokens >= passes * AMX_TILE_ROWS && panel->type == INGOT_TYPE_NVFP4 &&
+                       args->input.group > INGOT_SPAN;
+    if (suits_tiles && ingot_ceiling_loops_for(isa)->amx.run) {
         event->ceiling = INGOT_CEILING_AMX;
     }
 }

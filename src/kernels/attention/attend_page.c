@@ -110,8 +110,14 @@ INGOT_INLINE void multiply(gemm_shape shape, const gemm_operands *in, size_t row
 }
 
 static void score(const query_set *set, page_view *page) {
-    gemm_operands in = {set->queries, NULL,  set->scores,   set->head_size,
-                        SLOTS,        SLOTS, set->head_size};
+    gemm_operands in = {
+        .a = set->queries,
+        .a_stride = set->head_size,
+        .b_stride = SLOTS,
+        .c = set->scores,
+        .c_stride = SLOTS,
+        .depth = set->head_size,
+    };
     size_t columns = ingot_round_up(page->slots, LANES);
     if (take_operand(set, page, true, &in) == INGOT_TYPE_F16) {
         multiply((gemm_shape){.b_type = INGOT_TYPE_F16, .overwrite = true}, &in, set->count,
@@ -124,7 +130,14 @@ static void score(const query_set *set, page_view *page) {
 
 static void add_values(const query_set *set, page_view *page) {
     size_t size = set->head_size;
-    gemm_operands in = {set->scores, NULL, set->sums, SLOTS, size, size, page->slots};
+    gemm_operands in = {
+        .a = set->scores,
+        .a_stride = SLOTS,
+        .b_stride = size,
+        .c = set->sums,
+        .c_stride = size,
+        .depth = page->slots,
+    };
     if (take_operand(set, page, false, &in) == INGOT_TYPE_F16) {
         multiply((gemm_shape){.b_type = INGOT_TYPE_F16}, &in, set->count, size, &page->next_values);
     } else {

@@ -18,7 +18,7 @@ typedef struct query_set {
     softmax_state *states; /* [count] */
     float *scores;         /* [count, INGOT_PAGE_SLOTS] */
     float *decoded;        /* room for one head's keys or values of a page, as floats */
-    float *queries;        /* [count, head_size], scaled so that scores are powers of two */
+    float *queries;        /* [count, head_size], scaled so that scores are exponents of 2 */
     float *sums;           /* [count, head_size]: values weighted by 2^(score - peak) */
     size_t count;
     size_t head_size;

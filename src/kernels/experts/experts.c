@@ -45,8 +45,10 @@ static void cut_into_batches(const ingot_sort_by_expert_args *args, size_t *coun
     for (size_t expert = 0; expert < args->experts; expert++) {
         size_t end = first + counts[expert];
         counts[expert] = first;
-        for (; first < end; first = batch++->end) {
-            *batch = (ingot_expert_batch){expert, first, ingot_min(first + args->batch_slots, end)};
+        while (first < end) {
+            size_t batch_end = ingot_min(first + args->batch_slots, end);
+            *batch++ = (ingot_expert_batch){expert, first, batch_end};
+            first = batch_end;
         }
     }
     while (batch < args->sorted.batches + args->sorted.batch_count) {

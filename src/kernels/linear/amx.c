@@ -1,5 +1,5 @@
 /* NVFP4 on AMX tiles. A tile product sums 64 inputs, so it cannot take a scale for each 16. But an
- * element times its whole scale is a 16-bit number, as long as a row's scales span at most seven
+ * element times its whole scale is a 16-bit number, as long as a row's scales span at most eight
  * binades. Its low and high bytes are multiplied separately, which gives the vector loop's totals.
  */
 #include "kernels/linear/int8_slab.h"
@@ -10,12 +10,11 @@ enum {
     TILE_ROWS = 16,
     TILE_ROW_BYTES = 64,
     STEP_SPANS = TILE_ROW_BYTES / INGOT_SPAN,
-    SLAB_DEPTH = SLAB_SPANS * INGOT_SPAN,
     LARGEST_SCALE = (127 * 256 + 127) / INGOT_FP4_BIAS
 };
 
 typedef struct workspace {
-    unpacked_span unpacked[SLAB_SPANS];
+    unpacked_span unpacked[SLAB_SPANS];                       /* the slab's weights */
     uint32_t digits[2][SLAB_SPANS * QUADS][INGOT_PANEL_ROWS]; /* low bytes, high bytes; signed */
     uint32_t totals[2][TILE_ROWS][INGOT_PANEL_ROWS];
     int8_t inputs[INGOT_LINEAR_TILE_TOKENS][SLAB_DEPTH];

@@ -1,38 +1,18 @@
 /* The matmul with int8 activations. */
-#include "kernels/linear/group.h"
 #include "kernels/linear/int8_slab.h"
 
-/* The processor loses the thread between one block of tokens and the next, which lie far apart. */
-INGOT_INLINE void fetch_next_block(const int8_slab *slab, const ingot_quantized_span *inputs) {
-    size_t distance = ingot_rows_bytes(INGOT_TYPE_I8, INGOT_TOKEN_BLOCK, slab->tile->input.width);
-    prefetch_near((uintptr_t)inputs + distance, BLOCK_TOKENS * sizeof *inputs);
-}
-
-/* `tokens`, which lie in one token block, against the whole slab. */
-INGOT_INLINE void multiply_block(loop_kind loop, size_t tokens, int8_slab *slab, size_t token) {
-    const ingot_quantized_span *inputs = slab_inputs(slab, token);
-    float *sums = tile_sums(slab->tile, slab->panel, token);
-    if (tokens == BLOCK_TOKENS) {
-        fetch_next_sums(sums, tokens);
+INGOT_INLINE void add_plain_span(loop_kind loop, const int8_slab *slab, size_t token, size_t span,
+                                 dot_operands in, group_sums *group) {
+    (void)token;
+    (void)span;
+    /* The next block of tokens lies too far away for the processor to foresee. Narrower vectors
+     * take long enough over a block to hide that. */
+    if (in.tokens == BLOCK_TOKENS && LANES == 16) {
+        size_t distance =
+            ingot_rows_bytes(INGOT_TYPE_I8, INGOT_TOKEN_BLOCK, slab->tile->input.width);
+        prefetch_near((uintptr_t)in.inputs + distance, BLOCK_TOKENS * sizeof *in.inputs);
     }
-    for (size_t first = 0; first < slab->spans; first += slab->group_spans) {
-        size_t end = ingot_min(first + slab->group_spans, slab->spans);
-        prefetch_some(&slab->ahead);
-        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_LANES) {
-            group_sums group;
-            begin_group(tokens, &group);
-            for (size_t span = first; span < end; span++) {
-                dot_operands in = {tokens, &slab->weights[span], lane,
-                                   &inputs[span * INGOT_TOKEN_BLOCK]};
-                if (tokens == BLOCK_TOKENS && LANES == 16) {
-                    fetch_next_block(slab, in.inputs);
-                }
-                add_span(loop, in, &group);
-            }
-            end_group(loop, tokens, &group, &inputs[first * INGOT_TOKEN_BLOCK], slab->plane_unit,
-                      sums + lane);
-        }
-    }
+    add_span(loop, in, group);
 }
 
 INGOT_INLINE void multiply_plane(loop_kind loop, int8_slab *slab, uint32_t plane,
@@ -45,13 +25,13 @@ INGOT_INLINE void multiply_plane(loop_kind loop, int8_slab *slab, uint32_t plane
     }
     size_t token = tokens.first;
     for (; token + BLOCK_TOKENS <= tokens.end; token += BLOCK_TOKENS) {
-        multiply_block(loop, BLOCK_TOKENS, slab, token);
+        multiply_block(loop, add_plain_span, BLOCK_TOKENS, slab, token);
     }
     for (; token + 2 <= tokens.end; token += 2) {
-        multiply_block(loop, 2, slab, token);
+        multiply_block(loop, add_plain_span, 2, slab, token);
     }
     if (token < tokens.end) {
-        multiply_block(loop, 1, slab, token);
+        multiply_block(loop, add_plain_span, 1, slab, token);
     }
 }
 
@@ -102,8 +82,8 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
         format->stream(panel, &stream, prefetch_over(job->upcoming, job->upcoming_bytes, steps));
         return;
     }
-    size_t steps = SLAB_SPANS + tile_token_count(tile) / BLOCK_TOKENS * SLAB_SPANS * INGOT_SPAN /
-                                    INGOT_MAX_GROUP;
+    size_t blocks = tile_token_count(tile) / BLOCK_TOKENS;
+    size_t steps = SLAB_SPANS + blocks * (SLAB_DEPTH / INGOT_MAX_GROUP);
     int8_slab slab = {
         .tile = tile,
         .panel = job->panel,
@@ -111,6 +91,7 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
         .first_span = spans.first,
         .spans = spans.end - spans.first,
         .group_spans = group_spans,
+        .plane_unit = 1,
         .ahead = prefetch_over(job->upcoming, job->upcoming_bytes, steps),
     };
     format->unpack(panel, spans, slab.weights, &slab.ahead);
@@ -123,5 +104,5 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
 }
 
 ingot_fault VARIANT(linear_a8)(const ingot_kernel_args *any, ingot_tile tile) {
-    return VARIANT(multiply_tile)(&any->linear, tile, SLAB_SPANS * INGOT_SPAN, multiply_slab);
+    return VARIANT(multiply_tile)(&any->linear, tile, SLAB_DEPTH, multiply_slab);
 }

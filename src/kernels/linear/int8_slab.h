@@ -1,14 +1,16 @@
-/* An unpacked slab, as the integer loops take it. */
+/* An unpacked slab, and the walk over it that the integer loops share. */
 #ifndef INGOT_KERNELS_LINEAR_INT8_SLAB_H
 #define INGOT_KERNELS_LINEAR_INT8_SLAB_H
 
+#include "kernels/linear/group.h"
 #include "kernels/linear/tile.h"
 
 enum {
-    SLAB_SPANS = 8
+    SLAB_SPANS = 8,
+    SLAB_DEPTH = SLAB_SPANS * INGOT_SPAN
 };
 
-_Static_assert(SLAB_SPANS *INGOT_SPAN % INGOT_MAX_GROUP == 0, "a slab holds whole groups");
+_Static_assert(SLAB_DEPTH % INGOT_MAX_GROUP == 0, "a slab holds whole groups");
 
 typedef struct int8_slab {
     const linear_tile *tile;
@@ -25,10 +27,36 @@ static inline const ingot_quantized_span *slab_inputs(const int8_slab *slab, siz
     return ingot_span_at(&slab->tile->input, token, slab->first_span);
 }
 
-/* Of the next block of as many tokens. */
-INGOT_INLINE void fetch_next_sums(const float *sums, size_t tokens) {
-    size_t bytes = tokens * INGOT_PANEL_ROWS * sizeof *sums;
-    prefetch_near((uintptr_t)sums + bytes, bytes);
+/* Adds span `span` of the slab to the group, for the block that starts at `token`. */
+typedef void (*span_adder)(loop_kind loop, const int8_slab *slab, size_t token, size_t span,
+                           dot_operands in, group_sums *group);
+
+/* `tokens`, which lie in one token block, against the whole slab. The first three arguments are
+ * constant at the call. */
+INGOT_INLINE void multiply_block(loop_kind loop, span_adder add, size_t tokens, int8_slab *slab,
+                                 size_t token) {
+    const ingot_quantized_span *inputs = slab_inputs(slab, token);
+    float *sums = tile_sums(slab->tile, slab->panel, token);
+    if (tokens == BLOCK_TOKENS) {
+        size_t bytes = tokens * INGOT_PANEL_ROWS * sizeof *sums;
+        prefetch_near((uintptr_t)sums + bytes, bytes); /* the next block's */
+    }
+    for (size_t first = 0; first < slab->spans; first += slab->group_spans) {
+        size_t end = ingot_min(first + slab->group_spans, slab->spans);
+        const ingot_quantized_span *scales = &inputs[first * INGOT_TOKEN_BLOCK];
+        prefetch_some(&slab->ahead);
+        prefetch_near((uintptr_t)scales, tokens * sizeof *scales);
+        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_LANES) {
+            group_sums group;
+            begin_group(tokens, &group);
+            for (size_t span = first; span < end; span++) {
+                dot_operands in = {tokens, &slab->weights[span], lane,
+                                   &inputs[span * INGOT_TOKEN_BLOCK]};
+                add(loop, slab, token, span, in, &group);
+            }
+            end_group(loop, tokens, &group, scales, slab->plane_unit, sums + lane);
+        }
+    }
 }
 
 /* Some instruction sets have a faster way for many tokens, with the operands in a form of its own.
@@ -42,9 +70,9 @@ size_t VARIANT(multiply_wide_codes)(int8_slab *slab);
 static inline const ingot_quantized_span *
 fetch_input(const int8_slab *slab, const ingot_quantized_span *inputs, size_t span, size_t token) {
     const ingot_quantized_span *input = &inputs[span * INGOT_TOKEN_BLOCK + token];
-    prefetch_near((uintptr_t)input + ingot_rows_bytes(INGOT_TYPE_I8, 2 * INGOT_TOKEN_BLOCK,
-                                                      slab->tile->input.width),
-                  1);
+    size_t width = slab->tile->input.width;
+    size_t distance = ingot_rows_bytes(INGOT_TYPE_I8, 2 * INGOT_TOKEN_BLOCK, width);
+    prefetch_near((uintptr_t)input + distance, 1);
     return input;
 }
 

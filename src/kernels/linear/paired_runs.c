@@ -1,7 +1,6 @@
 /* NVFP4 prefill without VNNI. The byte multiplier keeps the two halves of a word apart. With run 0
  * of a span in the low halves and run 1 in the high ones, one offset and one multiply finish both
  * runs, which saves a tenth of the instructions. That repays rearranging both operands. */
-#include "kernels/linear/group.h"
 #include "kernels/linear/int8_slab.h"
 
 #if defined(DOT_IN_HALVES)
@@ -13,7 +12,7 @@ typedef struct paired_span {
 } paired_span;
 
 typedef struct workspace {
-    unpacked_span unpacked[SLAB_SPANS];
+    unpacked_span unpacked[SLAB_SPANS]; /* the slab's weights */
     paired_span inputs[INGOT_LINEAR_TILE_TOKENS / BLOCK_TOKENS][SLAB_SPANS][BLOCK_TOKENS];
 } workspace;
 
@@ -50,13 +49,18 @@ static void pair_weights(unpacked_span *span) {
                        first >> 16 | (second & 0xFFFF0000));
         }
         vu32 first = vu32_load(&span->whole_scales[0][lane]);
-        vu32_store(&span->plane_scales[0][lane], first | vu32_load(&span->whole_scales[1][lane])
-                                                             << 16);
+        vu32 second = vu32_load(&span->whole_scales[1][lane]);
+        vu32_store(&span->plane_scales[0][lane], first | second << 16);
     }
 }
 
 /* A half may wrap on the way; with its offset, its run's product fits. */
-INGOT_INLINE void add_paired_span(dot_operands in, const paired_span *inputs, vu32 *totals) {
+INGOT_INLINE void add_paired_span(loop_kind loop, const int8_slab *slab, size_t token, size_t span,
+                                  dot_operands in, group_sums *group) {
+    (void)loop;
+    const workspace *work = slab->tile->slab;
+    size_t block = (token - slab->tile->tokens.first) / BLOCK_TOKENS;
+    const paired_span *inputs = work->inputs[block][span];
     vu32 halves[MAX_BLOCK];
     FOR_BLOCK(BLOCK_TOKENS, i) {
         halves[i] = vu32_splat(inputs[i / BLOCK_VECTORS].offsets);
@@ -70,30 +74,8 @@ INGOT_INLINE void add_paired_span(dot_operands in, const paired_span *inputs, vu
         }
     }
     FOR_BLOCK(BLOCK_TOKENS, i) {
-        totals[i] += multiply_half_pairs(halves[i], row_words(in, in.weights->plane_scales[0], i));
-    }
-}
-
-static void multiply_block(int8_slab *slab, const workspace *work, size_t block) {
-    size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
-    const ingot_quantized_span *inputs = slab_inputs(slab, token);
-    float *sums = tile_sums(slab->tile, slab->panel, token);
-    fetch_next_sums(sums, BLOCK_TOKENS);
-    for (size_t first = 0; first < slab->spans; first += slab->group_spans) {
-        size_t end = ingot_min(first + slab->group_spans, slab->spans);
-        prefetch_some(&slab->ahead);
-        prefetch_near((uintptr_t)&inputs[first * INGOT_TOKEN_BLOCK],
-                      BLOCK_TOKENS * sizeof *inputs); /* the scales */
-        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_LANES) {
-            group_sums group;
-            begin_group(BLOCK_TOKENS, &group);
-            for (size_t span = first; span < end; span++) {
-                dot_operands in = {BLOCK_TOKENS, &work->unpacked[span], lane, NULL};
-                add_paired_span(in, work->inputs[block][span], group.totals);
-            }
-            end_group(WHOLE_SCALES, BLOCK_TOKENS, &group, &inputs[first * INGOT_TOKEN_BLOCK], 1,
-                      sums + lane);
-        }
+        vu32 scales = row_words(in, in.weights->plane_scales[0], i);
+        group->totals[i] += multiply_half_pairs(halves[i], scales);
     }
 }
 
@@ -110,7 +92,8 @@ size_t VARIANT(multiply_paired_runs)(int8_slab *slab) {
         pair_weights(&work->unpacked[span]);
     }
     for (size_t block = 0; block < blocks; block++) {
-        multiply_block(slab, work, block);
+        size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
+        multiply_block(WHOLE_SCALES, add_paired_span, BLOCK_TOKENS, slab, token);
     }
     return blocks * BLOCK_TOKENS;
 }

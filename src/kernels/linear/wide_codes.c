@@ -4,7 +4,6 @@
  *     w0 x0 + w1 x1 = (w0 + x1) (w1 + x0) - w0 w1 - x0 x1
  *
  * The last two terms depend on one operand each, and are summed once, as it is rearranged. */
-#include "kernels/linear/group.h"
 #include "kernels/linear/int8_slab.h"
 
 #if defined(DOT_IN_HALVES)
@@ -15,7 +14,7 @@ typedef struct wide_span {
 } wide_span;
 
 typedef struct workspace {
-    unpacked_span unpacked[SLAB_SPANS];
+    unpacked_span unpacked[SLAB_SPANS]; /* the slab's weights */
     struct {
         uint32_t halves[QUADS][2][INGOT_PANEL_ROWS];
         uint32_t corrections[INGOT_PANEL_ROWS];
@@ -70,8 +69,12 @@ static void widen_weights(workspace *work, size_t span) {
     }
 }
 
-INGOT_INLINE void wide_products(dot_operands in, const workspace *work, size_t block, size_t span,
-                                vu32 *totals) {
+INGOT_INLINE void add_wide_span(loop_kind loop, const int8_slab *slab, size_t token, size_t span,
+                                dot_operands in, group_sums *group) {
+    (void)loop;
+    const workspace *work = slab->tile->slab;
+    size_t block = (token - slab->tile->tokens.first) / BLOCK_TOKENS;
+    vu32 *totals = group->totals;
     const wide_span *inputs = work->inputs[block][span];
     FOR_BLOCK(BLOCK_TOKENS, i) {
         totals[i] = row_words(in, work->weights[span].corrections, i) +
@@ -88,29 +91,7 @@ INGOT_INLINE void wide_products(dot_operands in, const workspace *work, size_t b
             totals[i] = keep_order(totals[i] + product);
         }
     }
-}
-
-static void multiply_block(int8_slab *slab, const workspace *work, size_t block) {
-    size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
-    const ingot_quantized_span *inputs = slab_inputs(slab, token);
-    float *sums = tile_sums(slab->tile, slab->panel, token);
-    fetch_next_sums(sums, BLOCK_TOKENS);
-    for (size_t first = 0; first < slab->spans; first += slab->group_spans) {
-        size_t end = ingot_min(first + slab->group_spans, slab->spans);
-        prefetch_some(&slab->ahead);
-        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_LANES) {
-            group_sums group;
-            begin_group(BLOCK_TOKENS, &group);
-            for (size_t span = first; span < end; span++) {
-                dot_operands in = {BLOCK_TOKENS, &work->unpacked[span], lane,
-                                   &inputs[span * INGOT_TOKEN_BLOCK]};
-                wide_products(in, work, block, span, group.totals);
-                add_totals(in, false, 0, &group);
-            }
-            end_group(SPANS_OF_8_BITS, BLOCK_TOKENS, &group, &inputs[first * INGOT_TOKEN_BLOCK], 1,
-                      sums + lane);
-        }
-    }
+    add_totals(in, false, 0, group);
 }
 
 size_t VARIANT(multiply_wide_codes)(int8_slab *slab) {
@@ -123,7 +104,8 @@ size_t VARIANT(multiply_wide_codes)(int8_slab *slab) {
         widen_weights(work, span);
     }
     for (size_t block = 0; block < blocks; block++) {
-        multiply_block(slab, work, block);
+        size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
+        multiply_block(SPANS_OF_8_BITS, add_wide_span, BLOCK_TOKENS, slab, token);
     }
     return blocks * BLOCK_TOKENS;
 }

@@ -106,7 +106,8 @@ INGOT_INLINE span_weights unpack_mxfp4(block_view block, size_t span) {
     FOR_QUADS(quad) {
         weights.codes[quad] = biased_elements(nibbles_of_32(block, AT(mxfp4, codes), quad));
     }
-    /* 2^(exponent - 128), as two factors that are normal floats for every exponent */
+    /* 2^(exponent - 128), as two factors that are normal floats for every exponent. From 253 up,
+     * where most weights would be infinite, the minimum is too. */
     vu32 exponent = vu32_load_u8(header_at(block, AT(mxfp4, exponent), 1));
     vu32 half = exponent >> 1;
     vf32 scale = vf32_from_bits((half + 63) << 23) * vf32_from_bits((exponent - half + 63) << 23);
