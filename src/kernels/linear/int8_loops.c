@@ -1,9 +1,9 @@
 /* The matmul with int8 activations. */
 #include "kernels/linear/int8_slab.h"
 
-INGOT_INLINE void add_plain_span(loop_kind loop, const int8_slab *slab, size_t token, size_t span,
-                                 dot_operands in, group_sums *group) {
-    (void)token;
+INGOT_INLINE void add_plain_span(loop_kind loop, const int8_slab *slab, const void *rearranged,
+                                 size_t span, dot_operands in, group_sums *group) {
+    (void)rearranged;
     (void)span;
     /* The next block of tokens lies too far away for the processor to foresee. Narrower vectors
      * take long enough over a block to hide that. */
@@ -25,13 +25,13 @@ INGOT_INLINE void multiply_plane(loop_kind loop, int8_slab *slab, uint32_t plane
     }
     size_t token = tokens.first;
     for (; token + BLOCK_TOKENS <= tokens.end; token += BLOCK_TOKENS) {
-        multiply_block(loop, add_plain_span, BLOCK_TOKENS, slab, token);
+        multiply_block(loop, add_plain_span, BLOCK_TOKENS, slab, token, NULL);
     }
     for (; token + 2 <= tokens.end; token += 2) {
-        multiply_block(loop, add_plain_span, 2, slab, token);
+        multiply_block(loop, add_plain_span, 2, slab, token, NULL);
     }
     if (token < tokens.end) {
-        multiply_block(loop, add_plain_span, 1, slab, token);
+        multiply_block(loop, add_plain_span, 1, slab, token, NULL);
     }
 }
 

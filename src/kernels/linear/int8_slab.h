@@ -27,14 +27,15 @@ static inline const ingot_quantized_span *slab_inputs(const int8_slab *slab, siz
     return ingot_span_at(&slab->tile->input, token, slab->first_span);
 }
 
-/* Adds span `span` of the slab to the group, for the block that starts at `token`. */
-typedef void (*span_adder)(loop_kind loop, const int8_slab *slab, size_t token, size_t span,
-                           dot_operands in, group_sums *group);
+/* Adds span `span` of the slab to the group. `rearranged` is the block's inputs in a form of the
+ * adder's own, if it has one. */
+typedef void (*span_adder)(loop_kind loop, const int8_slab *slab, const void *rearranged,
+                           size_t span, dot_operands in, group_sums *group);
 
 /* `tokens`, which lie in one token block, against the whole slab. The first three arguments are
  * constant at the call. */
 INGOT_INLINE void multiply_block(loop_kind loop, span_adder add, size_t tokens, int8_slab *slab,
-                                 size_t token) {
+                                 size_t token, const void *rearranged) {
     const ingot_quantized_span *inputs = slab_inputs(slab, token);
     float *sums = tile_sums(slab->tile, slab->panel, token);
     if (tokens == BLOCK_TOKENS) {
@@ -52,7 +53,7 @@ INGOT_INLINE void multiply_block(loop_kind loop, span_adder add, size_t tokens, 
             for (size_t span = first; span < end; span++) {
                 dot_operands in = {tokens, &slab->weights[span], lane,
                                    &inputs[span * INGOT_TOKEN_BLOCK]};
-                add(loop, slab, token, span, in, &group);
+                add(loop, slab, rearranged, span, in, &group);
             }
             end_group(loop, tokens, &group, scales, slab->plane_unit, sums + lane);
         }

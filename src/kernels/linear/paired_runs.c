@@ -55,12 +55,11 @@ static void pair_weights(unpacked_span *span) {
 }
 
 /* A half may wrap on the way; with its offset, its run's product fits. */
-INGOT_INLINE void add_paired_span(loop_kind loop, const int8_slab *slab, size_t token, size_t span,
-                                  dot_operands in, group_sums *group) {
+INGOT_INLINE void add_paired_span(loop_kind loop, const int8_slab *slab, const void *rearranged,
+                                  size_t span, dot_operands in, group_sums *group) {
     (void)loop;
-    const workspace *work = slab->tile->slab;
-    size_t block = (token - slab->tile->tokens.first) / BLOCK_TOKENS;
-    const paired_span *inputs = work->inputs[block][span];
+    (void)slab;
+    const paired_span *inputs = (const paired_span *)rearranged + span * BLOCK_TOKENS;
     vu32 halves[MAX_BLOCK];
     FOR_BLOCK(BLOCK_TOKENS, i) {
         halves[i] = vu32_splat(inputs[i / BLOCK_VECTORS].offsets);
@@ -93,7 +92,8 @@ size_t VARIANT(multiply_paired_runs)(int8_slab *slab) {
     }
     for (size_t block = 0; block < blocks; block++) {
         size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
-        multiply_block(WHOLE_SCALES, add_paired_span, BLOCK_TOKENS, slab, token);
+        multiply_block(WHOLE_SCALES, add_paired_span, BLOCK_TOKENS, slab, token,
+                       work->inputs[block]);
     }
     return blocks * BLOCK_TOKENS;
 }

@@ -69,13 +69,12 @@ static void widen_weights(workspace *work, size_t span) {
     }
 }
 
-INGOT_INLINE void add_wide_span(loop_kind loop, const int8_slab *slab, size_t token, size_t span,
-                                dot_operands in, group_sums *group) {
+INGOT_INLINE void add_wide_span(loop_kind loop, const int8_slab *slab, const void *rearranged,
+                                size_t span, dot_operands in, group_sums *group) {
     (void)loop;
-    const workspace *work = slab->tile->slab;
-    size_t block = (token - slab->tile->tokens.first) / BLOCK_TOKENS;
+    const workspace *work = (const workspace *)slab->weights;
     vu32 *totals = group->totals;
-    const wide_span *inputs = work->inputs[block][span];
+    const wide_span *inputs = (const wide_span *)rearranged + span * BLOCK_TOKENS;
     FOR_BLOCK(BLOCK_TOKENS, i) {
         totals[i] = row_words(in, work->weights[span].corrections, i) +
                     inputs[i / BLOCK_VECTORS].correction;
@@ -105,7 +104,8 @@ size_t VARIANT(multiply_wide_codes)(int8_slab *slab) {
     }
     for (size_t block = 0; block < blocks; block++) {
         size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
-        multiply_block(SPANS_OF_8_BITS, add_wide_span, BLOCK_TOKENS, slab, token);
+        multiply_block(SPANS_OF_8_BITS, add_wide_span, BLOCK_TOKENS, slab, token,
+                       work->inputs[block]);
     }
     return blocks * BLOCK_TOKENS;
 }
