@@ -8,7 +8,7 @@
  */
 void ingot_nvfp4_encode(const float *values, void *encoded, size_t count);
 
-/* Plain rounding, as NVIDIA's ModelOpt defines the format. */
+/* Plain rounding, as NVIDIA's ModelOpt defines the format: what the search is tested against. */
 void ingot_nvfp4_encode_plain(const float *values, void *encoded, size_t count);
 
 #endif

@@ -72,6 +72,11 @@ static inline bool ingot_op_is_matmul(const ingot_op *op) {
     return op == &ingot_op_linear || op == &ingot_op_expert_linear;
 }
 
+/* The operand of `add` that is not `value`. */
+static inline ingot_tensor *ingot_addend(const ingot_node *add, const ingot_tensor *value) {
+    return add->inputs[add->inputs[0] == value ? 1 : 0];
+}
+
 /* ---- For `infer` ---- */
 
 /* The type that ops read: F32 for a constant of any real type. */

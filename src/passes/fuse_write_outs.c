@@ -6,7 +6,7 @@
 
 /* The addend is as large as `value`, or one row of it. */
 static bool adds_to_rows(const ingot_node *add, const ingot_tensor *value, bool allow_row) {
-    const ingot_tensor *addend = add->inputs[add->inputs[0] == value ? 1 : 0];
+    const ingot_tensor *addend = ingot_addend(add, value);
     return addend->shape.rank == value->shape.rank || (allow_row && addend->shape.rank == 1);
 }
 

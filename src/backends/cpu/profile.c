@@ -31,7 +31,7 @@ static void count_matmul(ingot_isa isa, const ingot_linear_args *args, ingot_ste
     size_t passes = args->sorted.batches ? count_experts_used(&args->sorted) : 1;
     for (size_t i = 0; i < args->projection_count; i++) {
         const ingot_projection *projection = &args->projections[i];
-        size_t matrices = projection->gate == INGOT_GATE_NONE ? 1 : 2;
+        size_t matrices = ingot_matrices_under(projection->gate);
         size_t outputs = projection->output.width;
         size_t panel_bytes = projection->panel_bytes[0] + projection->panel_bytes[1];
         event->multiply_adds += args->tokens * args->input.width * outputs * matrices;

@@ -24,6 +24,11 @@ typedef enum ingot_gate {
     INGOT_GATE_GELU_TANH,
 } ingot_gate;
 
+/* How many matrices make one output. */
+static inline size_t ingot_matrices_under(ingot_gate gate) {
+    return gate == INGOT_GATE_NONE ? 1 : 2;
+}
+
 typedef enum ingot_destination {
     INGOT_TO_ROWS,
     INGOT_TO_KEYS,

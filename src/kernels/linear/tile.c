@@ -15,10 +15,6 @@ _Static_assert(SLAB_BYTES + sizeof(float) * INGOT_LINEAR_TILE_PANELS * INGOT_PAN
                    INGOT_LINEAR_SCRATCH_BYTES,
                "the scratch holds a slab and the sums");
 
-static size_t matrices_of(const ingot_projection *projection) {
-    return projection->gate == INGOT_GATE_NONE ? 1 : 2;
-}
-
 /* How many grains one tile takes. It is the same for all of a projection's tiles. */
 static size_t grains_per_tile(const ingot_linear_args *args, const ingot_projection *projection,
                               size_t workers) {
@@ -30,7 +26,8 @@ static size_t grains_per_tile(const ingot_linear_args *args, const ingot_project
     }
     size_t wanted = workers * (args->tokens <= MAX_STREAMED_TOKENS ? STREAMED_TILES_PER_WORKER
                                                                    : TILES_PER_WORKER);
-    size_t most = INGOT_LINEAR_TILE_PANELS / (projection->grain * matrices_of(projection));
+    size_t most =
+        INGOT_LINEAR_TILE_PANELS / (projection->grain * ingot_matrices_under(projection->gate));
     return ingot_max(1, ingot_min(most, grains * height / wanted));
 }
 
@@ -48,14 +45,14 @@ static bool find_panels(linear_tile *tile, ingot_tile where, size_t expert) {
     ingot_range columns = ingot_tile_range(where.x / grains, grains * projection->grain, total);
     tile->projection = projection;
     tile->first_column = columns.first * INGOT_PANEL_ROWS;
-    tile->panel_count = (columns.end - columns.first) * matrices_of(projection);
+    tile->panel_count = (columns.end - columns.first) * ingot_matrices_under(projection->gate);
 
     const size_t *bytes = projection->panel_bytes;
     const uint8_t *panel =
         projection->panels + (expert * total + columns.first) * (bytes[0] + bytes[1]);
     for (size_t i = 0; i < tile->panel_count; i++) {
         tile->panels[i] = (const ingot_panel *)panel;
-        panel += bytes[i & (matrices_of(projection) - 1)];
+        panel += bytes[i & (ingot_matrices_under(projection->gate) - 1)];
     }
     return true;
 }

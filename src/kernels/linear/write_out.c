@@ -15,7 +15,7 @@ INGOT_INLINE vf32 scaled_sums(const linear_tile *tile, size_t panel, size_t toke
 
 /* Each projection's own scale, and the GLU, in registers. */
 INGOT_INLINE void finish_sums(ingot_gate gate, const linear_tile *tile, size_t token, float *row) {
-    for (size_t panel = 0; panel < tile->panel_count; panel += gate == INGOT_GATE_NONE ? 1 : 2) {
+    for (size_t panel = 0; panel < tile->panel_count; panel += ingot_matrices_under(gate)) {
         for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += LANES, row += LANES) {
             vf32 value = scaled_sums(tile, panel, token, lane);
             if (gate != INGOT_GATE_NONE) {
@@ -86,7 +86,7 @@ static size_t output_row(const linear_tile *tile, size_t token) {
 
 ingot_fault VARIANT(write_tile)(const linear_tile *tile) {
     ingot_gate gate = tile->projection->gate;
-    size_t columns = tile->panel_count / (gate == INGOT_GATE_NONE ? 1 : 2) * INGOT_PANEL_ROWS;
+    size_t columns = tile->panel_count / ingot_matrices_under(gate) * INGOT_PANEL_ROWS;
     size_t count = ingot_min(columns, tile->projection->output.width - tile->first_column);
     ingot_fault fault = INGOT_FAULT_NONE;
     for (size_t token = tile->tokens.first; token < tile->tokens.end && !fault; token++) {

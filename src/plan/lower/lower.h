@@ -20,9 +20,4 @@ typedef struct ingot_sorted_choices {
 /* Adds the step that sorts an expert_linear's slots, unless an earlier one has. */
 ingot_sorted_choices ingot_sort_choices(ingot_builder *b, const ingot_node *matmul);
 
-/* The operand of `add` that is not `value`. */
-static inline const ingot_tensor *ingot_addend(const ingot_node *add, const ingot_tensor *value) {
-    return add->inputs[add->inputs[0] == value ? 1 : 0];
-}
-
 #endif

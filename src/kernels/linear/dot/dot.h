@@ -45,6 +45,11 @@ INGOT_INLINE vu32 run_offset(dot_operands in, size_t run, size_t i) {
     return vu32_splat(in.inputs[i / BLOCK_VECTORS].run_offsets[run]);
 }
 
+INGOT_INLINE void store_plane_scales(vu32 first, vu32 second, unpacked_span *span, size_t lane) {
+    vu32_store(&span->plane_scales[0][lane], first);
+    vu32_store(&span->plane_scales[1][lane], second);
+}
+
 #if defined(INGOT_USE_VNNI)
 #include "kernels/linear/dot/vnni.h"
 #elif defined(INGOT_USE_AVX512) || defined(INGOT_USE_AVX2)

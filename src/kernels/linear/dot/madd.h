@@ -49,8 +49,7 @@ INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, si
 }
 
 INGOT_INLINE void dot_prepare_scales(const vu32 scales[2], unpacked_span *span, size_t lane) {
-    vu32_store(&span->plane_scales[0][lane], scales[0] | scales[0] << 16);
-    vu32_store(&span->plane_scales[1][lane], scales[1] | scales[1] << 16);
+    store_plane_scales(scales[0] | scales[0] << 16, scales[1] | scales[1] << 16, span, lane);
 }
 
 INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {

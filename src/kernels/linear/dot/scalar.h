@@ -33,8 +33,7 @@ INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, si
 
 /* Stores the two runs' scales, each below 2^15, as the span's plane_scales. */
 INGOT_INLINE void dot_prepare_scales(const vu32 scales[2], unpacked_span *span, size_t lane) {
-    span->plane_scales[0][lane] = scales[0];
-    span->plane_scales[1][lane] = scales[1];
+    store_plane_scales(scales[0], scales[1], span, lane);
 }
 
 /* Adds each run's (product + offset) * scale to the totals. Without its bias a run's product is at
