@@ -40,15 +40,17 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET yajl libpcre2-8 libutf8proc)
-pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit nettle)
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit nettle spng libturbojpeg)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8) # its header alone; nothing is linked
+find_library(NANOPB protobuf-nanopb REQUIRED) # it has no pkg-config file
+find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels)/")
 add_library(ingot STATIC ${library_sources})
-target_include_directories(ingot SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
+target_include_directories(ingot SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${NANOPB_INCLUDE_DIR})
 target_link_libraries(ingot PRIVATE ${kernel_objects}
-                            PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
+                            PUBLIC PkgConfig::LIBRARY_DEPS ${NANOPB} Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ingot-cli ${program_sources})

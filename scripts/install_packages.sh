@@ -3,8 +3,8 @@
 set -eu
 
 build="build-essential cmake ninja-build pkg-config ca-certificates
-       libyajl-dev libpcre2-dev libutf8proc-dev libxxhash-dev
-       libcurl4-openssl-dev libedit-dev nettle-dev"
+       libyajl-dev libpcre2-dev libutf8proc-dev libxxhash-dev libnanopb-dev
+       libcurl4-openssl-dev libedit-dev nettle-dev libspng-dev libturbojpeg0-dev"
 test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes"
 [ "$(uname -m)" = aarch64 ] || test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 

@@ -14,6 +14,8 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_link_options(test_allocations PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap)
 
 # Each tools/NAME.c is a driver for the Python tests.
 file(GLOB tools CONFIGURE_DEPENDS tools/*.c)

@@ -40,6 +40,8 @@ typedef enum ingot_status {
     INGOT_IO_ERROR = 4,     /* the operating system refused */
     INGOT_NO_MEMORY = 5,
     INGOT_LIMIT = 6, /* past a stated limit, such as the context length */
+    INGOT_CANCELLED = 7,
+    INGOT_TIMED_OUT = 8,
 } ingot_status;
 
 /* The cause of this thread's latest failure. Valid until the thread's next failing call. */
@@ -79,10 +81,22 @@ typedef enum ingot_type {
     INGOT_TYPE_IQ4_NL = 16, /* 32 in 18 */
     INGOT_TYPE_IQ4_XS = 17, /* 256 in 136 */
     INGOT_TYPE_MXFP4 = 18,  /* 32 in 17 */
+
+    INGOT_TYPE_U8 = 19,
+    INGOT_TYPE_I16 = 20,
+    INGOT_TYPE_U16 = 21,
+    INGOT_TYPE_U32 = 22,
+    INGOT_TYPE_I64 = 23,
+    INGOT_TYPE_U64 = 24,
+    INGOT_TYPE_F64 = 25,
+    INGOT_TYPE_BOOL = 26, /* a byte: 0 or 1 */
 } ingot_type;
 
 /* "f32", "nvfp4" and so on; NULL for a value that is no type. */
 INGOT_API const char *ingot_type_name(ingot_type type);
+
+/* The bytes of one element; zero for a block format, and for a value that is no type. */
+INGOT_API size_t ingot_type_size(ingot_type type);
 
 /* One option. Functions take an array that ends with a zeroed entry, or NULL for the defaults:
  *

@@ -21,6 +21,35 @@ enum {
     INGOT_CPU_PROFILER = 0x1002,
 };
 
+/* One output of a node that has just run. All of it lasts until the callback returns. */
+typedef struct ingot_debug_output {
+    size_t struct_size;
+    const char *node;
+    const char *op;
+    const char *name;     /* of the tensor; in an ONNX model, the value's */
+    bool is_intermediate; /* an imported op became several nodes, and this is not its result */
+    ingot_type type;
+    ingot_shape shape;
+    const void *data;
+    size_t bytes;
+} ingot_debug_output;
+
+typedef struct ingot_debug_callback {
+    size_t struct_size;
+    /* Runs on the thread that executes the graph, and must not use the graph. Returning false ends
+     * the execution with INGOT_CANCELLED. */
+    bool (*on_output)(void *user, const ingot_debug_output *output);
+    void *user;
+} ingot_debug_callback;
+
+/* The keys of a graph on this backend. The backend "reference" takes them too. */
+enum {
+    /* pointer: an ingot_debug_callback, copied. It sees every node's outputs but states and what
+     * lies inside subgraphs. Nothing is fused, so each op's result exists, in the model's layout.
+     */
+    INGOT_CPU_GRAPH_DEBUG = 0x280,
+};
+
 /* What the backend chose; zero and NULL for a backend of another kind. */
 INGOT_API size_t ingot_cpu_threads(const ingot_backend *backend);
 INGOT_API const char *ingot_cpu_isa(const ingot_backend *backend);

@@ -33,7 +33,24 @@ INGOT_API ingot_status ingot_backend_create(const char *name, const ingot_config
 INGOT_API void ingot_backend_free(ingot_backend *backend);
 INGOT_API const ingot_backend_info *ingot_backend_get_info(const ingot_backend *backend);
 
-/* A context owns graphs, and frees those that are left when it is freed. It has no keys yet. */
+enum {
+    /* integer: an ingot_priority. */
+    INGOT_CONTEXT_PRIORITY = 0x180,
+    /* integer: how many executions of ingot/async.h may wait, from 1 to 65536. The default is 64.
+     */
+    INGOT_CONTEXT_QUEUE_DEPTH = 0x181,
+};
+
+/* Among the contexts of one backend, an execution pauses between two steps for as long as one of a
+ * higher priority is running. */
+typedef enum ingot_priority {
+    INGOT_PRIORITY_LOW = -1,
+    INGOT_PRIORITY_NORMAL = 0,
+    INGOT_PRIORITY_HIGH = 1,
+} ingot_priority;
+
+/* A context owns graphs, and frees those that are left when it is freed. Separate contexts may be
+ * used on separate threads, with one backend or several. */
 INGOT_API ingot_status ingot_context_create(ingot_backend *backend, const ingot_config *configs,
                                             ingot_context **context);
 INGOT_API void ingot_context_free(ingot_context *context);
@@ -53,12 +70,16 @@ enum {
     INGOT_GRAPH_SKIP_FUSIONS = 0x202,
 };
 
-/* No fusion changes a result on the CPU. */
+/* On the CPU, no fusion changes a result of the ops of ingot/ops.h. With those of
+ * ingot/tensor_ops.h, the rounding may differ. */
 typedef enum ingot_fusion {
     INGOT_FUSION_GLU = 1,       /* gate, up and their activation in one matmul */
     INGOT_FUSION_QUANTIZE = 2,  /* activations quantized by their producer */
     INGOT_FUSION_MERGE = 4,     /* matmuls of one input, such as Q, K and V, in one step */
-    INGOT_FUSION_WRITE_OUT = 8, /* additions, a head's norm, RoPE and the cache write in a matmul */
+    INGOT_FUSION_WRITE_OUT = 8, /* what follows a matmul or a convolution, such as a residual */
+    INGOT_FUSION_PATTERNS = 16, /* LayerNorm, GELU and attention, found in their expansions */
+    INGOT_FUSION_LAYOUT = 32,   /* images stay channels-last between convolutions */
+    INGOT_FUSION_INTEGER = 64,  /* products of dequantized tensors are computed in integers */
 } ingot_fusion;
 
 /* The form of activations that meet block-quantized weights. */
@@ -76,6 +97,14 @@ INGOT_API void ingot_graph_free(ingot_graph *graph);
 
 /* NULL if the context has no graph of that name. */
 INGOT_API ingot_graph *ingot_context_find_graph(const ingot_context *context, const char *name);
+
+/* The context's graphs in the order of their creation; NULL after the last. */
+INGOT_API ingot_graph *ingot_context_graph(const ingot_context *context, size_t index);
+INGOT_API const char *ingot_graph_name(const ingot_graph *graph);
+
+/* A branch or a loop's body, for one node of `parent`, which finalizes and frees it. */
+INGOT_API ingot_status ingot_graph_create_subgraph(ingot_graph *parent, const char *name,
+                                                   ingot_graph **subgraph);
 
 /* The graph's first failure, which becomes the last error again, or INGOT_OK. */
 INGOT_API ingot_status ingot_graph_status(const ingot_graph *graph);
@@ -115,7 +144,7 @@ INGOT_API ingot_dim ingot_dim_div(ingot_graph *graph, ingot_dim dividend, int64_
 /* Dense and row-major. A tensor lives as long as its graph. */
 typedef struct ingot_tensor ingot_tensor;
 
-/* F32 or I32 data that the caller supplies to each execution. */
+/* Data that the caller supplies to each execution, of any type but a block format. */
 INGOT_API ingot_tensor *ingot_graph_input(ingot_graph *graph, const char *name, ingot_type type,
                                           ingot_shape shape);
 
@@ -164,11 +193,20 @@ typedef struct ingot_constant_desc {
     float input_scale; /* the global scale of NVFP4 activations that meet it; zero for none */
 } ingot_constant_desc;
 
-/* A constant of any real type may stand where an op takes F32. */
+/* Ops read a constant of F16, BF16 or a block format as F32. */
 INGOT_API ingot_tensor *ingot_graph_constant(ingot_graph *graph, const ingot_constant_desc *desc);
 
 /* An input, a state or an output, by name; NULL if there is none. */
 INGOT_API ingot_tensor *ingot_graph_find_tensor(const ingot_graph *graph, const char *name);
+
+/* In the order of their declaration; NULL after the last. */
+INGOT_API ingot_tensor *ingot_graph_input_at(const ingot_graph *graph, size_t index);
+INGOT_API ingot_tensor *ingot_graph_output_at(const ingot_graph *graph, size_t index);
+
+/* Whether a size is a plain number. */
+static inline bool ingot_dim_is_number(ingot_dim dim) {
+    return dim < (ingot_dim)1 << 62;
+}
 
 /* For NULL they give "", F32 and rank 0. */
 INGOT_API const char *ingot_tensor_name(const ingot_tensor *tensor);
@@ -181,7 +219,22 @@ typedef enum ingot_attribute_kind {
     INGOT_ATTRIBUTE_INTEGER = 1,
     INGOT_ATTRIBUTE_REAL = 2,
     INGOT_ATTRIBUTE_SHAPE = 3,
+    INGOT_ATTRIBUTE_SIZES = 4, /* in `integers`: numbers or formulas, of either sign */
+    INGOT_ATTRIBUTE_INTEGERS = 5,
+    INGOT_ATTRIBUTE_REALS = 6,
+    INGOT_ATTRIBUTE_TEXT = 7,
+    INGOT_ATTRIBUTE_GRAPH = 8,
 } ingot_attribute_kind;
+
+typedef struct ingot_integers {
+    const int64_t *items;
+    size_t count;
+} ingot_integers;
+
+typedef struct ingot_reals {
+    const float *items;
+    size_t count;
+} ingot_reals;
 
 typedef struct ingot_attribute {
     const char *name;
@@ -190,12 +243,16 @@ typedef struct ingot_attribute {
         int64_t integer;
         double real;
         const ingot_shape *shape;
+        ingot_integers integers;
+        ingot_reals reals;
+        const char *text;
+        ingot_graph *graph;
     } value;
 } ingot_attribute;
 
 typedef struct ingot_node_desc {
     size_t struct_size;
-    const char *op;   /* as ingot/ops.h names it, without "ingot_" */
+    const char *op;   /* its function's name without "ingot_", or a package's "domain.name" */
     const char *name; /* NULL makes one from the scope and the op */
     ingot_tensor *const *inputs;
     size_t input_count;
@@ -231,7 +288,11 @@ typedef struct ingot_binding {
     ingot_shape shape; /* needed only for an input or a state whose shape has symbols */
 } ingot_binding;
 
-/* The shape that `tensor` has under these bindings, for sizing an output. Reads only the shapes. */
+/* As the `bytes` of an output: the graph supplies the memory. See ingot_graph_result. */
+#define INGOT_GRAPH_MEMORY SIZE_MAX
+
+/* The shape that `tensor` has under these bindings, for sizing an output. Reads only the shapes.
+ * Gives INGOT_UNSUPPORTED if the shape depends on the data, as a list of detections does. */
 INGOT_API ingot_status ingot_graph_resolve_shape(ingot_graph *graph, const ingot_binding *bindings,
                                                  size_t count, const ingot_tensor *tensor,
                                                  ingot_shape *shape);
@@ -240,5 +301,10 @@ INGOT_API ingot_status ingot_graph_resolve_shape(ingot_graph *graph, const ingot
  * outputs are undefined and a state may be partly written; the graph stays usable. */
 INGOT_API ingot_status ingot_graph_execute(ingot_graph *graph, const ingot_binding *bindings,
                                            size_t count);
+
+/* An output of the latest execution, which must have succeeded: its shape, its size and where it
+ * is. Memory that the graph supplied is valid until the next execution. */
+INGOT_API ingot_status ingot_graph_result(ingot_graph *graph, const ingot_tensor *output,
+                                          ingot_binding *result);
 
 #endif

@@ -29,10 +29,15 @@ enum {
     INGOT_MAX_CHUNK = 1 << 16
 };
 
-/* `path` is a GGUF file or a Hugging Face folder. Its files must not change while it is open. */
+/* `path` is a GGUF file, a Hugging Face folder or a context binary. Its files must not change while
+ * it is open. */
 INGOT_API ingot_status ingot_model_open(const char *path, const ingot_config *configs,
                                         ingot_model **model);
 INGOT_API void ingot_model_free(ingot_model *model);
+
+/* Writes a context binary with the packed weights, the graph and the tokenizer. It keeps the
+ * cache's types, and the chunk as the largest that it takes. */
+INGOT_API ingot_status ingot_model_save(const ingot_model *model, const char *path);
 
 typedef struct ingot_model_info {
     const char *architecture;

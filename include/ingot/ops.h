@@ -1,12 +1,13 @@
-/* The ops. Each function adds one node to its inputs' graph, and returns NULL if an input is NULL
- * or the node is refused. Tensors are F32 unless they are indices, which are I32. Scalar arguments
- * are the node's attributes, under the same names. */
+/* The ops of language models; ingot/tensor_ops.h has the general ones. Each function adds one node
+ * to its inputs' graph, and returns NULL if an input is NULL or the node is refused. Tensors are
+ * F32 unless they are indices, which are I32. Scalar arguments are the node's attributes, under the
+ * same names. */
 #ifndef INGOT_OPS_H
 #define INGOT_OPS_H
 
 #include "ingot/graph.h"
 
-/* The shape of one operand is that of the other, or the end of it, and it is repeated to fit. */
+/* These two broadcast as NumPy does, and take operands of any one type. */
 INGOT_API ingot_tensor *ingot_add(ingot_tensor *a, ingot_tensor *b);
 INGOT_API ingot_tensor *ingot_mul(ingot_tensor *a, ingot_tensor *b);
 
@@ -43,7 +44,7 @@ INGOT_API ingot_tensor *ingot_mix(ingot_tensor *x, ingot_tensor *weights);
 /* The rows of table [rows, width] at indices [...], as [..., width] */
 INGOT_API ingot_tensor *ingot_gather(ingot_tensor *table, ingot_tensor *indices);
 
-/* The same elements, F32 or I32, in another shape. */
+/* The same elements, of any type, in another shape. */
 INGOT_API ingot_tensor *ingot_reshape(ingot_tensor *x, ingot_shape shape);
 
 /* Overwrites an F32 or I32 state with a value of its shape, and returns the new version. */

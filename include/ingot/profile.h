@@ -28,6 +28,7 @@ typedef struct ingot_step_event {
     const char *op;
     const char *kernel;
     ingot_step_kind kind;
+    const char *graph;
     const char *const *weights; /* the names of a matmul's matrices */
     size_t weight_count;
     size_t rows; /* the outermost dimension of the node's first output */

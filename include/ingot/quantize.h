@@ -1,8 +1,9 @@
-/* Writing a language model as a quantized GGUF file. docs/quantization.md has the method. */
+/* Quantizing a language model to GGUF, and an ONNX model to QDQ ONNX. docs/quantization.md and
+ * docs/onnx-quantization.md have the methods. */
 #ifndef INGOT_QUANTIZE_H
 #define INGOT_QUANTIZE_H
 
-#include "ingot/core.h"
+#include "ingot/graph.h"
 
 typedef struct ingot_quantization {
     size_t struct_size;
@@ -18,5 +19,31 @@ typedef struct ingot_quantization {
 } ingot_quantization;
 
 INGOT_API ingot_status ingot_quantize_model(const ingot_quantization *quantization);
+
+/* How an activation's range is chosen. */
+typedef enum ingot_calibration {
+    INGOT_CALIBRATE_MSE = 0, /* for the least squared error of clipping and rounding */
+    INGOT_CALIBRATE_MIN_MAX = 1,
+    INGOT_CALIBRATE_PERCENTILE = 2,
+} ingot_calibration;
+
+typedef struct ingot_onnx_quantization {
+    size_t struct_size;
+    const char *source;
+    const char *destination;          /* appears only when it is whole */
+    ingot_backend *backend;           /* runs the float model, with its op packages */
+    const ingot_config *load_configs; /* for ingot_context_load; may be NULL */
+
+    /* Executes the float model's graph on every sample. It is called once or twice. */
+    ingot_status (*run_samples)(void *user, ingot_graph *graph);
+    void *user;
+
+    size_t activation_bits; /* 8, the default, or 16. Weights have 8, with a scale by channel. */
+    ingot_calibration calibration;
+    double percentile;     /* the default is 99.99 */
+    const char *overrides; /* a file of AIMET encodings; may be NULL */
+} ingot_onnx_quantization;
+
+INGOT_API ingot_status ingot_quantize_onnx(const ingot_onnx_quantization *quantization);
 
 #endif

@@ -1,5 +1,7 @@
 #include "backends/backend.h"
 
+#include "base/library.h"
+
 #include <string.h>
 
 /* "auto" takes the first. */
@@ -32,6 +34,7 @@ ingot_status ingot_backend_create(const char *name, const ingot_config *configs,
         return ingot_fail_memory();
     }
     backend->class = class;
+    ingot_gate_keeper_init(&backend->priorities);
     ingot_status status = class->create(backend, configs);
     if (status != INGOT_OK) {
         ingot_backend_free(backend);
@@ -43,7 +46,13 @@ ingot_status ingot_backend_create(const char *name, const ingot_config *configs,
 
 void ingot_backend_free(ingot_backend *backend) {
     if (backend) {
-        backend->class->destroy(backend);
+        ingot_pool_free(backend->pool);
+        ingot_gate_keeper_destroy(&backend->priorities);
+        ingot_arena_free(&backend->packages.arena);
+        for (size_t i = 0; i < backend->library_count; i++) {
+            ingot_library_close(backend->libraries[i]);
+        }
+        ingot_free(backend->libraries);
         ingot_free(backend);
     }
 }

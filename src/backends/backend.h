@@ -2,35 +2,63 @@
 #ifndef INGOT_BACKENDS_BACKEND_H
 #define INGOT_BACKENDS_BACKEND_H
 
-#include "graph/graph.h"
+#include "backends/control.h"
+#include "base/pool.h"
+#include "graph/packages.h"
+#include "ingot/cpu.h"
 
 /* The first member of each backend's own struct. */
 struct ingot_backend {
     const struct ingot_backend_class *class;
     ingot_logger logger;
+    ingot_pool *pool; /* its threads on the host; may be NULL */
+    ingot_gate_keeper priorities;
+    ingot_op_registry packages;
+    void **libraries; /* that the packages came from */
+    size_t library_count;
+    size_t library_capacity;
 };
+
+/* A program's constants in the form that it runs on, as a context binary keeps them. */
+typedef struct ingot_prepared_weights {
+    uint64_t fingerprint; /* of all that decides that form, other than the constants' values */
+    const ingot_string *blobs;
+    size_t count;
+} ingot_prepared_weights;
+
+/* All of it outlives the program. */
+typedef struct ingot_program_source {
+    ingot_graph *graph;
+    ingot_node_list schedule;
+    ingot_debug_callback debug;
+    ingot_prepared_weights stored; /* used in place if the fingerprint fits */
+} ingot_program_source;
 
 /* One execution's checked arguments. */
 typedef struct ingot_arguments {
-    const int64_t *sizes; /* by formula */
-    void *const *data;    /* by tensor id, for inputs, states and outputs */
+    int64_t *sizes; /* by formula; the backend fills in the late ones */
+    void **data;    /* by tensor id, for inputs, states and outputs */
+    ingot_control *control;
+
+    /* Sets the `data` of an output whose shape is late, once that is known. */
+    ingot_status (*place_output)(const ingot_tensor *output);
 } ingot_arguments;
 
-/* `create` and `prepare` fill zeroed memory of the sizes given here. `destroy` and `release` are
+/* `create` and `prepare` fill zeroed memory of the sizes given here. `release` is
  * called on it after a failure too. */
 typedef struct ingot_backend_class {
     ingot_backend_info info;
     size_t backend_bytes;
     size_t program_bytes;
     ingot_status (*create)(ingot_backend *backend, const ingot_config *configs);
-    void (*destroy)(ingot_backend *backend);
-
-    /* The graph and the schedule outlive the program. */
-    ingot_status (*prepare)(ingot_backend *backend, ingot_graph *graph,
-                            const ingot_node_list *schedule, void *program);
+    ingot_status (*prepare)(ingot_backend *backend, const ingot_program_source *source,
+                            void *program);
     void (*release)(void *program);
 
-    /* Sets aside what an execution with these sizes needs. */
+    /* Optional. Gives `stored` itself if the program runs on that. */
+    ingot_prepared_weights (*weights)(const void *program);
+
+    /* Optional. Sets aside what an execution with these sizes needs. */
     ingot_status (*reserve)(void *program, const int64_t *sizes);
 
     /* Follows `reserve`. A program runs one execution at a time. */

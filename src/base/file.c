@@ -196,3 +196,26 @@ void ingot_output_discard(ingot_output_file *file) {
     }
     free_output(file);
 }
+
+ingot_status ingot_output_finish(ingot_output_file *file, ingot_status status) {
+    if (status == INGOT_OK) {
+        return ingot_output_commit(file);
+    }
+    ingot_output_discard(file);
+    return status;
+}
+
+ingot_status ingot_make_folders(const char *path) {
+    ingot_buffer part = {0};
+    ingot_status status = INGOT_OK;
+    while (status == INGOT_OK && path[part.size]) {
+        const char *next = path + part.size;
+        status = ingot_buffer_append(&part, next, 1 + strcspn(next + 1, "/"));
+        if (status == INGOT_OK && mkdir(part.data, ACCESSPERMS) != 0 &&
+            !ingot_path_is_folder(part.data)) {
+            status = fail_errno(part.data, "create");
+        }
+    }
+    ingot_buffer_free(&part);
+    return status;
+}

@@ -36,4 +36,10 @@ ingot_status ingot_output_write(ingot_output_file *file, const void *bytes, size
 ingot_status ingot_output_commit(ingot_output_file *file);
 void ingot_output_discard(ingot_output_file *file);
 
+/* Commits if `status` is INGOT_OK, and otherwise discards and passes it on. */
+ingot_status ingot_output_finish(ingot_output_file *file, ingot_status status);
+
+/* Also those above it. They may exist already. */
+ingot_status ingot_make_folders(const char *path);
+
 #endif

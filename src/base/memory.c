@@ -134,3 +134,12 @@ void ingot_pages_free(ingot_pages *pages) {
     }
     *pages = (ingot_pages){0};
 }
+
+ingot_status ingot_pages_fit(size_t size, ingot_pages *pages) {
+    if (pages->data && pages->size >= size) {
+        return INGOT_OK;
+    }
+    size_t grown = pages->size + pages->size / 2;
+    ingot_pages_free(pages);
+    return ingot_pages_alloc(ingot_max(ingot_max(size, grown), SMALLEST_BLOCK), true, pages);
+}

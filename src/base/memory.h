@@ -38,4 +38,7 @@ typedef struct ingot_pages {
 ingot_status ingot_pages_alloc(size_t size, bool dense, ingot_pages *pages);
 void ingot_pages_free(ingot_pages *pages);
 
+/* Replaces the pages, which may be {0}, with more if they hold less than `size`. */
+ingot_status ingot_pages_fit(size_t size, ingot_pages *pages);
+
 #endif

@@ -4,10 +4,9 @@
 #include "base/cpu_budget.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "base/thread.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -154,18 +153,13 @@ void ingot_pool_run(ingot_pool *pool, ingot_task task, void *job, size_t count) 
 
 /* Returns an errno value. `pool->threads` counts those that did start. */
 static int start_workers(ingot_pool *pool, size_t threads) {
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     int error = 0;
     while (pool->threads < threads && error == 0) {
         worker *next = &pool->workers[pool->threads];
         next->pool = pool;
-        error = pthread_create(&next->handle, NULL, work, next);
+        error = ingot_thread_start(&next->handle, work, next);
         pool->threads += error == 0;
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return error;
 }
 

@@ -1,9 +1,7 @@
 #include "base/string_map.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 typedef struct ingot_string_map_slot {
     ingot_string key;
@@ -12,7 +10,7 @@ typedef struct ingot_string_map_slot {
 } slot;
 
 static uint32_t hash_of(ingot_string key) {
-    return (uint32_t)XXH3_64bits(key.data, key.size) | 0x80000000U;
+    return (uint32_t)ingot_hash(key.data, key.size, 0) | 0x80000000U;
 }
 
 /* The key's slot, or the free one where it belongs. */

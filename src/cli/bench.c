@@ -1,8 +1,9 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/pool.h"
-#include "cli/bench/report.h"
+#include "cli/bench/latency.h"
 #include "cli/bench/sweep.h"
+#include "cli/graph/network.h"
 #include "cli/model_path.h"
 
 #include <string.h>
@@ -149,7 +150,7 @@ static ingot_status run_with_cache(benchmark *bench, const char *name, cli_cache
     return INGOT_OK;
 }
 
-static ingot_status run_model(benchmark *bench, const char *name) {
+static ingot_status run_language_model(benchmark *bench, const char *name) {
     for (size_t key = 0; key < bench->key_types.count; key++) {
         for (size_t value = 0; value < bench->value_types.count; value++) {
             cli_cache_types cache = {(int)bench->key_types.values[key],
@@ -158,6 +159,28 @@ static ingot_status run_model(benchmark *bench, const char *name) {
         }
     }
     return INGOT_OK;
+}
+
+static ingot_status run_network(benchmark *bench, const char *path) {
+    bench_test test = {.repetitions = (size_t)settings.repetitions,
+                       .warm_up = !settings.no_warm_up};
+    cli_model_settings flags = cli_model_flags;
+    for (size_t i = 0; i < bench->threads.count; i++) {
+        flags.threads = bench->threads.values[i];
+        INGOT_TRY(bench_latency(&bench->report, path, &flags, &test));
+    }
+    return INGOT_OK;
+}
+
+static ingot_status run_model(benchmark *bench, const char *name) {
+    ingot_buffer path = {0};
+    ingot_status status = cli_resolve_model(name, CLI_NEED_WEIGHTS, &path);
+    if (status == INGOT_OK) {
+        status = cli_is_network(path.data) ? run_network(bench, path.data)
+                                           : run_language_model(bench, name);
+    }
+    ingot_buffer_free(&path);
+    return status;
 }
 
 /* Commas separate models, unless the whole text is a path. */
@@ -208,9 +231,9 @@ const cli_command cli_bench_command = {
     .description =
         "-m, -p, -n, -d, -b, -ub, -t, -ctk and -ctv take lists such as 128,512, and the numbers "
         "ranges such as 1-4, 1-7+2 and 64-512*2. Every combination is timed. No tokenizer is "
-        "needed.",
+        "needed. For an ONNX model or its context binary, it times one execution.",
     .options = options,
-    .groups = {&cli_backend_options},
+    .groups = {&cli_backend_options, &cli_network_options},
     .example = "ingot bench -m model.gguf -p 512 -n 128 -t 1,2 -o json",
     .run = run,
 };

@@ -1,5 +1,7 @@
 #include "cli/command.h"
+#include "cli/graph/network.h"
 #include "cli/inspect/contents.h"
+#include "cli/inspect/graphs.h"
 #include "cli/model_path.h"
 
 static struct {
@@ -28,7 +30,8 @@ static ingot_status run(void) {
     ingot_buffer path = {0};
     ingot_status status = cli_resolve_model(settings.model, CLI_NEED_WEIGHTS, &path);
     if (status == INGOT_OK) {
-        status = show(path.data);
+        status =
+            cli_is_network(path.data) ? inspect_graphs(path.data, settings.json) : show(path.data);
     }
     ingot_buffer_free(&path);
     return status;
@@ -38,9 +41,12 @@ const cli_command cli_inspect_command = {
     .name = "inspect",
     .summary = "Show a model's size, types, metadata and tensors",
     .description = "Shapes are given outermost first, as PyTorch writes them.",
-    .operands = {{"FILE", "a GGUF or safetensors file, a Hugging Face folder, or a hub name",
+    .operands = {{"FILE",
+                  "a GGUF, safetensors or ONNX file, a context binary, a Hugging Face folder, or a "
+                  "hub name",
                   .text = &settings.model}},
     .options = options,
+    .groups = {&cli_network_options},
     .example = "ingot inspect model.gguf",
     .run = run,
 };

@@ -15,6 +15,9 @@
     ROW(tokenize) \
     ROW(logits) \
     ROW(perplexity) \
+    ROW(exec) \
+    ROW(compile) \
+    ROW(compare) \
     ROW(bench) \
     ROW(inspect) \
     ROW(devices)

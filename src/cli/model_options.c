@@ -16,13 +16,15 @@ const char *const cli_activation_names[] = {[INGOT_ACTIVATIONS_A8] = "a8",
                                             NULL};
 
 /* After the first, in the order of the ingot_fusion flags. */
-static const char *const fusion_names[] = {"none", "glu", "quantize", "merge", "write-out", NULL};
+static const char *const fusion_names[] = {"none",     "glu",    "quantize", "merge", "write-out",
+                                           "patterns", "layout", "integer",  NULL};
 
 static const cli_option backend_options[] = {
     {NULL, "backend", "NAME", "one that `ingot devices` lists (default auto)",
      .text = &cli_model_flags.backend},
     {NULL, "act", NULL, "the activations that meet quantized weights (default a8)",
-     .choice = &cli_model_flags.activations, .choices = cli_activation_names},
+     .choice = &cli_model_flags.activations, .choices = cli_activation_names,
+     .given = &cli_model_flags.sets_activations},
     {NULL, "no-fuse", NULL, "keep every op a step of its own, for comparison",
      .flag = &cli_model_flags.no_fuse},
     {NULL, "skip-fusion", NULL, "leave out one fusion, to see what it gains",
@@ -36,15 +38,23 @@ static const cli_option backend_options[] = {
     {0},
 };
 
+#define THREADS_OPTION                                                                             \
+    {                                                                                              \
+        "t", "threads", "N", "CPU threads (default: all that affinity and the quota allow)",       \
+            .integer = &cli_model_flags.threads, .min = 1, .max = INGOT_MAX_THREADS                \
+    }
+
+static const cli_option thread_options[] = {THREADS_OPTION, {0}};
+
 static const cli_option work_options[] = {
-    {"t", "threads", "N", "CPU threads (default: all that affinity and the quota allow)",
-     .integer = &cli_model_flags.threads, .min = 1, .max = INGOT_MAX_THREADS},
+    THREADS_OPTION,
     {"ub", "ubatch-size", "N", "the most tokens in one step of the prefill (default 512)",
      .integer = &cli_model_flags.chunk, .min = 1, .max = INGOT_MAX_CHUNK},
     {0},
 };
 
 const cli_option_group cli_backend_options = {"Backend", backend_options};
+const cli_option_group cli_thread_options = {"Speed (this changes no result)", thread_options};
 const cli_option_group cli_work_options = {"Speed and memory (these change no result)",
                                            work_options};
 
@@ -64,36 +74,55 @@ static bool runs_on_cpu(const char *backend) {
     return !backend || strcmp(backend, "auto") == 0 || strcmp(backend, "cpu") == 0;
 }
 
-static ingot_status open_path(const char *path, const cli_model_settings *settings,
-                              ingot_model **model) {
-    ingot_logger logger = cli_logger(settings->verbose);
-    ingot_config configs[16] = {
-        {INGOT_BACKEND_LOGGER, {.pointer = &logger}},
-        {INGOT_GRAPH_ACTIVATIONS, {.integer = settings->activations}},
-        {INGOT_GRAPH_FUSE, {.integer = !settings->no_fuse}},
-        {INGOT_GRAPH_SKIP_FUSIONS, {.integer = (1 << settings->skipped_fusion) >> 1}},
-        {INGOT_MODEL_KEY_TYPE, {.integer = cli_cache_type(settings->cache.keys)}},
-        {INGOT_MODEL_VALUE_TYPE, {.integer = cli_cache_type(settings->cache.values)}},
-    };
-    size_t count = 6;
-    if (settings->backend) {
-        configs[count++] = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
-    }
+ingot_status cli_configure_backend(const char *path, const cli_model_settings *settings,
+                                   cli_backend_configs *backend) {
+    *backend = (cli_backend_configs){{{INGOT_BACKEND_LOGGER, {.pointer = &backend->logger}}},
+                                     1,
+                                     .logger = cli_logger(settings->verbose)};
     if (settings->threads && runs_on_cpu(settings->backend)) {
-        configs[count++] = (ingot_config){INGOT_CPU_THREADS, {.integer = settings->threads}};
+        backend->configs[backend->count++] =
+            (ingot_config){INGOT_CPU_THREADS, {.integer = settings->threads}};
     }
-    ingot_profiler profiler;
     if (settings->profile) {
         if (!runs_on_cpu(settings->backend)) {
             return cli_fail_usage("--profile needs the backend cpu, found '%s'", settings->backend);
         }
-        INGOT_TRY(cli_profile_model(path, settings, &profiler));
-        configs[count++] = (ingot_config){INGOT_CPU_PROFILER, {.pointer = &profiler}};
+        INGOT_TRY(cli_profile_model(path, settings, &backend->profiler));
+        backend->configs[backend->count++] =
+            (ingot_config){INGOT_CPU_PROFILER, {.pointer = &backend->profiler}};
     }
-    if (settings->chunk) {
-        configs[count] = (ingot_config){INGOT_MODEL_CHUNK, {.integer = settings->chunk}};
+    return INGOT_OK;
+}
+
+/* What the user did not set is left out, so that a context binary's own settings hold. */
+static size_t add_if(bool is_set, uint32_t key, int64_t value, ingot_config *config) {
+    *config = is_set ? (ingot_config){key, {.integer = value}} : (ingot_config){0};
+    return is_set;
+}
+
+size_t cli_configure_graph(const cli_model_settings *settings, ingot_config *configs) {
+    size_t count = add_if(settings->sets_activations || settings->activations,
+                          INGOT_GRAPH_ACTIVATIONS, settings->activations, configs);
+    count += add_if(settings->no_fuse, INGOT_GRAPH_FUSE, 0, configs + count);
+    return count + add_if(settings->skipped_fusion, INGOT_GRAPH_SKIP_FUSIONS,
+                          (1 << settings->skipped_fusion) >> 1, configs + count);
+}
+
+static ingot_status open_path(const char *path, const cli_model_settings *settings,
+                              ingot_model **model) {
+    cli_backend_configs all;
+    INGOT_TRY(cli_configure_backend(path, settings, &all));
+    ingot_config *next = all.configs + all.count;
+    next += cli_configure_graph(settings, next);
+    next += add_if(settings->cache.keys, INGOT_MODEL_KEY_TYPE, cli_cache_type(settings->cache.keys),
+                   next);
+    next += add_if(settings->cache.values, INGOT_MODEL_VALUE_TYPE,
+                   cli_cache_type(settings->cache.values), next);
+    next += add_if(settings->chunk, INGOT_MODEL_CHUNK, settings->chunk, next);
+    if (settings->backend) {
+        *next = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
     }
-    return ingot_model_open(path, configs, model);
+    return ingot_model_open(path, all.configs, model);
 }
 
 ingot_status cli_open_model(const char *name, const cli_model_settings *settings,

@@ -5,15 +5,18 @@
 #include "cli/cache_options.h"
 #include "cli/command.h"
 #include "ingot/llm.h"
+#include "ingot/profile.h"
 #include "llm/hyperparameters.h"
 
 enum {
-    CLI_MAX_CONTEXT = INGOT_MAX_MODEL_SIZE
+    CLI_MAX_CONTEXT = INGOT_MAX_MODEL_SIZE,
+    CLI_MAX_CONFIGS = 16
 };
 
 typedef struct cli_model_settings {
     const char *backend;
     int activations; /* an ingot_activations */
+    bool sets_activations;
     cli_cache_types cache;
     bool no_fuse;
     int skipped_fusion; /* zero, or one more than the bit of an ingot_fusion */
@@ -28,11 +31,26 @@ typedef struct cli_model_settings {
 extern cli_model_settings cli_model_flags;
 extern const cli_option_group cli_backend_options;
 extern const cli_option_group cli_work_options;
+extern const cli_option_group cli_thread_options; /* the part of it that other graphs have */
 
 extern const char *const cli_activation_names[]; /* by ingot_activations */
 
 /* Prints to stderr: warnings, and with `verbose` what the library chose. */
 ingot_logger cli_logger(bool verbose);
+
+/* Its configs point into it. */
+typedef struct cli_backend_configs {
+    ingot_config configs[CLI_MAX_CONFIGS];
+    size_t count;
+    ingot_logger logger;
+    ingot_profiler profiler;
+} cli_backend_configs;
+
+ingot_status cli_configure_backend(const char *path, const cli_model_settings *settings,
+                                   cli_backend_configs *backend);
+
+/* Returns how many it wrote. */
+size_t cli_configure_graph(const cli_model_settings *settings, ingot_config *configs);
 
 /* `name` is anything that CLI_MODEL_HELP lists. */
 ingot_status cli_open_model(const char *name, const cli_model_settings *settings,

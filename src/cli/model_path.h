@@ -5,8 +5,8 @@
 #include "base/string.h"
 
 #define CLI_MODEL_HELP                                                                             \
-    "a GGUF file, a Hugging Face folder, or a hub name: owner/repo, owner/repo:file or "           \
-    "owner/repo:Q8_0"
+    "a GGUF file, a Hugging Face folder, a context binary, or a hub name: owner/repo, "            \
+    "owner/repo:file or owner/repo:Q8_0"
 
 /* Which of a Hugging Face folder's files to fetch. A GGUF file always comes whole. */
 typedef enum cli_model_parts {

@@ -1,6 +1,7 @@
 #include "cli/profile.h"
 
 #include "base/file.h"
+#include "cli/graph/network.h"
 #include "cli/profile/table.h"
 #include "cli/profile/trace.h"
 #include "cli/terminal.h"
@@ -28,7 +29,7 @@ ingot_status cli_profile_model(const char *path, const cli_model_settings *setti
                                ingot_profiler *profiler) {
     INGOT_TRY(check_destination(settings->profile, path));
     trace_path = settings->profile;
-    return profile_add_model(&recording, path, settings->threads, profiler);
+    return profile_add_model(&recording, path, settings->threads, !cli_is_network(path), profiler);
 }
 
 static ingot_status measure_ceilings(profile_model *model) {

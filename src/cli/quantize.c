@@ -1,7 +1,9 @@
 #include "ingot/quantize.h"
 
 #include "base/pool.h"
-#include "cli/model_options.h"
+#include "cli/graph/network.h"
+#include "cli/graph/quantize.h"
+#include "cli/graph/samples.h"
 #include "cli/model_path.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
@@ -14,6 +16,7 @@ static struct {
     const char *model;
     const char *output;
     int type;
+    bool has_type;
     int64_t threads;
 } settings;
 
@@ -23,7 +26,7 @@ static const ingot_type types[] = {INGOT_TYPE_NVFP4, INGOT_TYPE_Q8_0, INGOT_TYPE
 
 static const cli_option options[] = {
     {NULL, "type", NULL, "the type of the layers' weights (default nvfp4)",
-     .choice = &settings.type, .choices = type_names},
+     .choice = &settings.type, .choices = type_names, .given = &settings.has_type},
     {"t", "threads", "N", "threads; the file is the same for any number",
      .integer = &settings.threads, .min = 1, .max = INGOT_MAX_THREADS},
     {0},
@@ -73,11 +76,23 @@ static ingot_status quantize(const char *source) {
     return status;
 }
 
+static ingot_status quantize_either(const char *source) {
+    if (cli_is_network(source)) {
+        return settings.has_type
+                   ? cli_fail_usage("--type is for language models; an ONNX model takes --act_bw")
+                   : cli_quantize_onnx(source, settings.output, settings.threads);
+    }
+    return cli_has_calibration_options()
+               ? cli_fail_usage("%s is no ONNX model, so it takes --type and no calibration",
+                                source)
+               : quantize(source);
+}
+
 static ingot_status run(void) {
     ingot_buffer source = {0};
     ingot_status status = cli_resolve_model(settings.model, CLI_NEED_WEIGHTS, &source);
     if (status == INGOT_OK) {
-        status = quantize(source.data);
+        status = quantize_either(source.data);
     }
     ingot_buffer_free(&source);
     return status;
@@ -85,13 +100,15 @@ static ingot_status run(void) {
 
 const cli_command cli_quantize_command = {
     .name = "quantize",
-    .summary = "Write a language model as a quantized GGUF file",
-    .description = "The file holds the tokenizer and the chat template too, and llama.cpp loads "
+    .summary = "Quantize a language model to GGUF, or an ONNX model to QDQ ONNX",
+    .description = "A GGUF file holds the tokenizer and the chat template too, and llama.cpp loads "
                    "it. In an NVFP4 file the embedding and the output layer are Q8_0.",
-    .operands = {{"MODEL", CLI_MODEL_HELP, .text = &settings.model},
-                 {"OUT.gguf", "the file to write; it appears only when it is whole",
+    .operands = {{"MODEL", "an ONNX model, or " CLI_MODEL_HELP, .text = &settings.model},
+                 {"OUT", "the file to write; it appears only when it is whole",
                   .text = &settings.output}},
     .options = options,
-    .example = "ingot quantize HuggingFaceTB/SmolLM2-135M-Instruct smol.gguf --type nvfp4",
+    .groups = {&cli_calibration_options, &cli_input_options, &cli_network_options},
+    .example = "ingot quantize HuggingFaceTB/SmolLM2-135M-Instruct smol.gguf --type nvfp4\n"
+               "ingot quantize float.onnx int8.onnx --input_list calibration.txt",
     .run = run,
 };

@@ -46,10 +46,18 @@ static inline ingot_block_size ingot_block_size_of(ingot_type type) {
     switch (type) {
         INGOT_BLOCK_TYPES(INGOT_SIZE_CASE) /* NOLINT(bugprone-branch-clone) */
     case INGOT_TYPE_I8:
+    case INGOT_TYPE_U8:
+    case INGOT_TYPE_BOOL:
         return (ingot_block_size){1, 1};
     case INGOT_TYPE_F16:
     case INGOT_TYPE_BF16:
+    case INGOT_TYPE_I16:
+    case INGOT_TYPE_U16:
         return (ingot_block_size){1, 2};
+    case INGOT_TYPE_I64:
+    case INGOT_TYPE_U64:
+    case INGOT_TYPE_F64:
+        return (ingot_block_size){1, 8};
     default:
         return (ingot_block_size){1, 4};
     }

@@ -34,8 +34,7 @@ static inline void ingot_decode(ingot_type type, const void *encoded, size_t fir
         }
         break;
         INGOT_BLOCK_TYPES(INGOT_DECODE_CASE)
-    case INGOT_TYPE_I32:
-    case INGOT_TYPE_I8:
+    default:
         break; /* no real values without an encoding */
     }
 }

@@ -44,8 +44,12 @@ static void encode_q8_0(const float *values, void *encoded, size_t count) {
 
 static const ingot_type_info types[INGOT_TYPE_COUNT] = {
     [INGOT_TYPE_F32] = {"f32", 1, 4},   [INGOT_TYPE_F16] = {"f16", 1, 2},
-    [INGOT_TYPE_BF16] = {"bf16", 1, 2}, [INGOT_TYPE_I32] = {"i32", 1, 4},
-    [INGOT_TYPE_I8] = {"i8", 1, 1},     INGOT_BLOCK_TYPES(BLOCK_ROW)};
+    [INGOT_TYPE_BF16] = {"bf16", 1, 2}, [INGOT_TYPE_F64] = {"f64", 1, 8},
+    [INGOT_TYPE_I8] = {"i8", 1, 1},     [INGOT_TYPE_U8] = {"u8", 1, 1},
+    [INGOT_TYPE_I16] = {"i16", 1, 2},   [INGOT_TYPE_U16] = {"u16", 1, 2},
+    [INGOT_TYPE_I32] = {"i32", 1, 4},   [INGOT_TYPE_U32] = {"u32", 1, 4},
+    [INGOT_TYPE_I64] = {"i64", 1, 8},   [INGOT_TYPE_U64] = {"u64", 1, 8},
+    [INGOT_TYPE_BOOL] = {"bool", 1, 1}, INGOT_BLOCK_TYPES(BLOCK_ROW)};
 
 ingot_encoder ingot_type_encoder(ingot_type type) {
     static const ingot_encoder encoders[INGOT_TYPE_COUNT] = {
@@ -63,6 +67,11 @@ const ingot_type_info *ingot_type_lookup(ingot_type type) {
 const char *ingot_type_name(ingot_type type) {
     const ingot_type_info *info = ingot_type_lookup(type);
     return info ? info->name : NULL;
+}
+
+size_t ingot_type_size(ingot_type type) {
+    const ingot_type_info *info = ingot_type_lookup(type);
+    return info && info->block_elements == 1 ? info->block_bytes : 0;
 }
 
 bool ingot_type_from_name(const char *name, ingot_type *type) {

@@ -5,7 +5,7 @@
 #include "ingot/core.h"
 
 enum {
-    INGOT_TYPE_COUNT = INGOT_TYPE_MXFP4 + 1
+    INGOT_TYPE_COUNT = INGOT_TYPE_BOOL + 1
 };
 
 typedef struct ingot_type_info {
@@ -34,9 +34,22 @@ static inline bool ingot_type_is_blocked(ingot_type type) {
     return ingot_type_lookup(type)->block_elements > 1;
 }
 
-/* Whether its elements are real numbers: a float type or a block format. */
+static inline bool ingot_type_is_half(ingot_type type) {
+    return type == INGOT_TYPE_F16 || type == INGOT_TYPE_BF16;
+}
+
+/* Whether it decodes to floats without loss: F32, a half or a block format. */
 static inline bool ingot_type_is_real(ingot_type type) {
-    return type != INGOT_TYPE_I32 && type != INGOT_TYPE_I8;
+    return type == INGOT_TYPE_F32 || ingot_type_is_half(type) || ingot_type_is_blocked(type);
+}
+
+/* BOOL counts as one. */
+static inline bool ingot_type_is_integer(ingot_type type) {
+    return !ingot_type_is_real(type) && type != INGOT_TYPE_F64;
+}
+
+static inline bool ingot_type_is_byte(ingot_type type) {
+    return type == INGOT_TYPE_I8 || type == INGOT_TYPE_U8;
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/size.h"
 #include "dtype/dtype.h"
 #include "formats/sniff.h"
+#include "runtime/binary/binary.h"
 
 #include <string.h>
 
@@ -245,12 +246,26 @@ static ingot_status parse(ingot_gguf *file) {
     return read_tensors(&in, tensor_count);
 }
 
+static ingot_status find_contents(ingot_gguf *file) {
+    ingot_string attachment;
+    file->mapping = file->whole;
+    if (ingot_sniff(file->whole) != INGOT_FILE_CONTEXT) {
+        return INGOT_OK;
+    }
+    INGOT_TRY(ingot_binary_attachment(file->whole, &attachment));
+    file->mapping = (ingot_mapping){(const uint8_t *)attachment.data, attachment.size};
+    return attachment.size > 0
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_FILE, "this context binary holds no language model");
+}
+
 static ingot_status load(ingot_gguf *file, const char *path) {
     file->path = ingot_arena_format(&file->arena, "%s", path);
     if (!file->path) {
         return ingot_fail_memory();
     }
-    INGOT_TRY(ingot_file_map(path, &file->mapping));
+    INGOT_TRY(ingot_file_map(path, &file->whole));
+    INGOT_TRY_WITHIN(find_contents(file), "%s", path);
     INGOT_TRY_WITHIN(parse(file), "%s", path);
     return INGOT_OK;
 }
@@ -272,7 +287,7 @@ void ingot_gguf_close(ingot_gguf *file) {
     ingot_tensor_table_free(&file->tensors);
     ingot_string_map_free(&file->entries_by_key);
     ingot_arena_free(&file->arena);
-    ingot_file_unmap(&file->mapping);
+    ingot_file_unmap(&file->whole);
     ingot_free(file);
 }
 

@@ -27,7 +27,8 @@ typedef struct ingot_gguf_entry {
 /* Read-only for its users. Whatever is taken from it lives until it is closed. */
 typedef struct ingot_gguf {
     const char *path;
-    ingot_mapping mapping;
+    ingot_mapping whole;
+    ingot_mapping mapping; /* the same, or the metadata within a language model's context binary */
     uint32_t version;
     size_t alignment;
     ingot_gguf_entry *entries;

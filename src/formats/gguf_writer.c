@@ -80,8 +80,8 @@ static ingot_status append_header(ingot_buffer *out, const ingot_gguf_writer *wr
 
 ingot_status ingot_gguf_writer_open(const char *path, ingot_gguf_writer **writer) {
     *writer = NULL;
-    ingot_output_file *output;
-    INGOT_TRY(ingot_output_open(path, &output));
+    ingot_output_file *output = NULL;
+    INGOT_TRY(path ? ingot_output_open(path, &output) : INGOT_OK);
     *writer = ingot_alloc(1, sizeof **writer);
     if (!*writer) {
         ingot_output_discard(output);
@@ -211,6 +211,10 @@ ingot_status ingot_gguf_declare_tensor(ingot_gguf_writer *writer, const char *na
         ingot_stored_tensor_measure(&tensor, stored_type->block_elements, stored_type->block_bytes),
         "tensor '%s'", name);
     return ingot_tensor_table_add(&writer->tensors, &tensor);
+}
+
+ingot_status ingot_gguf_writer_header(ingot_gguf_writer *writer, ingot_buffer *header) {
+    return append_header(header, writer);
 }
 
 static ingot_status emit(ingot_gguf_writer *writer, const void *bytes, size_t size) {

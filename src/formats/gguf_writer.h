@@ -7,7 +7,7 @@
 
 typedef struct ingot_gguf_writer ingot_gguf_writer;
 
-/* Nothing appears at `path` before the commit. */
+/* Nothing appears at `path` before the commit. With NULL, there is only the header to ask for. */
 ingot_status ingot_gguf_writer_open(const char *path, ingot_gguf_writer **writer);
 
 /* The setters copy their arguments. A key that is set again keeps its place and takes the new
@@ -32,6 +32,8 @@ ingot_status ingot_gguf_set_entry(ingot_gguf_writer *writer, const ingot_gguf_en
 /* `shape` is outermost first. */
 ingot_status ingot_gguf_declare_tensor(ingot_gguf_writer *writer, const char *name, ingot_type type,
                                        size_t rank, const size_t *shape);
+
+ingot_status ingot_gguf_writer_header(ingot_gguf_writer *writer, ingot_buffer *header);
 
 /* The next bytes of the tensors, in the order of their declaration, in pieces of any size. The
  * writer adds the padding. The first call ends the setting and declaring. */

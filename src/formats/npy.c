@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "dtype/dtype.h"
 
 #include <string.h>
 
@@ -19,9 +20,21 @@ struct ingot_npy_writer {
     size_t written;
 };
 
-static ingot_status format_header(ingot_buffer *header, size_t rank, const size_t *shape) {
+const char *ingot_npy_description(ingot_type type) {
+    static const char *const descriptions[INGOT_TYPE_COUNT] = {
+        [INGOT_TYPE_F16] = "<f2",  [INGOT_TYPE_F32] = "<f4", [INGOT_TYPE_F64] = "<f8",
+        [INGOT_TYPE_BOOL] = "|b1", [INGOT_TYPE_I8] = "|i1",  [INGOT_TYPE_I16] = "<i2",
+        [INGOT_TYPE_I32] = "<i4",  [INGOT_TYPE_I64] = "<i8", [INGOT_TYPE_U8] = "|u1",
+        [INGOT_TYPE_U16] = "<u2",  [INGOT_TYPE_U32] = "<u4", [INGOT_TYPE_U64] = "<u8",
+    };
+    return descriptions[type];
+}
+
+ingot_status ingot_npy_format_header(ingot_buffer *header, ingot_type type, size_t rank,
+                                     const size_t *shape) {
     INGOT_TRY(ingot_buffer_append(header, "\x93NUMPY\1\0\0\0", PREFIX_BYTES));
-    INGOT_TRY(ingot_buffer_format(header, "{'descr': '<f4', 'fortran_order': False, 'shape': ("));
+    INGOT_TRY(ingot_buffer_format(header, "{'descr': '%s', 'fortran_order': False, 'shape': (",
+                                  ingot_npy_description(type)));
     for (size_t axis = 0; axis < rank; axis++) {
         INGOT_TRY(ingot_buffer_format(header, "%s%zu", axis > 0 ? ", " : "", shape[axis]));
     }
@@ -46,7 +59,7 @@ static ingot_status start(ingot_npy_writer *writer, const char *path, size_t ran
     }
     INGOT_TRY(ingot_output_open(path, &writer->output));
     ingot_buffer header = {0};
-    ingot_status status = format_header(&header, rank, shape);
+    ingot_status status = ingot_npy_format_header(&header, INGOT_TYPE_F32, rank, shape);
     if (status == INGOT_OK) {
         status = ingot_output_write(writer->output, header.data, header.size);
     }

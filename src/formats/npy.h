@@ -2,7 +2,14 @@
 #ifndef INGOT_FORMATS_NPY_H
 #define INGOT_FORMATS_NPY_H
 
-#include "ingot/core.h"
+#include "base/string.h"
+
+/* Such as "<f4"; NULL for a type that NumPy lacks. */
+const char *ingot_npy_description(ingot_type type);
+
+/* What precedes the elements, in an empty buffer. */
+ingot_status ingot_npy_format_header(ingot_buffer *header, ingot_type type, size_t rank,
+                                     const size_t *shape);
 
 typedef struct ingot_npy_writer ingot_npy_writer;
 

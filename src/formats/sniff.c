@@ -1,6 +1,7 @@
 #include "formats/sniff.h"
 
 #include "base/size.h"
+#include "runtime/binary/format.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +17,25 @@ static const char *const descriptions[] = {
     [INGOT_FILE_ZIP] = "a zip archive, such as a PyTorch checkpoint",
     [INGOT_FILE_PICKLE] = "a Python pickle, such as an old PyTorch checkpoint",
     [INGOT_FILE_GGML] = "a GGML file, the format that came before GGUF",
+    [INGOT_FILE_ONNX] = "an ONNX model",
+    [INGOT_FILE_CONTEXT] = "a context binary",
+    [INGOT_FILE_NPY] = "a NumPy array",
+    [INGOT_FILE_PNG] = "a PNG image",
+    [INGOT_FILE_JPEG] = "a JPEG image",
+};
+
+static const struct {
+    const char *start;
+    ingot_file_kind kind;
+} magics[] = {
+    {INGOT_BINARY_MAGIC, INGOT_FILE_CONTEXT},
+    {"\x93NUMPY", INGOT_FILE_NPY},
+    {"\x89PNG", INGOT_FILE_PNG},
+    {"\xFF\xD8\xFF", INGOT_FILE_JPEG},
+    {"PK\3\4", INGOT_FILE_ZIP},
+    {"lmgg", INGOT_FILE_GGML},
+    {"fmgg", INGOT_FILE_GGML},
+    {"tjgg", INGOT_FILE_GGML},
 };
 
 /* Matches in any case, after a byte-order mark and white space. */
@@ -40,15 +60,17 @@ ingot_file_kind ingot_sniff(ingot_mapping contents) {
     if (head.size > 8 && memcmp(head.data + 4, "\0\0\0\0{", 5) == 0) {
         return INGOT_FILE_SAFETENSORS;
     }
-    if (ingot_string_starts_with(head, "PK\3\4")) {
-        return INGOT_FILE_ZIP;
+    for (size_t i = 0; i < INGOT_COUNT(magics); i++) {
+        if (ingot_string_starts_with(head, magics[i].start)) {
+            return magics[i].kind;
+        }
+    }
+    /* Nor has ONNX, but its first field is its version, and its second a text or a message. */
+    if (head.size > 2 && head.data[0] == 0x08 && head.data[1] > 0 && (head.data[2] & 7) % 2 == 0) {
+        return INGOT_FILE_ONNX;
     }
     if (head.size > 1 && contents.data[0] == 0x80 && head.data[1] >= 2 && head.data[1] <= 5) {
         return INGOT_FILE_PICKLE;
-    }
-    if (ingot_string_starts_with(head, "lmgg") || ingot_string_starts_with(head, "fmgg") ||
-        ingot_string_starts_with(head, "tjgg")) {
-        return INGOT_FILE_GGML;
     }
     if (text_opens_with(head, "version https://git-lfs")) {
         return INGOT_FILE_LFS_POINTER;

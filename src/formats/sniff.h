@@ -15,6 +15,11 @@ typedef enum ingot_file_kind {
     INGOT_FILE_ZIP,
     INGOT_FILE_PICKLE,
     INGOT_FILE_GGML,
+    INGOT_FILE_ONNX,
+    INGOT_FILE_CONTEXT,
+    INGOT_FILE_NPY,
+    INGOT_FILE_PNG,
+    INGOT_FILE_JPEG,
 } ingot_file_kind;
 
 ingot_file_kind ingot_sniff(ingot_mapping contents);

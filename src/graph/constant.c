@@ -8,8 +8,8 @@
 
 static ingot_status check_data(const ingot_constant_desc *desc, ingot_graph *graph) {
     const ingot_type_info *type = ingot_type_lookup(desc->type);
-    if (!type || !(ingot_type_is_real(desc->type) || desc->type == INGOT_TYPE_I32)) {
-        return ingot_fail(INGOT_UNSUPPORTED, "expected a real type or i32");
+    if (!type) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "%d is no ingot_type", (int)desc->type);
     }
     if ((unsigned)desc->storage > INGOT_MAPPED_DATA) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%d is no ingot_storage", (int)desc->storage);
@@ -21,8 +21,8 @@ static ingot_status check_data(const ingot_constant_desc *desc, ingot_graph *gra
     INGOT_TRY(ingot_graph_check_shape(graph, &desc->shape));
     INGOT_TRY(ingot_shape_product(graph, &desc->shape, 0, &elements));
     ingot_shape_text shape = ingot_shape_format(&graph->dims, &desc->shape);
-    if (!ingot_dim_is_number(elements) || elements == 0) {
-        return ingot_fail(INGOT_BAD_ARGUMENT, "expected a shape of positive numbers, found %s",
+    if (!ingot_dim_is_number(elements)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "expected a shape of plain numbers, found %s",
                           shape.text);
     }
     size_t row = desc->shape.rank > 0 ? (size_t)desc->shape.dims[desc->shape.rank - 1] : 1;
@@ -32,7 +32,7 @@ static ingot_status check_data(const ingot_constant_desc *desc, ingot_graph *gra
         return ingot_fail(INGOT_BAD_ARGUMENT, "the rows of %s are not whole %s blocks of %zu",
                           shape.text, type->name, type->block_elements);
     }
-    if (!desc->data || desc->bytes != bytes) {
+    if ((!desc->data && bytes > 0) || desc->bytes != bytes) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%s %s takes %zu bytes, found %zu", type->name,
                           shape.text, bytes, desc->data ? desc->bytes : 0);
     }
@@ -77,7 +77,7 @@ static ingot_status add_constant(ingot_graph *graph, const ingot_constant_desc *
         .type = desc.type,
         .shape = desc.shape,
         .encoding = desc.encoding,
-        .data = desc.storage == INGOT_COPY_DATA
+        .data = desc.storage == INGOT_COPY_DATA || desc.bytes == 0
                     ? ingot_arena_copy(&graph->arena, desc.data, desc.bytes, 1)
                     : desc.data,
         .bytes = desc.bytes,
@@ -99,14 +99,14 @@ ingot_tensor *ingot_graph_constant(ingot_graph *graph, const ingot_constant_desc
 }
 
 void ingot_constant_decode(const ingot_tensor *constant, void *elements) {
-    if (constant->type == INGOT_TYPE_I32) {
+    if (!ingot_type_is_real(constant->type)) {
         memcpy(elements, constant->data, constant->bytes);
         return;
     }
     float *values = elements;
     size_t count = ingot_tensor_elements(constant, NULL);
     ingot_decode(constant->type, constant->data, 0, count, values);
-    if (constant->encoding.scales) {
+    if (constant->encoding.scales && count > 0) {
         bool per_row = constant->encoding.granularity == INGOT_PER_AXIS;
         size_t stretch = per_row ? count / (size_t)constant->shape.dims[0] : count;
         for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,8 @@
+/* The table of formulas, and the algebra of polynomials. */
 #include "graph/dims.h"
 
-#include <inttypes.h>
+#include "base/size.h"
+
 #include <string.h>
 
 void ingot_dims_free(ingot_dims *dims) {
@@ -33,12 +35,55 @@ void ingot_dims_use_as_size(ingot_dims *dims, ingot_dim dim) {
     }
 }
 
-/* Symbols, which come with a name, are always new; other formulas are stored once. */
-static ingot_status intern(ingot_dims *dims, const ingot_formula *formula, const char *name,
-                           ingot_dim *dim) {
+static void inherit_stage(const ingot_dims *dims, ingot_dim operand, ingot_dim_entry *entry) {
+    if (!ingot_dim_is_number(operand)) {
+        entry->stage = ingot_max(entry->stage, dims->entries[ingot_dim_index(operand)].stage);
+    }
+}
+
+static void deduce_from_terms(const ingot_dims *dims, ingot_dim_entry *entry) {
+    entry->is_natural = true;
+    for (size_t i = 0; i < entry->formula->term_count; i++) {
+        const ingot_term *term = &entry->formula->terms[i];
+        entry->is_natural &= term->coefficient >= 0;
+        for (size_t k = 0; k < INGOT_MAX_FACTORS && term->factors[k] != 0; k++) {
+            ingot_dim factor = INGOT_FIRST_FORMULA + term->factors[k] - 1;
+            entry->is_natural &= ingot_dim_is_natural(dims, factor);
+            inherit_stage(dims, factor, entry);
+        }
+    }
+}
+
+static void deduce(const ingot_dims *dims, ingot_dim_entry *entry) {
+    bool natural[3];
+    for (size_t i = 0; i < 3; i++) {
+        natural[i] = ingot_dim_is_natural(dims, entry->formula->operands[i]);
+        inherit_stage(dims, entry->formula->operands[i], entry);
+    }
+    switch (entry->formula->kind) {
+    case INGOT_FORMULA_MEASURED:
+        entry->stage = dims->count + 1;
+        break;
+    case INGOT_FORMULA_SUM:
+        deduce_from_terms(dims, entry);
+        break;
+    case INGOT_FORMULA_MAXIMUM:
+        entry->is_natural = natural[0] || natural[1];
+        break;
+    case INGOT_FORMULA_CHOICE:
+        entry->is_natural = natural[1] && natural[2];
+        break;
+    default:
+        entry->is_natural = natural[0] && natural[1];
+    }
+}
+
+ingot_status ingot_dims_intern(ingot_dims *dims, const ingot_formula *formula, const char *name,
+                               ingot_dim *dim) {
     ingot_string bytes = {(const char *)formula, sizeof *formula};
     uint32_t index = (uint32_t)dims->count;
-    if (name || !ingot_string_map_get(&dims->by_bytes, bytes, &index)) {
+    bool is_symbol = formula->kind <= INGOT_FORMULA_MEASURED;
+    if (is_symbol || !ingot_string_map_get(&dims->by_bytes, bytes, &index)) {
         INGOT_TRY(INGOT_GROW(dims->entries, dims->capacity, dims->count + 1));
         ingot_dim_entry entry = {
             .formula = ingot_arena_copy(&dims->arena, formula, 1, sizeof *formula),
@@ -47,6 +92,7 @@ static ingot_status intern(ingot_dims *dims, const ingot_formula *formula, const
         if (!entry.formula || (name && !entry.name)) {
             return ingot_fail_memory();
         }
+        deduce(dims, &entry);
         bytes.data = (const char *)entry.formula;
         INGOT_TRY(ingot_string_map_put(&dims->by_bytes, bytes, index));
         dims->entries[dims->count++] = entry;
@@ -55,18 +101,24 @@ static ingot_status intern(ingot_dims *dims, const ingot_formula *formula, const
     return INGOT_OK;
 }
 
+ingot_status ingot_dims_measured(ingot_dims *dims, const char *name, ingot_dim *symbol) {
+    return ingot_dims_intern(dims, &(ingot_formula){.kind = INGOT_FORMULA_MEASURED}, name, symbol);
+}
+
 ingot_status ingot_dims_symbol(ingot_dims *dims, const char *name, int64_t max, ingot_dim *symbol) {
     if (!name || max < 0 || !within_limit(max)) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "a symbol needs a name and a bound from 0 to 2^48");
     }
     /* Two symbols of one name would give errors such as "expected [n], found [n]". */
     for (size_t i = 0; i < dims->count; i++) {
-        if (dims->entries[i].name && strcmp(dims->entries[i].name, name) == 0) {
+        if (dims->entries[i].formula->kind == INGOT_FORMULA_SYMBOL &&
+            strcmp(dims->entries[i].name, name) == 0) {
             return ingot_fail(INGOT_BAD_ARGUMENT, "a symbol needs a name of its own; found '%s'",
                               name);
         }
     }
-    return intern(dims, &(ingot_formula){.kind = INGOT_FORMULA_SYMBOL, .max = max}, name, symbol);
+    return ingot_dims_intern(dims, &(ingot_formula){.kind = INGOT_FORMULA_SYMBOL, .max = max}, name,
+                             symbol);
 }
 
 static ingot_formula as_sum(const ingot_dims *dims, ingot_dim dim) {
@@ -91,7 +143,7 @@ static ingot_status from_sum(ingot_dims *dims, const ingot_formula *sum, ingot_d
         *dim = INGOT_FIRST_FORMULA + first->factors[0] - 1;
         return INGOT_OK;
     }
-    return intern(dims, sum, NULL, dim);
+    return ingot_dims_intern(dims, sum, NULL, dim);
 }
 
 static int compare_factors(const ingot_term *a, const ingot_term *b) {
@@ -150,11 +202,23 @@ ingot_status ingot_dims_add(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_di
     return from_sum(dims, &sum, result);
 }
 
+/* A sum as the one factor `dim / 1`, for a product that is too long to be multiplied out. */
+static ingot_status keep_whole(ingot_dims *dims, ingot_dim dim, ingot_formula *sum) {
+    ingot_formula whole = {.kind = INGOT_FORMULA_QUOTIENT, .operands = {dim, 1}};
+    INGOT_TRY(ingot_dims_intern(dims, &whole, NULL, &dim));
+    *sum = as_sum(dims, dim);
+    return INGOT_OK;
+}
+
 ingot_status ingot_dims_mul(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result) {
     INGOT_TRY(ingot_dims_check(dims, a));
     INGOT_TRY(ingot_dims_check(dims, b));
     ingot_formula left = as_sum(dims, a);
     ingot_formula right = as_sum(dims, b);
+    if (left.term_count * right.term_count > INGOT_MAX_TERMS) {
+        INGOT_TRY(keep_whole(dims, a, &left));
+        INGOT_TRY(keep_whole(dims, b, &right));
+    }
     ingot_formula product = as_sum(dims, 0);
     for (size_t i = 0; i < left.term_count; i++) {
         for (size_t j = 0; j < right.term_count; j++) {
@@ -166,18 +230,44 @@ ingot_status ingot_dims_mul(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_di
     return from_sum(dims, &product, result);
 }
 
-/* Exact if the divisor divides every term but the constant, which is the last. */
-static bool divide_exactly(ingot_formula *sum, int64_t divisor) {
-    for (size_t i = 0; i < sum->term_count; i++) {
-        ingot_term *term = &sum->terms[i];
-        int64_t remainder = term->coefficient % divisor;
-        if (remainder != 0 && term->factors[0] != 0) {
-            return false;
+static bool remove_factor(ingot_term *term, uint32_t factor) {
+    for (size_t i = 0; i < INGOT_MAX_FACTORS; i++) {
+        if (term->factors[i] == factor) {
+            memmove(&term->factors[i], &term->factors[i + 1],
+                    (INGOT_MAX_FACTORS - 1 - i) * sizeof factor);
+            term->factors[INGOT_MAX_FACTORS - 1] = 0;
+            return true;
         }
-        term->coefficient = term->coefficient / divisor - (remainder < 0);
-        sum->term_count -= term->coefficient == 0;
     }
-    return true;
+    return false;
+}
+
+/* A constant term need not be a multiple, since the quotient is rounded down anyway. */
+static bool divide_term(ingot_term *term, const ingot_term *divisor) {
+    bool exact = term->coefficient % divisor->coefficient == 0 || term->factors[0] == 0;
+    term->coefficient = ingot_floor_div(term->coefficient, divisor->coefficient);
+    for (size_t i = 0; i < INGOT_MAX_FACTORS && divisor->factors[i] != 0; i++) {
+        exact &= remove_factor(term, divisor->factors[i]);
+    }
+    return exact;
+}
+
+ingot_status ingot_dims_quotient(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result) {
+    ingot_formula dividend = as_sum(dims, a);
+    ingot_formula divisor = as_sum(dims, b);
+    ingot_formula quotient = as_sum(dims, 0);
+    bool exact = divisor.term_count == 1;
+    for (size_t i = 0; exact && i < dividend.term_count; i++) {
+        exact = divide_term(&dividend.terms[i], &divisor.terms[0]);
+        if (exact && dividend.terms[i].coefficient != 0) {
+            INGOT_TRY(add_term(&quotient, &dividend.terms[i]));
+        }
+    }
+    if (exact || b == 0) {
+        return from_sum(dims, &quotient, result);
+    }
+    ingot_formula formula = {.kind = INGOT_FORMULA_QUOTIENT, .operands = {a, b}};
+    return ingot_dims_intern(dims, &formula, NULL, result);
 }
 
 ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingot_dim *result) {
@@ -185,72 +275,13 @@ ingot_status ingot_dims_div(ingot_dims *dims, ingot_dim a, int64_t divisor, ingo
     if (divisor <= 0 || !within_limit(divisor)) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "a size's divisor must be a positive number");
     }
-    ingot_formula sum = as_sum(dims, a);
-    if (divide_exactly(&sum, divisor)) {
-        return from_sum(dims, &sum, result);
-    }
-    ingot_dims_use_as_size(dims, a);
-    ingot_formula quotient = {.kind = INGOT_FORMULA_QUOTIENT, .dividend = a, .divisor = divisor};
-    return intern(dims, &quotient, NULL, result);
-}
-
-ingot_status ingot_dims_cap(ingot_dims *dims, ingot_dim a, int64_t cap, ingot_dim *result) {
-    INGOT_TRY(ingot_dims_check(dims, a));
-    if (cap <= 0 || !within_limit(cap)) {
-        return ingot_fail(INGOT_BAD_ARGUMENT, "a size's cap must be a positive number");
-    }
-    if (ingot_dim_is_number(a)) {
-        *result = a < cap ? a : cap;
-        return INGOT_OK;
-    }
-    ingot_dims_use_as_size(dims, a);
-    ingot_formula capped = {
-        .kind = INGOT_FORMULA_QUOTIENT, .max = cap, .dividend = a, .divisor = 1};
-    return intern(dims, &capped, NULL, result);
-}
-
-/* No factor is negative, so leaving out the terms that subtract one gives a bound. */
-static bool evaluate_sum(const ingot_formula *sum, const int64_t *values, bool as_bound,
-                         int64_t *total) {
-    bool overflow = false;
-    *total = 0;
-    for (const ingot_term *term = sum->terms; term < sum->terms + sum->term_count; term++) {
-        if (as_bound && term->coefficient < 0 && term->factors[0] != 0) {
-            continue;
-        }
-        int64_t product = term->coefficient;
-        for (size_t i = 0; i < INGOT_MAX_FACTORS && term->factors[i] != 0; i++) {
-            overflow |= __builtin_mul_overflow(product, values[term->factors[i] - 1], &product);
-        }
-        overflow |= __builtin_add_overflow(*total, product, total);
-    }
-    *total = as_bound && *total < 0 ? 0 : *total;
-    return !overflow && within_limit(*total);
-}
-
-static ingot_status evaluate_all(const ingot_dims *dims, bool as_bounds, int64_t *values) {
-    for (size_t i = 0; i < dims->count; i++) {
-        const ingot_formula *formula = dims->entries[i].formula;
-        if (formula->kind == INGOT_FORMULA_QUOTIENT) {
-            values[i] = values[ingot_dim_index(formula->dividend)] / formula->divisor;
-            values[i] = formula->max > 0 && values[i] > formula->max ? formula->max : values[i];
-        } else if (formula->kind == INGOT_FORMULA_SUM &&
-                   !evaluate_sum(formula, values, as_bounds, &values[i])) {
-            return fail_too_large();
-        }
-        if (values[i] < 0 && dims->entries[i].is_size) {
-            return ingot_fail(INGOT_BAD_ARGUMENT, "the size %s comes to %" PRId64,
-                              ingot_dim_format(dims, INGOT_FIRST_FORMULA + (int64_t)i).text,
-                              values[i]);
+    INGOT_TRY(ingot_dims_quotient(dims, a, divisor, result));
+    if (!ingot_dim_is_number(*result)) {
+        ingot_dim_entry *entry = &dims->entries[ingot_dim_index(*result)];
+        if (entry->formula->kind == INGOT_FORMULA_QUOTIENT && entry->formula->operands[0] == a) {
+            ingot_dims_use_as_size(dims, a);
+            entry->is_natural = true;
         }
     }
     return INGOT_OK;
-}
-
-ingot_status ingot_dims_evaluate(const ingot_dims *dims, int64_t *values) {
-    return evaluate_all(dims, false, values);
-}
-
-ingot_status ingot_dims_bound(const ingot_dims *dims, int64_t *values) {
-    return evaluate_all(dims, true, values);
 }

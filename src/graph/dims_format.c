@@ -34,13 +34,19 @@ static void append_term(ingot_shape_text *out, const ingot_dims *dims, const ing
     }
 }
 
-/* A capped size is stored as a quotient by one. */
-static void append_quotient(ingot_shape_text *out, const ingot_dims *dims,
-                            const ingot_formula *quotient) {
-    bool is_capped = quotient->max > 0;
-    append(out, "%s(", is_capped ? "min" : "div");
-    append_dim(out, dims, quotient->dividend);
-    append(out, ", %" PRId64 ")", is_capped ? quotient->max : quotient->divisor);
+static void append_call(ingot_shape_text *out, const ingot_dims *dims,
+                        const ingot_formula *formula) {
+    static const char *const names[] = {
+        [INGOT_FORMULA_QUOTIENT] = "div",        [INGOT_FORMULA_MINIMUM] = "min",
+        [INGOT_FORMULA_MAXIMUM] = "max",         [INGOT_FORMULA_CHOICE] = "if_negative",
+        [INGOT_FORMULA_BROADCAST] = "broadcast", [INGOT_FORMULA_DEMAND] = "equal",
+    };
+    append(out, "%s(", names[formula->kind]);
+    for (size_t i = 0; i < (formula->kind == INGOT_FORMULA_CHOICE ? 3 : 2); i++) {
+        append(out, "%s", i == 0 ? "" : ", ");
+        append_dim(out, dims, formula->operands[i]);
+    }
+    append(out, ")");
 }
 
 static void append_dim(ingot_shape_text *out, const ingot_dims *dims, ingot_dim dim) {
@@ -54,16 +60,16 @@ static void append_dim(ingot_shape_text *out, const ingot_dims *dims, ingot_dim 
     const ingot_dim_entry *entry = &dims->entries[ingot_dim_index(dim)];
     switch (entry->formula->kind) {
     case INGOT_FORMULA_SYMBOL:
+    case INGOT_FORMULA_MEASURED:
         append(out, "%s", entry->name);
-        break;
-    case INGOT_FORMULA_QUOTIENT:
-        append_quotient(out, dims, entry->formula);
         break;
     case INGOT_FORMULA_SUM:
         for (size_t i = 0; i < entry->formula->term_count; i++) {
             append_term(out, dims, &entry->formula->terms[i], i == 0);
         }
         break;
+    default:
+        append_call(out, dims, entry->formula);
     }
 }
 

@@ -7,9 +7,26 @@
 void ingot_graph_release(ingot_graph *graph) {
     ingot_free(graph->nodes.items);
     ingot_free(graph->tensors);
+    ingot_free(graph->inputs.items);
+    ingot_free(graph->outputs.items);
+    for (size_t i = 0; i < graph->file_count; i++) {
+        ingot_file_unmap(&graph->files[i]);
+    }
+    ingot_free(graph->files);
     ingot_string_map_free(&graph->bound_by_name);
     ingot_dims_free(&graph->dims);
     ingot_arena_free(&graph->arena);
+}
+
+const char *ingot_graph_name(const ingot_graph *graph) {
+    return graph->name;
+}
+
+ingot_status ingot_graph_map_file(ingot_graph *graph, const char *path, ingot_mapping *mapping) {
+    INGOT_TRY(INGOT_GROW(graph->files, graph->file_capacity, graph->file_count + 1));
+    INGOT_TRY(ingot_file_map(path, mapping));
+    graph->files[graph->file_count++] = *mapping;
+    return INGOT_OK;
 }
 
 ingot_status ingot_graph_status(const ingot_graph *graph) {
@@ -19,6 +36,9 @@ ingot_status ingot_graph_status(const ingot_graph *graph) {
 ingot_status ingot_graph_check_open(ingot_graph *graph) {
     if (graph->finalized) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "the graph '%s' is already finalized", graph->name);
+    }
+    if (graph->is_sealed) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "the subgraph '%s' is already in use", graph->name);
     }
     return ingot_graph_status(graph);
 }
@@ -34,6 +54,12 @@ ingot_status ingot_graph_record(ingot_graph *graph, ingot_status status) {
 ingot_status ingot_node_list_append(ingot_node_list *list, const ingot_node *node) {
     INGOT_TRY(INGOT_GROW(list->items, list->capacity, list->count + 1));
     list->items[list->count++] = node;
+    return INGOT_OK;
+}
+
+ingot_status ingot_tensor_list_append(ingot_tensor_list *list, ingot_tensor *tensor) {
+    INGOT_TRY(INGOT_GROW(list->items, list->capacity, list->count + 1));
+    list->items[list->count++] = tensor;
     return INGOT_OK;
 }
 
@@ -96,4 +122,8 @@ ingot_status ingot_shape_product(ingot_graph *graph, const ingot_shape *shape, s
         INGOT_TRY(ingot_dims_mul(&graph->dims, *product, shape->dims[i], product));
     }
     return INGOT_OK;
+}
+
+bool ingot_shape_equal(const ingot_shape *a, const ingot_shape *b) {
+    return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
 }

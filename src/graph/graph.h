@@ -2,12 +2,12 @@
 #ifndef INGOT_GRAPH_GRAPH_H
 #define INGOT_GRAPH_GRAPH_H
 
+#include "base/file.h"
 #include "graph/dims.h"
 
 enum {
-    INGOT_MAX_NODE_INPUTS = 20,
-    INGOT_MAX_NODE_OUTPUTS = 4,
-    INGOT_MAX_NODE_ATTRIBUTES = 4
+    INGOT_MAX_OPERANDS = 1024, /* a node's inputs, its outputs, and its attributes */
+    INGOT_MAX_NESTING = 16     /* of subgraphs */
 };
 
 typedef enum ingot_tensor_kind {
@@ -31,6 +31,11 @@ struct ingot_tensor {
     size_t bytes;
     ingot_storage storage;
 
+    const ingot_dim *formulas; /* of a short list of sizes: its elements, before any execution */
+    bool is_intermediate;      /* made by an importer on the way to one of the model's values */
+
+    const struct ingot_node *source; /* while a pass rebuilds the nodes: the one that makes it */
+
     float global_scale; /* of NVFP4 activations, or of those that meet this constant; may be zero */
 
     ingot_tensor *state;  /* of every version of a state: the first, whose memory they share */
@@ -40,11 +45,14 @@ struct ingot_tensor {
 typedef struct ingot_node {
     ingot_node_info info;
     const struct ingot_op *op;
-    ingot_tensor *inputs[INGOT_MAX_NODE_INPUTS];
-    ingot_tensor *outputs[INGOT_MAX_NODE_OUTPUTS];
+    ingot_tensor **inputs;
+    ingot_tensor **outputs;
+    const ingot_attribute *attributes; /* in the op's order */
     size_t input_count;
     size_t output_count;
-    ingot_attribute attributes[INGOT_MAX_NODE_ATTRIBUTES]; /* in the op's order */
+    size_t attribute_count;
+    size_t first_measured; /* the symbols that it sets, as indices of formulas */
+    size_t measured_count;
 
     /* A compound node means these plain nodes, in this order. Its inputs and outputs are theirs,
      * less the tensors that pass between them. */
@@ -70,6 +78,14 @@ typedef struct ingot_node_list {
 
 ingot_status ingot_node_list_append(ingot_node_list *list, const ingot_node *node);
 
+typedef struct ingot_tensor_list {
+    ingot_tensor **items;
+    size_t count;
+    size_t capacity;
+} ingot_tensor_list;
+
+ingot_status ingot_tensor_list_append(ingot_tensor_list *list, ingot_tensor *tensor);
+
 struct ingot_graph {
     const char *name;
     ingot_arena arena; /* tensors, nodes, names and copied data */
@@ -78,15 +94,33 @@ struct ingot_graph {
     size_t tensor_count;
     size_t tensor_capacity;
     ingot_string_map bound_by_name; /* inputs, states and outputs */
+    ingot_tensor_list inputs;
+    ingot_tensor_list outputs;
     ingot_node_list nodes;
-    const char *scope;
+    const struct ingot_op_registry *packages;
+    struct ingot_subgraph *as_subgraph; /* NULL unless it is one */
+    ingot_mapping *files;               /* that its constants lie in; it unmaps them */
+    size_t file_count;
+    size_t file_capacity;
 
+    /* How the building calls behave. Importers and passes change these. */
+    const char *scope;
+    const char *node_name;    /* if set, the name of every node that is given none */
+    ingot_node_list *emitted; /* takes new nodes in place of `nodes` */
+    bool is_observed;         /* by a debug callback */
+    bool folds;               /* a small result that is already known needs no node */
+    bool defers_checks;       /* sizes that might be equal are compared at each execution */
+
+    bool is_sealed; /* a subgraph, from when a node takes it until its parent finalizes it */
     bool finalized;
     ingot_status status; /* the first failure while building */
     char error[INGOT_MAX_ERROR_BYTES];
 };
 
 void ingot_graph_release(ingot_graph *graph);
+
+/* Maps a file for as long as the graph lives. */
+ingot_status ingot_graph_map_file(ingot_graph *graph, const char *path, ingot_mapping *mapping);
 
 /* Each building call starts with the first of these and passes its status through the second. */
 ingot_status ingot_graph_check_open(ingot_graph *graph);
@@ -119,7 +153,17 @@ static inline size_t ingot_tensor_group(const ingot_tensor *tensor) {
 /* Its elements under one execution's sizes, which has been checked not to overflow. */
 size_t ingot_tensor_elements(const ingot_tensor *tensor, const int64_t *values);
 
-/* A constant as ops read it, four bytes an element: I32 as it is, a real type as scaled floats. */
+/* The type that ops read: F32 for a constant of any real type, and for quantized activations. */
+ingot_type ingot_operand_type(const ingot_tensor *tensor);
+
+bool ingot_tensor_is_late(const ingot_tensor *tensor);
+
+/* False if its size varies. */
+bool ingot_tensor_count(const ingot_tensor *tensor, size_t *count);
+
+bool ingot_shape_equal(const ingot_shape *a, const ingot_shape *b);
+
+/* A constant as ops read it: aligned, and for a real type as scaled floats. */
 void ingot_constant_decode(const ingot_tensor *constant, void *elements);
 
 #endif

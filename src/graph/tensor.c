@@ -1,3 +1,4 @@
+#include "dtype/dtype.h"
 #include "graph/graph.h"
 #include "ingot/ops.h"
 
@@ -37,6 +38,11 @@ static ingot_status make_bound(ingot_tensor *tensor, ingot_tensor_kind kind, con
     }
     tensor->name = copy;
     tensor->kind = kind;
+    tensor->is_intermediate = false;
+    if (kind != INGOT_TENSOR_STATE) {
+        INGOT_TRY(ingot_tensor_list_append(
+            kind == INGOT_TENSOR_INPUT ? &graph->inputs : &graph->outputs, tensor));
+    }
     return ingot_string_map_put(&graph->bound_by_name, ingot_string_of(copy), (uint32_t)tensor->id);
 }
 
@@ -45,10 +51,11 @@ static ingot_status add_bound(ingot_graph *graph, const ingot_tensor *prototype,
     INGOT_TRY(ingot_graph_check_open(graph));
     bool is_state = prototype->kind == INGOT_TENSOR_STATE;
     ingot_type type = prototype->type;
-    bool is_cache = is_state && (type == INGOT_TYPE_F16 || type == INGOT_TYPE_Q8_0);
-    if (type != INGOT_TYPE_F32 && type != INGOT_TYPE_I32 && !is_cache) {
-        return ingot_fail(INGOT_UNSUPPORTED, "'%s': expected the type %s", prototype->name,
-                          is_state ? "f32, f16, q8_0 or i32" : "f32 or i32");
+    bool suits_state = type == INGOT_TYPE_F32 || type == INGOT_TYPE_I32 || type == INGOT_TYPE_F16 ||
+                       type == INGOT_TYPE_Q8_0;
+    if (is_state ? !suits_state : ingot_type_size(type) == 0) {
+        return ingot_fail(INGOT_UNSUPPORTED, "'%s': expected %s", prototype->name,
+                          is_state ? "the type f32, f16, q8_0 or i32" : "a type without blocks");
     }
     INGOT_TRY_WITHIN(ingot_graph_new_tensor(graph, prototype, tensor), "'%s'", prototype->name);
     if (is_state) {
@@ -77,7 +84,11 @@ ingot_tensor *ingot_graph_state(ingot_graph *graph, const char *name, ingot_type
 
 ingot_tensor *ingot_graph_output(ingot_tensor *value, const char *name) {
     if (value && (value->kind != INGOT_TENSOR_INTERNAL || value->state)) {
+        ingot_graph *graph = value->graph;
+        bool folds = graph->folds;
+        graph->folds = false;
         value = ingot_reshape(value, value->shape); /* it lives elsewhere, so this copies it */
+        graph->folds = folds;
     }
     if (!value || ingot_graph_check_open(value->graph) != INGOT_OK) {
         return NULL;
@@ -92,6 +103,37 @@ size_t ingot_tensor_elements(const ingot_tensor *tensor, const int64_t *values) 
         count *= ingot_dim_value(values, tensor->shape.dims[i]);
     }
     return count;
+}
+
+bool ingot_tensor_count(const ingot_tensor *tensor, size_t *count) {
+    for (size_t i = 0; i < tensor->shape.rank; i++) {
+        if (!ingot_dim_is_number(tensor->shape.dims[i])) {
+            return false;
+        }
+    }
+    *count = ingot_tensor_elements(tensor, NULL);
+    return true;
+}
+
+bool ingot_tensor_is_late(const ingot_tensor *tensor) {
+    bool late = false;
+    for (size_t i = 0; i < tensor->shape.rank; i++) {
+        late |= ingot_dim_is_late(&tensor->graph->dims, tensor->shape.dims[i]);
+    }
+    return late;
+}
+
+ingot_type ingot_operand_type(const ingot_tensor *tensor) {
+    bool decoded = tensor->kind == INGOT_TENSOR_CONSTANT && ingot_type_is_real(tensor->type);
+    return decoded || ingot_tensor_group(tensor) != 0 ? INGOT_TYPE_F32 : tensor->type;
+}
+
+ingot_tensor *ingot_graph_input_at(const ingot_graph *graph, size_t index) {
+    return index < graph->inputs.count ? graph->inputs.items[index] : NULL;
+}
+
+ingot_tensor *ingot_graph_output_at(const ingot_graph *graph, size_t index) {
+    return index < graph->outputs.count ? graph->outputs.items[index] : NULL;
 }
 
 ingot_tensor *ingot_graph_find_tensor(const ingot_graph *graph, const char *name) {

@@ -11,18 +11,29 @@
 
 #include "base/cpu.h"
 #include "kernels/attention/args.h"
+#include "kernels/elements/args.h"
 #include "kernels/experts/args.h"
 #include "kernels/linear/args.h"
+#include "kernels/product/args.h"
 #include "kernels/rows/args.h"
 
 /* One row a kernel, for dispatch, tests and benchmarks. */
 /* clang-format off */
 #define INGOT_KERNELS(ROW) \
-    ROW(copy) \
-    ROW(add) \
-    ROW(mul) \
-    ROW(silu) \
-    ROW(gelu_tanh) \
+    ROW(rearrange) \
+    ROW(take) \
+    ROW(unary) \
+    ROW(binary) \
+    ROW(quantize_linear) \
+    ROW(dequantize_linear) \
+    ROW(softmax) \
+    ROW(layer_norm) \
+    ROW(reduce) \
+    ROW(pack_strips) \
+    ROW(gemm) \
+    ROW(winograd) \
+    ROW(window) \
+    ROW(dense_attention) \
     ROW(quantize) \
     ROW(rms_norm) \
     ROW(gather) \
@@ -44,9 +55,18 @@ typedef enum ingot_kernel_id {
 } ingot_kernel_id;
 
 typedef union ingot_kernel_args {
-    ingot_copy_args copy;
+    ingot_rearrange_args rearrange;
+    ingot_take_args take;
     ingot_unary_args unary;
     ingot_binary_args binary;
+    ingot_codes_args codes;
+    ingot_norm_args norm;
+    ingot_reduce_args reduce;
+    ingot_pack_strips_args pack_strips;
+    ingot_gemm_args gemm;
+    ingot_winograd_args winograd;
+    ingot_window_args window;
+    ingot_dense_attention_args dense_attention;
     ingot_quantize_args quantize;
     ingot_rms_norm_args rms_norm;
     ingot_gather_args gather;

@@ -22,11 +22,16 @@ INGOT_INLINE prefetcher prefetch_over(uintptr_t start, size_t bytes, size_t step
                         ingot_ceil_div(bytes, steps * CACHE_LINE) * CACHE_LINE};
 }
 
+/* One line, into the second-level cache. */
+INGOT_INLINE void prefetch_far(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 INGOT_INLINE void prefetch_some(prefetcher *ahead) {
     uintptr_t end = ingot_min(ahead->next + ahead->step, ahead->end);
     uintptr_t next = ahead->next;
     for (; next < end; next += CACHE_LINE) {
-        __builtin_prefetch((const void *)next, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        prefetch_far(next);
     }
     ahead->next = next;
 }

@@ -34,6 +34,11 @@ float VARIANT(inverse_rms)(const float *values, size_t count, float epsilon);
 void VARIANT(normalize)(const float *input, float factor, const float *weight, float *output,
                         size_t count);
 
+/* The steps of a softmax. The second writes exp(row - largest), and returns its sum. */
+float VARIANT(largest_of)(const float *row, size_t count);
+float VARIANT(exponentiate)(const float *row, float largest, float *output, size_t count);
+void VARIANT(scale_row)(const float *row, float factor, float *output, size_t count);
+
 void VARIANT(rotate_head)(const ingot_rotation *rotation, size_t token, float *head);
 
 ingot_fault VARIANT(store_head)(const ingot_paged_cache *cache, bool is_key, size_t token,

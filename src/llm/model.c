@@ -2,6 +2,8 @@
 
 #include "base/config.h"
 #include "dtype/dtype.h"
+#include "formats/sniff.h"
+#include "llm/binary.h"
 #include "llm/expert_stacks.h"
 
 #include <stdio.h>
@@ -74,9 +76,10 @@ static void describe(ingot_model *model, size_t chunk) {
     info->type_label = type_label(checkpoint->gguf, info->type);
 }
 
+/* Gives F32, which no cache has, if the key was not set. */
 static ingot_status read_cache_type(const char *key, int64_t value, ingot_type *type) {
-    *type = (ingot_type)value;
-    if (*type != INGOT_TYPE_F16 && *type != INGOT_TYPE_Q8_0) {
+    *type = value < 0 ? INGOT_TYPE_F32 : (ingot_type)value;
+    if (value >= 0 && *type != INGOT_TYPE_F16 && *type != INGOT_TYPE_Q8_0) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%s: expected f16 or q8_0, found %s", key,
                           ingot_type_name(*type));
     }
@@ -85,8 +88,8 @@ static ingot_status read_cache_type(const char *key, int64_t value, ingot_type *
 
 static ingot_status read_configs(const ingot_config *configs, const char **backend,
                                  ingot_llm_options *options) {
-    int64_t key_type = INGOT_TYPE_F16;
-    int64_t value_type = INGOT_TYPE_F16;
+    int64_t key_type = -1;
+    int64_t value_type = -1;
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_MODEL_BACKEND), .text = backend},
         {INGOT_KEY(INGOT_MODEL_CHUNK), .integer = &options->chunk, .min = 1,
@@ -100,23 +103,35 @@ static ingot_status read_configs(const ingot_config *configs, const char **backe
     return read_cache_type("INGOT_MODEL_VALUE_TYPE", value_type, &options->value_type);
 }
 
+static ingot_status build(const char *path, const ingot_config *configs, ingot_llm_options options,
+                          ingot_model *model) {
+    options.chunk = options.chunk ? options.chunk : DEFAULT_CHUNK;
+    options.key_type = options.key_type == INGOT_TYPE_F32 ? INGOT_TYPE_F16 : options.key_type;
+    options.value_type = options.value_type == INGOT_TYPE_F32 ? INGOT_TYPE_F16 : options.value_type;
+    INGOT_TRY(ingot_graph_create(model->context, "model", configs, &model->graph));
+    INGOT_TRY(ingot_checkpoint_open(path, &model->checkpoint));
+    INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, &options, &model->ports));
+    ingot_expert_stacks_fill(&model->checkpoint);
+    INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
+    describe(model, (size_t)options.chunk);
+    return INGOT_OK;
+}
+
 static ingot_status load(const char *path, const ingot_config *configs, ingot_model *model) {
     sorted_configs sorted = {0};
     const char *backend = NULL;
-    ingot_llm_options options = {.chunk = DEFAULT_CHUNK};
+    ingot_llm_options options = {0};
+    ingot_file_kind kind = INGOT_FILE_UNKNOWN;
     INGOT_TRY(sort_configs(configs, &sorted));
     INGOT_TRY(read_configs(sorted.model, &backend, &options));
     INGOT_TRY(ingot_backend_create(backend, sorted.backend, &model->backend));
     INGOT_TRY(ingot_context_create(model->backend, NULL, &model->context));
-    INGOT_TRY(ingot_graph_create(model->context, "model", sorted.graph, &model->graph));
-
-    INGOT_TRY(ingot_checkpoint_open(path, &model->checkpoint));
-    INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, &options, &model->ports));
+    ingot_sniff_path(path, &kind); /* opening it says what is wrong */
+    INGOT_TRY(kind == INGOT_FILE_CONTEXT
+                  ? ingot_model_load_binary(model, path, sorted.graph, &options)
+                  : build(path, sorted.graph, options, model));
     model->tokenizer_status = ingot_checkpoint_tokenizer(&model->checkpoint, &model->tokenizer);
     snprintf(model->tokenizer_error, sizeof model->tokenizer_error, "%s", ingot_last_error());
-    ingot_expert_stacks_fill(&model->checkpoint);
-    INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
-    describe(model, (size_t)options.chunk);
     return INGOT_OK;
 }
 

@@ -1,8 +1,8 @@
-/* Drops the nodes that neither lead to an output nor write a state. */
+/* Drops the nodes that lead to no output, write no state and measure no size. */
 #include "passes/rewrite.h"
 
 static bool is_needed(const ingot_rewrite *rewrite, const ingot_node *node) {
-    bool needed = node->op->states > 0;
+    bool needed = node->op->states > 0 || node->measured_count > 0;
     for (size_t i = 0; i < node->output_count; i++) {
         needed |= rewrite->uses[node->outputs[i]->id].readers > 0;
     }

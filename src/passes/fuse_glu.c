@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-/* The two weights may differ in type. Input 2 is the experts' choices, or NULL. */
+/* The two weights may differ in type. With experts, input 2 is their choices. */
 static bool share_operands(const ingot_node *gate, const ingot_node *up) {
     const ingot_shape *shape = &gate->inputs[1]->shape;
     return gate->op == up->op && gate->inputs[0] == up->inputs[0] &&
-           gate->inputs[2] == up->inputs[2] &&
+           (gate->input_count == 2 || gate->inputs[2] == up->inputs[2]) &&
            memcmp(shape->dims, up->inputs[1]->shape.dims, shape->rank * sizeof(ingot_dim)) == 0;
 }
 
@@ -20,7 +20,7 @@ static bool match(const ingot_rewrite *rewrite, const ingot_node *mul, size_t ac
     }
     const ingot_node *gate = ingot_private_producer(rewrite, activation->inputs[0]);
     const ingot_node *up = ingot_private_producer(rewrite, mul->inputs[1 - activated]);
-    *found = (ingot_cluster){{gate, activation, up, mul}, 4};
+    *found = (ingot_cluster){{gate, activation, up, mul}, .count = 4};
     return gate && up && ingot_op_is_matmul(gate->op) && share_operands(gate, up);
 }
 

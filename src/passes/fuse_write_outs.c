@@ -6,8 +6,9 @@
 
 /* The addend is as large as `value`, or one row of it. */
 static bool adds_to_rows(const ingot_node *add, const ingot_tensor *value, bool allow_row) {
-    const ingot_tensor *addend = ingot_addend(add, value);
-    return addend->shape.rank == value->shape.rank || (allow_row && addend->shape.rank == 1);
+    const ingot_tensor *addend = ingot_other_operand(add, value);
+    return ingot_shape_equal(&addend->shape, &value->shape) ||
+           (allow_row && ingot_shape_equal(&addend->shape, &INGOT_SHAPE(ingot_last_dim(value))));
 }
 
 static bool splits_into_heads(const ingot_node *reshape) {
@@ -125,7 +126,7 @@ ingot_status ingot_fuse_mix(ingot_rewrite *rewrite) {
             continue;
         }
         const ingot_node *add = ingot_sole_reader(rewrite, mix->outputs[0], &ingot_op_add);
-        ingot_cluster cluster = {{mix, add}, 2};
+        ingot_cluster cluster = {{mix, add}, .count = 2};
         if (add && adds_to_rows(add, mix->outputs[0], false) &&
             ingot_cluster_can_wait(rewrite, &cluster)) {
             INGOT_TRY(ingot_fuse(rewrite, &cluster, &ingot_op_mix_add, INGOT_AT_LAST));

@@ -5,11 +5,20 @@
 typedef struct pass_row {
     ingot_status (*run)(ingot_rewrite *rewrite);
     uint32_t fusions; /* it runs if any of these is wanted, or always if there are none */
+    bool leaves_dead_nodes;
 } pass_row;
 
 /* Activations are quantized before any fusion, so that turning fusion off changes no rounding. */
 static const pass_row passes[] = {
     {.run = ingot_remove_dead_nodes},
+    {ingot_simplify, INGOT_FUSION_PATTERNS, .leaves_dead_nodes = true},
+    {ingot_recognize_expansions, INGOT_FUSION_PATTERNS, .leaves_dead_nodes = true},
+    {ingot_keep_channels_last, INGOT_FUSION_LAYOUT, .leaves_dead_nodes = true},
+    {ingot_compute_on_codes, INGOT_FUSION_INTEGER, .leaves_dead_nodes = true},
+    {ingot_fold_constants, .leaves_dead_nodes = true},
+    {ingot_merge_affine, INGOT_FUSION_WRITE_OUT, .leaves_dead_nodes = true},
+    {.run = ingot_fuse_attention, .fusions = INGOT_FUSION_PATTERNS},
+    {ingot_fuse_products, .leaves_dead_nodes = true},
     {.run = ingot_quantize_activations},
     {.run = ingot_fuse_glu, .fusions = INGOT_FUSION_GLU},
     {.run = ingot_fuse_quantization, .fusions = INGOT_FUSION_QUANTIZE},
@@ -21,6 +30,7 @@ static void count_uses(ingot_rewrite *rewrite) {
     for (size_t id = 0; id < rewrite->graph->tensor_count; id++) {
         rewrite->uses[id].readers = rewrite->graph->tensors[id]->kind == INGOT_TENSOR_OUTPUT;
         rewrite->uses[id].producer = INGOT_NO_PRODUCER;
+        rewrite->graph->tensors[id]->source = NULL;
     }
     for (size_t index = 0; index < rewrite->count; index++) {
         const ingot_node *node = rewrite->nodes[index];
@@ -61,13 +71,17 @@ static ingot_status run_pass(ingot_graph *graph, const ingot_pass_options *optio
         .inserted = ingot_alloc(schedule->count, sizeof *rewrite.inserted),
         .count = schedule->count,
         .uses = ingot_alloc(graph->tensor_count, sizeof *rewrite.uses),
+        .tensor_count = graph->tensor_count,
+        .result = schedule,
     };
     *schedule = (ingot_node_list){0};
     ingot_status status = rewrite_into(&rewrite, pass, schedule);
     ingot_free(rewrite.nodes);
     ingot_free(rewrite.inserted);
     ingot_free(rewrite.uses);
-    return status;
+    return status == INGOT_OK && pass->leaves_dead_nodes
+               ? run_pass(graph, options, &passes[0], schedule)
+               : status;
 }
 
 ingot_status ingot_run_passes(ingot_graph *graph, const ingot_pass_options *options,

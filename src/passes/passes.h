@@ -5,7 +5,7 @@
 #include "graph/graph.h"
 
 enum {
-    INGOT_ALL_FUSIONS = 2 * INGOT_FUSION_WRITE_OUT - 1
+    INGOT_ALL_FUSIONS = 2 * INGOT_FUSION_INTEGER - 1
 };
 
 typedef struct ingot_pass_options {

@@ -50,7 +50,11 @@ static ingot_status insert_quantize(ingot_rewrite *rewrite, size_t index, ingot_
         .global_scale = type == INGOT_TYPE_NVFP4 && isfinite(global_scale) ? global_scale : 0,
     };
     INGOT_TRY(ingot_graph_new_tensor(graph, &prototype, quantized));
-    ingot_node node = {.op = &ingot_op_quantize, .inputs = {floats}, .outputs = {*quantized}};
+    ingot_node node = {.op = &ingot_op_quantize,
+                       .inputs = &floats,
+                       .outputs = quantized,
+                       .input_count = 1,
+                       .output_count = 1};
     const char *name = ingot_arena_format(&graph->arena, "quantize(%s)", floats->name);
     return ingot_place_node(rewrite, node, name, &rewrite->inserted[index]);
 }
@@ -66,18 +70,17 @@ static ingot_status quantize_inputs(ingot_rewrite *rewrite, quantized_forms *for
         }
     }
     for (size_t index = 0; index < rewrite->count; index++) {
-        ingot_node node = *rewrite->nodes[index];
-        ingot_type type = input_type(rewrite, &node);
+        const ingot_node *node = rewrite->nodes[index];
+        ingot_type type = input_type(rewrite, node);
         if (type == INGOT_TYPE_F32) {
             continue;
         }
-        quantized_forms *own = &forms[node.inputs[0]->id];
+        quantized_forms *own = &forms[node->inputs[0]->id];
         ingot_tensor **quantized = type == INGOT_TYPE_I8 ? &own->int8 : &own->nvfp4;
         if (!*quantized) {
             INGOT_TRY(insert_quantize(rewrite, index, type, own->global_scale, quantized));
         }
-        node.inputs[0] = *quantized;
-        INGOT_TRY(ingot_place_node(rewrite, node, node.info.name, &rewrite->nodes[index]));
+        INGOT_TRY(ingot_replace_input(rewrite, 0, *quantized, &rewrite->nodes[index]));
     }
     return INGOT_OK;
 }
@@ -104,7 +107,7 @@ ingot_status ingot_fuse_quantization(ingot_rewrite *rewrite) {
         }
         const ingot_node *producer = ingot_private_producer(rewrite, quantize->inputs[0]);
         if (can_write(producer, quantize->outputs[0])) {
-            ingot_cluster cluster = {{producer, quantize}, 2};
+            ingot_cluster cluster = {{producer, quantize}, .count = 2};
             INGOT_TRY(ingot_fuse(rewrite, &cluster, producer->op, INGOT_AT_FIRST));
         }
     }

@@ -4,6 +4,10 @@
 
 #include <assert.h>
 
+enum {
+    MAX_FUSED_OPERANDS = 3 * INGOT_MAX_MEMBERS
+};
+
 const ingot_node *ingot_producer(const ingot_rewrite *rewrite, const ingot_tensor *tensor) {
     size_t index = rewrite->uses[tensor->id].producer;
     return index == INGOT_NO_PRODUCER ? NULL : rewrite->nodes[index];
@@ -20,29 +24,32 @@ const ingot_node *ingot_sole_reader(const ingot_rewrite *rewrite, const ingot_te
         return NULL;
     }
     const ingot_node *reader = rewrite->nodes[uses->last_reader];
-    return reader && reader->op == op ? reader : NULL;
+    return reader && (!op || reader->op == op) ? reader : NULL;
 }
 
 size_t ingot_place_of(const ingot_rewrite *rewrite, const ingot_node *node) {
     return rewrite->uses[node->outputs[0]->id].producer;
 }
 
-static ingot_status keep(ingot_rewrite *rewrite, ingot_node *node, const char *name,
-                         const ingot_node **place) {
-    node->info = (ingot_node_info){name, node->op->name};
-    const ingot_node *copy = ingot_arena_copy(&rewrite->graph->arena, node, 1, sizeof *node);
-    if (!copy || !name) {
+ingot_status ingot_place_node(ingot_rewrite *rewrite, ingot_node node, const char *name,
+                              const ingot_node **place) {
+    ingot_arena *arena = &rewrite->graph->arena;
+    node.info = (ingot_node_info){name, node.op->name};
+    node.inputs = ingot_arena_copy(arena, node.inputs, node.input_count, sizeof *node.inputs);
+    node.outputs = ingot_arena_copy(arena, node.outputs, node.output_count, sizeof *node.outputs);
+    const ingot_node *copy = ingot_arena_copy(arena, &node, 1, sizeof node);
+    if (!copy || !name || !node.inputs || !node.outputs) {
         return ingot_fail_memory();
     }
     *place = copy;
     return INGOT_OK;
 }
 
-ingot_status ingot_place_node(ingot_rewrite *rewrite, ingot_node node, const char *name,
-                              const ingot_node **place) {
-    node.input_count = node.op->inputs;
-    node.output_count = node.op->outputs;
-    return keep(rewrite, &node, name, place);
+ingot_status ingot_replace_input(ingot_rewrite *rewrite, size_t index, ingot_tensor *input,
+                                 const ingot_node **node) {
+    INGOT_TRY(ingot_place_node(rewrite, **node, (*node)->info.name, node));
+    (*node)->inputs[index] = input;
+    return INGOT_OK;
 }
 
 static bool is_among(ingot_tensor *const *tensors, size_t count, const ingot_tensor *tensor) {
@@ -70,8 +77,8 @@ static bool cluster_reads(const ingot_cluster *cluster, const ingot_tensor *tens
 
 static size_t find_place(const ingot_rewrite *rewrite, const ingot_cluster *cluster,
                          ingot_placement placement) {
-    size_t place = ingot_place_of(rewrite, cluster->nodes[0]);
-    for (size_t i = 1; i < cluster->count; i++) {
+    size_t place = ingot_place_of(rewrite, cluster->nodes[cluster->shared]);
+    for (size_t i = cluster->shared + 1; i < cluster->count; i++) {
         size_t other = ingot_place_of(rewrite, cluster->nodes[i]);
         place = placement == INGOT_AT_FIRST ? ingot_min(place, other) : ingot_max(place, other);
     }
@@ -102,13 +109,13 @@ static void add_operands(const ingot_cluster *cluster, const ingot_node *part, i
         ingot_tensor *input = part->inputs[i];
         if (!ingot_cluster_makes(cluster, input) &&
             !is_among(fused->inputs, fused->input_count, input)) {
-            assert(fused->input_count < INGOT_MAX_NODE_INPUTS);
+            assert(fused->input_count < MAX_FUSED_OPERANDS);
             fused->inputs[fused->input_count++] = input;
         }
     }
     for (size_t i = 0; i < part->output_count; i++) {
         if (!cluster_reads(cluster, part->outputs[i])) {
-            assert(fused->output_count < INGOT_MAX_NODE_OUTPUTS);
+            assert(fused->output_count < MAX_FUSED_OPERANDS);
             fused->outputs[fused->output_count++] = part->outputs[i];
         }
     }
@@ -118,7 +125,9 @@ ingot_status ingot_fuse(ingot_rewrite *rewrite, const ingot_cluster *cluster, co
                         ingot_placement placement) {
     ingot_arena *arena = &rewrite->graph->arena;
     const ingot_node **members = ingot_arena_alloc(arena, INGOT_MAX_MEMBERS, sizeof *members);
-    ingot_node fused = {.op = op, .members = members};
+    ingot_tensor *operands[2][MAX_FUSED_OPERANDS];
+    ingot_node fused = {
+        .op = op, .inputs = operands[0], .outputs = operands[1], .members = members};
     const char *name = members ? "" : NULL;
     size_t place = find_place(rewrite, cluster, placement);
     for (size_t i = 0; name && i < cluster->count; i++) {
@@ -128,9 +137,14 @@ ingot_status ingot_fuse(ingot_rewrite *rewrite, const ingot_cluster *cluster, co
             members[fused.member_count++] = ingot_member(part, member);
         }
         add_operands(cluster, part, &fused);
+        if (i < cluster->shared) {
+            continue;
+        }
         const char *part_name = part->op == &ingot_op_quantize ? "quantize" : part->info.name;
-        name = ingot_arena_format(arena, "%s%s%s", name, i == 0 ? "" : "+", part_name);
+        if (i == cluster->shared || part_name != cluster->nodes[i - 1]->info.name) {
+            name = ingot_arena_format(arena, "%s%s%s", name, name[0] ? "+" : "", part_name);
+        }
         rewrite->nodes[ingot_place_of(rewrite, part)] = NULL;
     }
-    return keep(rewrite, &fused, name, &rewrite->nodes[place]);
+    return ingot_place_node(rewrite, fused, name, &rewrite->nodes[place]);
 }

@@ -22,6 +22,8 @@ typedef struct ingot_rewrite {
     const ingot_node **inserted; /* runs just before the node of the same index */
     size_t count;
     ingot_tensor_uses *uses; /* by tensor id */
+    size_t tensor_count;     /* when the pass began */
+    ingot_node_list *result; /* `nodes` go here when the pass ends */
 } ingot_rewrite;
 
 /* The node that makes `tensor`, or NULL. */
@@ -30,7 +32,8 @@ const ingot_node *ingot_producer(const ingot_rewrite *rewrite, const ingot_tenso
 /* The same, but only if one node alone reads `tensor`, so that fusing the two loses nothing. */
 const ingot_node *ingot_private_producer(const ingot_rewrite *rewrite, const ingot_tensor *tensor);
 
-/* The one node that reads `tensor`, if it is of `op` and has not been replaced; else NULL. */
+/* The one node that reads `tensor`, if it is of `op`, or of any op for NULL, and has not been
+ * replaced; else NULL. */
 const ingot_node *ingot_sole_reader(const ingot_rewrite *rewrite, const ingot_tensor *tensor,
                                     const ingot_op *op);
 
@@ -47,6 +50,7 @@ enum {
 typedef struct ingot_cluster {
     const ingot_node *nodes[INGOT_MAX_MEMBERS];
     size_t count;
+    size_t shared; /* this many of the first also stay where they are, for their other readers */
 } ingot_cluster;
 
 bool ingot_cluster_makes(const ingot_cluster *cluster, const ingot_tensor *tensor);
@@ -64,12 +68,24 @@ typedef enum ingot_placement {
 ingot_status ingot_fuse(ingot_rewrite *rewrite, const ingot_cluster *cluster, const ingot_op *op,
                         ingot_placement placement);
 
-/* Puts a lasting copy of the plain `node` in `*place`. `name` comes from the graph's arena, or is
- * NULL if that ran out. */
+/* Puts a lasting copy of `node` and of its lists of tensors in `*place`. `name` comes from the
+ * graph's arena, or is NULL if that ran out. */
 ingot_status ingot_place_node(ingot_rewrite *rewrite, ingot_node node, const char *name,
                               const ingot_node **place);
 
+/* Points `node` to a copy of it that has another input at `index`. */
+ingot_status ingot_replace_input(ingot_rewrite *rewrite, size_t index, ingot_tensor *input,
+                                 const ingot_node **node);
+
 ingot_status ingot_remove_dead_nodes(ingot_rewrite *rewrite);
+ingot_status ingot_simplify(ingot_rewrite *rewrite);
+ingot_status ingot_recognize_expansions(ingot_rewrite *rewrite);
+ingot_status ingot_keep_channels_last(ingot_rewrite *rewrite);
+ingot_status ingot_compute_on_codes(ingot_rewrite *rewrite);
+ingot_status ingot_fold_constants(ingot_rewrite *rewrite);
+ingot_status ingot_merge_affine(ingot_rewrite *rewrite);
+ingot_status ingot_fuse_attention(ingot_rewrite *rewrite);
+ingot_status ingot_fuse_products(ingot_rewrite *rewrite);
 ingot_status ingot_quantize_activations(ingot_rewrite *rewrite);
 ingot_status ingot_fuse_glu(ingot_rewrite *rewrite);
 ingot_status ingot_fuse_quantization(ingot_rewrite *rewrite);

@@ -1,15 +1,14 @@
 #include "plan/builder.h"
 
+#include "graph/formulas.h"
 #include "kernels/linear/panel.h"
 
 #include <assert.h>
 #include <string.h>
 
 static bool note(ingot_builder *builder, ingot_status status) {
-    if (builder->status == INGOT_OK) {
-        builder->status = status;
-    }
-    return builder->status == INGOT_OK;
+    ingot_graph_record(builder->graph, status);
+    return builder->graph->status == INGOT_OK;
 }
 
 ingot_dim ingot_count_elements(ingot_builder *builder, const ingot_tensor *tensor) {
@@ -25,10 +24,7 @@ ingot_dim ingot_count_rows(ingot_builder *builder, const ingot_tensor *tensor) {
 }
 
 ingot_dim ingot_count_tiles(ingot_builder *builder, ingot_dim total, size_t tile_size) {
-    ingot_dims *dims = &builder->graph->dims;
-    note(builder, ingot_dims_add(dims, total, (int64_t)tile_size - 1, &total));
-    note(builder, ingot_dims_div(dims, total, (int64_t)tile_size, &total));
-    return total;
+    return ingot_dim_ceil_div(builder->graph, total, (ingot_dim)tile_size);
 }
 
 ingot_dim ingot_times(ingot_builder *builder, ingot_dim dim, size_t factor) {
@@ -44,7 +40,9 @@ static size_t add_buffer(ingot_builder *builder, ingot_buffer_kind kind, const i
         return 0;
     }
     plan->buffers[plan->buffer_count] = (ingot_plan_buffer){
-        .kind = kind,
+        .kind = kind == INGOT_BUFFER_ARENA && ingot_dim_is_late(&builder->graph->dims, bytes)
+                    ? INGOT_BUFFER_LATE
+                    : kind,
         .tensors = {(uint32_t)tensor->id, second ? (uint32_t)second->id : INGOT_NO_TENSOR},
         .bytes = bytes,
         .first_step = plan->step_count,
@@ -53,8 +51,9 @@ static size_t add_buffer(ingot_builder *builder, ingot_buffer_kind kind, const i
 }
 
 static ingot_dim bytes_of(ingot_builder *builder, const ingot_tensor *tensor) {
-    if (tensor->type != INGOT_TYPE_I8) {
-        return ingot_times(builder, ingot_count_elements(builder, tensor), sizeof(float));
+    if (tensor->type != INGOT_TYPE_I8 || ingot_tensor_group(tensor) == 0) {
+        return ingot_times(builder, ingot_count_elements(builder, tensor),
+                           ingot_type_size(ingot_operand_type(tensor)));
     }
     ingot_dim blocks =
         ingot_count_tiles(builder, ingot_count_rows(builder, tensor), INGOT_TOKEN_BLOCK);
@@ -65,6 +64,7 @@ static ingot_dim bytes_of(ingot_builder *builder, const ingot_tensor *tensor) {
 
 static size_t buffer_of(ingot_builder *builder, const ingot_tensor *tensor) {
     tensor = tensor->state ? tensor->state : tensor;
+    tensor = builder->buffers[tensor->id].home ? builder->buffers[tensor->id].home : tensor;
     size_t *buffer = &builder->buffers[tensor->id].elements;
     if (*buffer == 0 && ingot_tensor_is_bound(tensor)) {
         *buffer = add_buffer(builder, INGOT_BUFFER_BOUND, tensor, NULL, 0);
@@ -76,9 +76,17 @@ static size_t buffer_of(ingot_builder *builder, const ingot_tensor *tensor) {
     return *buffer;
 }
 
-void ingot_share_buffer(ingot_builder *builder, const ingot_tensor *view,
+static const ingot_tensor *home_of(const ingot_builder *builder, const ingot_tensor *tensor) {
+    return ingot_tensor_is_bound(tensor) ? tensor : builder->buffers[tensor->id].home;
+}
+
+bool ingot_share_buffer(ingot_builder *builder, const ingot_tensor *view,
                         const ingot_tensor *tensor) {
+    if (home_of(builder, view) || tensor->state) {
+        return !tensor->state && home_of(builder, view) == home_of(builder, tensor);
+    }
     builder->buffers[view->id].elements = buffer_of(builder, tensor);
+    return true;
 }
 
 static void relocate(ingot_builder *builder, void *member, bool is_buffer, int64_t value) {
@@ -117,8 +125,16 @@ void ingot_pass_rows(ingot_builder *builder, ingot_rows *member, const ingot_ten
 }
 
 void ingot_pass_stored(ingot_builder *builder, void *pointer, const ingot_tensor *constant) {
+    ingot_buffer_kind kind =
+        builder->step.action == INGOT_STEP_PREPARES ? INGOT_BUFFER_SOURCE : INGOT_BUFFER_STORED;
     ingot_pass_buffer(builder, pointer,
-                      add_buffer(builder, INGOT_BUFFER_STORED, constant, NULL, 0));
+                      add_buffer(builder, kind, constant, NULL, (ingot_dim)constant->bytes));
+}
+
+void ingot_pass_unaligned(ingot_builder *builder, void *pointer, const ingot_tensor *tensor) {
+    bool is_ready = tensor->kind == INGOT_TENSOR_CONSTANT &&
+                    tensor->type == ingot_operand_type(tensor) && !tensor->encoding.scales;
+    (is_ready ? ingot_pass_stored : ingot_pass_tensor)(builder, pointer, tensor);
 }
 
 void ingot_pass_packed(ingot_builder *builder, void *pointer, const ingot_tensor *weight,
@@ -142,12 +158,16 @@ ingot_dim ingot_plus(ingot_builder *builder, ingot_dim a, ingot_dim b) {
 }
 
 ingot_dim ingot_at_most(ingot_builder *builder, ingot_dim dim, size_t cap) {
-    note(builder, ingot_dims_cap(&builder->graph->dims, dim, (int64_t)cap, &dim));
-    return dim;
+    return ingot_dim_min(builder->graph, dim, (ingot_dim)cap);
 }
 
 size_t ingot_add_workspace(ingot_builder *builder, const ingot_tensor *owner, ingot_dim bytes) {
     return add_buffer(builder, INGOT_BUFFER_ARENA, owner, NULL, bytes);
+}
+
+size_t ingot_prepare_at_load(ingot_builder *builder, const ingot_tensor *source, ingot_dim bytes) {
+    builder->step.action = INGOT_STEP_PREPARES;
+    return add_buffer(builder, INGOT_BUFFER_PREPARED, source, NULL, bytes);
 }
 
 void ingot_need_scratch(ingot_builder *builder, size_t bytes) {
@@ -155,74 +175,49 @@ void ingot_need_scratch(ingot_builder *builder, size_t bytes) {
         ingot_max(builder->plan->scratch_bytes, ingot_round_up(bytes, 64));
 }
 
-static void end_step(ingot_builder *builder) {
+void ingot_end_step(ingot_builder *builder) {
     ingot_plan *plan = builder->plan;
-    if (builder->step.kernel != INGOT_KERNEL_COUNT &&
-        note(builder, INGOT_GROW(plan->steps, plan->step_capacity, plan->step_count + 1))) {
+    if (builder->step.action == INGOT_STEP_PREPARES) {
+        if (note(builder, INGOT_GROW(plan->preparations, plan->preparation_capacity,
+                                     plan->preparation_count + 1))) {
+            plan->preparations[plan->preparation_count++] = builder->step;
+        }
+    } else if (builder->step.action != INGOT_STEP_IS_EMPTY &&
+               note(builder, INGOT_GROW(plan->steps, plan->step_capacity, plan->step_count + 1))) {
         plan->steps[plan->step_count++] = builder->step;
     }
     uint32_t node = builder->step.node;
     memset(&builder->step, 0, sizeof builder->step);
-    builder->step.kernel = INGOT_KERNEL_COUNT;
     builder->step.node = node;
 }
 
 ingot_kernel_args *ingot_begin_step(ingot_builder *builder, ingot_kernel_id kernel, ingot_dim total,
                                     size_t tile_size) {
-    end_step(builder);
+    ingot_end_step(builder);
+    builder->step.action = INGOT_STEP_LAUNCHES;
     builder->step.kernel = kernel;
     builder->step.grid[0] = ingot_count_tiles(builder, total, tile_size);
     builder->step.grid[1] = 1;
     return &builder->step.args;
 }
 
-static ingot_status lower_schedule(ingot_builder *builder, const ingot_node_list *schedule) {
-    for (size_t i = 0; i < schedule->count; i++) {
-        const ingot_node *node = schedule->items[i];
-        for (size_t k = 0; node->op != &ingot_op_gated_linear && k < ingot_member_count(node);
-             k++) {
-            if (ingot_member(node, k)->op == &ingot_op_linear) {
-                builder->buffers[ingot_member(node, k)->inputs[1]->id].feeds_linear = true;
-            }
+static void use_on_host(ingot_builder *builder, ingot_tensor *const *tensors, size_t count) {
+    ingot_plan *plan = builder->plan;
+    for (size_t i = 0; i < count; i++) {
+        size_t buffer = buffer_of(builder, tensors[i]);
+        if (buffer != 0) {
+            plan->buffers[buffer - 1].last_step = plan->step_count;
+            plan->tensor_buffers[tensors[i]->id] = (uint32_t)buffer - 1;
         }
     }
-    builder->step.kernel = INGOT_KERNEL_COUNT;
-    for (size_t i = 0; i < schedule->count; i++) {
-        builder->step.node = (uint32_t)i;
-        ingot_lower_node(builder, schedule->items[i]);
-        end_step(builder);
-        INGOT_TRY_WITHIN(builder->status, "node '%s'", schedule->items[i]->info.name);
-    }
-    return INGOT_OK;
 }
 
-ingot_status ingot_plan_build(ingot_graph *graph, const ingot_node_list *schedule,
-                              ingot_plan *plan) {
-    ingot_builder builder = {.graph = graph, .plan = plan};
-    builder.buffers = ingot_alloc(graph->tensor_count, sizeof *builder.buffers);
-    ingot_status status =
-        builder.buffers ? lower_schedule(&builder, schedule) : ingot_fail_memory();
-    ingot_free(builder.buffers);
-    return status;
-}
-
-void ingot_plan_free(ingot_plan *plan) {
-    ingot_free(plan->steps);
-    ingot_free(plan->buffers);
-}
-
-ingot_kernel_args ingot_step_relocate(const ingot_step *step, void *const *addresses,
-                                      const int64_t *sizes) {
-    ingot_kernel_args args = step->args;
-    for (size_t i = 0; i < step->relocation_count; i++) {
-        const ingot_relocation *relocation = &step->relocations[i];
-        char *member = (char *)&args + relocation->offset;
-        if (relocation->is_buffer) {
-            memcpy(member, &addresses[relocation->buffer_or_size], sizeof *addresses);
-        } else {
-            size_t size = ingot_dim_value(sizes, relocation->buffer_or_size);
-            memcpy(member, &size, sizeof size);
-        }
-    }
-    return args;
+void ingot_add_host_step(ingot_builder *builder, ingot_step_action action, const ingot_node *node) {
+    assert(action == INGOT_STEP_OBSERVES || !node->members);
+    ingot_end_step(builder);
+    builder->step.action = action;
+    use_on_host(builder, node->inputs, action == INGOT_STEP_EVALUATES ? node->input_count : 0);
+    use_on_host(builder, node->outputs, node->output_count);
+    builder->plan->most_operands =
+        ingot_max(builder->plan->most_operands, node->input_count + node->output_count);
 }

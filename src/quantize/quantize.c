@@ -6,14 +6,20 @@
 #include "dtype/decode.h"
 #include "dtype/dtype.h"
 #include "llm/builder.h"
+#include "llm/metadata.h"
 #include "llm/scales.h"
 #include "quantize/convert.h"
-#include "quantize/metadata.h"
 
 #include <string.h>
 
 enum {
     BATCH_BYTES = 2 << 20
+};
+
+/* GGUF's general.file_type. */
+static const uint32_t file_types[] = {
+    [INGOT_TYPE_F32] = 0,  [INGOT_TYPE_F16] = 1,    [INGOT_TYPE_BF16] = 32,
+    [INGOT_TYPE_Q8_0] = 7, [INGOT_TYPE_NVFP4] = 39,
 };
 
 /* One tensor of the new file, and what is written after it. */
@@ -202,8 +208,9 @@ static ingot_status quantize(quantizer *q, const ingot_quantization *given) {
     INGOT_TRY(check_model(&q->checkpoint));
     INGOT_TRY(ingot_pool_create(request->threads, &q->pool));
     INGOT_TRY(ingot_gguf_writer_open(request->destination, &q->writer));
-    INGOT_TRY(
-        ingot_write_model_metadata(&q->checkpoint, request->type, request->logger, q->writer));
+    INGOT_TRY(ingot_write_model_metadata(&q->checkpoint, request->logger, q->writer));
+    INGOT_TRY(ingot_gguf_set_u32(q->writer, "general.file_type", file_types[request->type]));
+    INGOT_TRY(ingot_gguf_set_u32(q->writer, "general.quantization_version", 2));
     INGOT_TRY(declare_all(q));
     for (size_t i = 0; i < q->count; i++) {
         INGOT_TRY(write_tensor(q, &q->plan[i]));

@@ -4,37 +4,73 @@
 
 #include <string.h>
 
+enum {
+    DEFAULT_QUEUE_DEPTH = 64,
+    MAX_QUEUE_DEPTH = 1 << 16
+};
+
 ingot_status ingot_context_create(ingot_backend *backend, const ingot_config *configs,
                                   ingot_context **context) {
-    const ingot_config_rule no_rules[] = {{0}};
+    int64_t priority = INGOT_PRIORITY_NORMAL;
+    int64_t depth = DEFAULT_QUEUE_DEPTH;
+    const ingot_config_rule rules[] = {
+        {INGOT_KEY(INGOT_CONTEXT_PRIORITY), .integer = &priority, .min = INGOT_PRIORITY_LOW,
+         .max = INGOT_PRIORITY_HIGH},
+        {INGOT_KEY(INGOT_CONTEXT_QUEUE_DEPTH), .integer = &depth, .min = 1, .max = MAX_QUEUE_DEPTH},
+        {0},
+    };
     *context = NULL;
-    INGOT_TRY(ingot_config_read(configs, no_rules, "a context"));
+    INGOT_TRY(ingot_config_read(configs, rules, "a context"));
     *context = ingot_alloc(1, sizeof **context);
     if (!*context) {
         return ingot_fail_memory();
     }
     (*context)->backend = backend;
+    (*context)->priority = (ingot_priority)priority;
+    ingot_queue_init(&(*context)->queue, (size_t)depth);
     return INGOT_OK;
 }
 
-static void destroy(ingot_runnable *runnable) {
-    if (runnable->program) {
-        runnable->context->backend->class->release(runnable->program);
+void ingot_shared_file_release(ingot_shared_file *file) {
+    if (file && --file->users == 0) {
+        ingot_file_unmap(&file->mapping);
+        ingot_free(file);
     }
-    ingot_free(runnable->program);
-    ingot_free(runnable->schedule.items);
-    pthread_mutex_destroy(&runnable->turn);
-    ingot_graph_release(&runnable->graph);
-    ingot_free(runnable);
+}
+
+/* Also those that follow it in its list. */
+static void destroy(ingot_runnable *runnable) {
+    while (runnable) {
+        ingot_runnable *next = runnable->next;
+        ingot_graph *graph = &runnable->graph;
+        destroy(runnable->subgraphs);
+        if (runnable->program) {
+            runnable->context->backend->class->release(runnable->program);
+        }
+        for (size_t i = 0; i < graph->outputs.count; i++) {
+            if (runnable->ports) {
+                ingot_pages_free(&runnable->ports[graph->outputs.items[i]->id].lent);
+            }
+            if (runnable->as_subgraph.kept) {
+                ingot_buffer_free(&runnable->as_subgraph.kept[i]);
+            }
+        }
+        ingot_free(runnable->program);
+        ingot_free(runnable->source.schedule.items);
+        pthread_mutex_destroy(&runnable->turn);
+        ingot_graph_release(graph);
+        ingot_shared_file_release(runnable->binary);
+        ingot_free(runnable);
+        runnable = next;
+    }
 }
 
 void ingot_context_free(ingot_context *context) {
-    while (context && context->graphs) {
-        ingot_runnable *first = context->graphs;
-        context->graphs = first->next;
-        destroy(first);
+    if (context) {
+        ingot_queue_close(&context->queue);
+        destroy(context->graphs);
+        ingot_free(context);
     }
-    ingot_free(context);
 }
 
 ingot_graph *ingot_context_find_graph(const ingot_context *context, const char *name) {
@@ -46,58 +82,111 @@ ingot_graph *ingot_context_find_graph(const ingot_context *context, const char *
     return NULL;
 }
 
-static ingot_status read_options(const ingot_config *configs, ingot_pass_options *options) {
+ingot_graph *ingot_context_graph(const ingot_context *context, size_t index) {
+    ingot_runnable *runnable = context->graphs;
+    for (; runnable && index > 0; index--) {
+        runnable = runnable->next;
+    }
+    return runnable ? &runnable->graph : NULL;
+}
+
+static ingot_status read_options(const ingot_config *configs, ingot_pass_options *options,
+                                 ingot_debug_callback *debug) {
     int64_t activations = INGOT_ACTIVATIONS_A8;
     int64_t fuse = 1;
     int64_t skipped = 0;
+    const void *callback = NULL;
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_GRAPH_ACTIVATIONS), .integer = &activations, .max = INGOT_ACTIVATIONS_A4},
         {INGOT_KEY(INGOT_GRAPH_FUSE), .integer = &fuse, .max = 1},
         {INGOT_KEY(INGOT_GRAPH_SKIP_FUSIONS), .integer = &skipped, .max = INGOT_ALL_FUSIONS},
+        {INGOT_KEY(INGOT_CPU_GRAPH_DEBUG), .pointer = &callback},
         {0},
     };
     INGOT_TRY(ingot_config_read(configs, rules, "a graph"));
+    if (callback) {
+        INGOT_TRY(ingot_struct_read(callback, debug, sizeof *debug, "ingot_debug_callback"));
+    }
     options->activations = (ingot_activations)activations;
-    options->fusions = fuse ? (uint32_t)(INGOT_ALL_FUSIONS - skipped) : 0;
+    options->fusions = fuse && !debug->on_output ? (uint32_t)(INGOT_ALL_FUSIONS - skipped) : 0;
     return INGOT_OK;
 }
 
-ingot_status ingot_graph_create(ingot_context *context, const char *name,
-                                const ingot_config *configs, ingot_graph **graph) {
-    ingot_pass_options options;
-    *graph = NULL;
-    INGOT_TRY(read_options(configs, &options));
-    if (!name || ingot_context_find_graph(context, name)) {
-        return ingot_fail(INGOT_BAD_ARGUMENT, "a graph needs a name of its own; found '%s'",
-                          name ? name : "");
-    }
+/* Puts it in `*link`, before what was there. */
+static ingot_status create(ingot_context *context, const char *name, ingot_pass_options options,
+                           ingot_runnable **link) {
     ingot_runnable *runnable = ingot_alloc(1, sizeof *runnable);
     if (!runnable) {
         return ingot_fail_memory();
     }
     runnable->context = context;
     runnable->options = options;
+    runnable->source.graph = &runnable->graph;
+    runnable->graph.packages = &context->backend->packages;
     pthread_mutex_init(&runnable->turn, NULL);
     runnable->graph.name = ingot_arena_text(&runnable->graph.arena, name, strlen(name));
     if (!runnable->graph.name) {
         destroy(runnable);
         return ingot_fail_memory();
     }
-    runnable->next = context->graphs;
-    context->graphs = runnable;
-    *graph = &runnable->graph;
+    runnable->next = *link;
+    *link = runnable;
+    return INGOT_OK;
+}
+
+ingot_status ingot_graph_create(ingot_context *context, const char *name,
+                                const ingot_config *configs, ingot_graph **graph) {
+    ingot_pass_options options;
+    ingot_debug_callback debug = {0};
+    *graph = NULL;
+    INGOT_TRY(read_options(configs, &options, &debug));
+    if (!name || ingot_context_find_graph(context, name)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "a graph needs a name of its own; found '%s'",
+                          name ? name : "");
+    }
+    ingot_runnable **link = &context->graphs;
+    while (*link) {
+        link = &(*link)->next;
+    }
+    INGOT_TRY(create(context, name, options, link));
+    (*link)->source.debug = debug;
+    (*link)->graph.is_observed = debug.on_output;
+    *graph = &(*link)->graph;
+    return INGOT_OK;
+}
+
+ingot_status ingot_graph_create_subgraph(ingot_graph *parent, const char *name,
+                                         ingot_graph **subgraph) {
+    ingot_runnable *owner = ingot_runnable_of(parent);
+    *subgraph = NULL;
+    INGOT_TRY(ingot_graph_check_open(parent));
+    size_t depth = 1;
+    for (const ingot_graph *graph = parent; graph->as_subgraph;
+         graph = graph->as_subgraph->parent) {
+        depth++;
+    }
+    if (depth > INGOT_MAX_NESTING) {
+        return ingot_fail(INGOT_LIMIT, "subgraphs are nested more than %d deep", INGOT_MAX_NESTING);
+    }
+    INGOT_TRY(create(owner->context, name ? name : "", owner->options, &owner->subgraphs));
+    ingot_runnable *created = owner->subgraphs;
+    created->as_subgraph = (ingot_subgraph){.parent = parent, .run = ingot_run_subgraph};
+    created->graph.as_subgraph = &created->as_subgraph;
+    *subgraph = &created->graph;
     return INGOT_OK;
 }
 
 void ingot_graph_free(ingot_graph *graph) {
-    if (!graph) {
+    if (!graph || graph->as_subgraph) {
         return;
     }
     ingot_runnable *runnable = ingot_runnable_of(graph);
+    ingot_queue_drain(&runnable->context->queue, graph);
     ingot_runnable **link = &runnable->context->graphs;
     while (*link != runnable) {
         link = &(*link)->next;
     }
     *link = runnable->next;
+    runnable->next = NULL;
     destroy(runnable);
 }

@@ -15,7 +15,7 @@ static ingot_status check_symbols(const ingot_graph *graph, int64_t *sizes) {
         }
     }
     for (size_t i = 0; i < graph->dims.count; i++) {
-        if (graph->dims.entries[i].name && sizes[i] == 0) {
+        if (graph->dims.entries[i].formula->kind == INGOT_FORMULA_SYMBOL && sizes[i] == 0) {
             return ingot_fail(INGOT_BAD_ARGUMENT,
                               "the symbol '%s' is no dimension of an input or a state",
                               graph->dims.entries[i].name);
@@ -32,21 +32,20 @@ static ingot_status reserve_at_bounds(ingot_runnable *runnable) {
         runnable->sizes[i] = max > 0 ? max : 1;
     }
     INGOT_TRY(ingot_dims_bound(dims, runnable->sizes));
-    return runnable->context->backend->class->reserve(runnable->program, runnable->sizes);
+    const ingot_backend_class *class = runnable->context->backend->class;
+    return class->reserve ? class->reserve(runnable->program, runnable->sizes) : INGOT_OK;
 }
 
 /* A fused node's name joins those of its sources with '+'. */
 static void log_fusions(const ingot_logger *logger, const ingot_node_list *schedule) {
-#define ADDRESS(name) &ingot_op_##name,
-    static const ingot_op *const ops[] = {INGOT_OPS(ADDRESS)};
-#undef ADDRESS
-    for (size_t i = 0; i < INGOT_COUNT(ops); i++) {
+    for (size_t i = 0; ingot_op_at(i); i++) {
         size_t fused = 0;
         for (size_t j = 0; j < schedule->count; j++) {
-            fused += schedule->items[j]->op == ops[i] && strchr(schedule->items[j]->info.name, '+');
+            fused += schedule->items[j]->op == ingot_op_at(i) &&
+                     strchr(schedule->items[j]->info.name, '+');
         }
         if (fused > 0) {
-            ingot_log(logger, INGOT_LOG_INFO, "fused: %zu %s", fused, ops[i]->name);
+            ingot_log(logger, INGOT_LOG_INFO, "fused: %zu %s", fused, ingot_op_at(i)->name);
         }
     }
 }
@@ -54,36 +53,59 @@ static void log_fusions(const ingot_logger *logger, const ingot_node_list *sched
 static ingot_status compile(ingot_runnable *runnable) {
     ingot_graph *graph = &runnable->graph;
     ingot_backend *backend = runnable->context->backend;
-    INGOT_TRY(ingot_run_passes(graph, &runnable->options, &runnable->schedule));
+    INGOT_TRY(ingot_run_passes(graph, &runnable->options, &runnable->source.schedule));
     ingot_log(&backend->logger, INGOT_LOG_INFO, "graph '%s': %zu nodes, %zu after the passes",
-              graph->name, graph->nodes.count, runnable->schedule.count);
-    log_fusions(&backend->logger, &runnable->schedule);
+              graph->name, graph->nodes.count, runnable->source.schedule.count);
+    log_fusions(&backend->logger, &runnable->source.schedule);
 
     runnable->program = ingot_alloc(1, backend->class->program_bytes);
     if (!runnable->program) {
         return ingot_fail_memory();
     }
-    INGOT_TRY(backend->class->prepare(backend, graph, &runnable->schedule, runnable->program));
+    INGOT_TRY(backend->class->prepare(backend, &runnable->source, runnable->program));
 
     /* Only now are all tensors and formulas known. */
     runnable->sizes = ingot_arena_alloc(&graph->arena, graph->dims.count, sizeof(int64_t));
     runnable->data = ingot_arena_alloc(&graph->arena, graph->tensor_count, sizeof(void *));
-    runnable->is_bound = ingot_arena_alloc(&graph->arena, graph->tensor_count, sizeof(bool));
-    if (!runnable->sizes || !runnable->data || !runnable->is_bound) {
+    runnable->ports = ingot_arena_alloc(&graph->arena, graph->tensor_count, sizeof(ingot_port));
+    runnable->bindings =
+        ingot_arena_alloc(&graph->arena, graph->bound_by_name.count, sizeof(ingot_binding));
+    if (!runnable->bindings || !runnable->sizes || !runnable->data || !runnable->ports) {
         return ingot_fail_memory();
     }
     INGOT_TRY(check_symbols(graph, runnable->sizes));
     return reserve_at_bounds(runnable);
 }
 
-ingot_status ingot_graph_finalize(ingot_graph *graph) {
-    INGOT_TRY(ingot_graph_check_open(graph));
-    INGOT_TRY(ingot_graph_record(graph, compile(ingot_runnable_of(graph))));
-    graph->finalized = true;
+static ingot_status finalize(ingot_runnable *runnable) {
+    for (ingot_runnable *inner = runnable->subgraphs; inner; inner = inner->next) {
+        if (inner->graph.is_sealed) {
+            inner->graph.is_sealed = false;
+            INGOT_TRY_WITHIN(finalize(inner), "subgraph '%s'", inner->graph.name);
+        }
+    }
+    INGOT_TRY(compile(runnable));
+    runnable->graph.finalized = true;
     return INGOT_OK;
 }
 
+ingot_status ingot_graph_finalize(ingot_graph *graph) {
+    INGOT_TRY(ingot_graph_check_open(graph));
+    if (graph->as_subgraph) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "the subgraph '%s' is finalized with its parent",
+                          graph->name);
+    }
+    return ingot_graph_record(graph, finalize(ingot_runnable_of(graph)));
+}
+
+ingot_prepared_weights ingot_weights_of(const ingot_graph *graph) {
+    const ingot_runnable *runnable = ingot_runnable_of(graph);
+    const ingot_backend_class *class = runnable->context->backend->class;
+    return class->weights && graph->finalized ? class->weights(runnable->program)
+                                              : (ingot_prepared_weights){0};
+}
+
 const ingot_node_info *ingot_graph_node(const ingot_graph *graph, size_t index) {
-    const ingot_node_list *schedule = &ingot_runnable_of(graph)->schedule;
+    const ingot_node_list *schedule = &ingot_runnable_of(graph)->source.schedule;
     return graph->finalized && index < schedule->count ? &schedule->items[index]->info : NULL;
 }

@@ -1,5 +1,7 @@
 #include "kernels/case.h"
 
+#include "dtype/dtype.h"
+
 #include <assert.h>
 #include <math.h>
 #include <stdarg.h>
@@ -107,4 +109,23 @@ void case_free(kernel_case *self) {
     while (self->buffer_count > 0) {
         free(self->buffers[--self->buffer_count].data);
     }
+}
+
+void *case_bytes(kernel_case *self, size_t count) {
+    uint8_t *bytes = case_alloc(self, count);
+    for (size_t i = 0; i < count; i++) {
+        bytes[i] = (uint8_t)case_below(self, 256);
+    }
+    return bytes;
+}
+
+ingot_codes case_codes(kernel_case *self, ingot_type type) {
+    float *scale = case_alloc(self, sizeof *scale);
+    *scale = 0.01F * (float)case_size(self, 5, 100);
+    return (ingot_codes){type, scale, case_bytes(self, ingot_type_size(type))};
+}
+
+ingot_activation case_activation(kernel_case *self) {
+    size_t function = case_size(self, INGOT_FUNCTION_CLIP + 1, INGOT_FUNCTION_COUNT) - 1;
+    return (ingot_activation){(ingot_function)function, {0.25F, 6}};
 }

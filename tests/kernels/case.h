@@ -49,6 +49,12 @@ void *case_output(kernel_case *self, size_t bytes);
 /* Of both signs and many magnitudes, with some zeros. */
 float *case_floats(kernel_case *self, size_t count);
 
+void *case_bytes(kernel_case *self, size_t count);
+
+/* With a random scale and zero point. */
+ingot_codes case_codes(kernel_case *self, ingot_type type);
+ingot_activation case_activation(kernel_case *self);
+
 /* Floats or quantized rows, as yet without memory or a width, that suit a producer working
  * `stretch` at a time. */
 ingot_rows case_row_form(kernel_case *self, size_t stretch);

@@ -6,46 +6,35 @@ enum {
     WIDTH = 2048
 };
 
-static size_t count_elements(kernel_case *self, size_t *width) {
-    size_t tokens = case_tokens(self, 200);
-    *width = case_size(self, WIDTH, 700);
-    case_set_grid(self, tokens * *width, INGOT_TILE_ELEMENTS, 1);
-    case_describe(self, "%zu x %zu", tokens, *width);
-    return tokens * *width;
+void make_softmax(kernel_case *self) {
+    ingot_norm_args *args = &self->args.norm;
+    args->rows = case_tokens(self, 40);
+    args->width = case_size(self, WIDTH, 300);
+    args->input = case_floats(self, args->rows * args->width);
+    args->output = case_output(self, args->rows * args->width * sizeof(float));
+    case_set_grid(self, args->rows, INGOT_TILE_ROWS, 1);
+    case_describe(self, "%zu x %zu", args->rows, args->width);
 }
 
-void make_copy(kernel_case *self) {
-    size_t width;
-    size_t count = count_elements(self, &width);
-    const void *input = case_floats(self, ingot_ceil_div(count, sizeof(float)));
-    self->args.copy = (ingot_copy_args){input, case_output(self, count), count};
+void make_layer_norm(kernel_case *self) {
+    ingot_norm_args *args = &self->args.norm;
+    make_softmax(self);
+    args->weight = case_floats(self, args->width);
+    args->bias = case_floats(self, args->width);
+    args->epsilon = 1e-5F;
 }
 
-void make_silu(kernel_case *self) {
-    size_t width;
-    size_t count = count_elements(self, &width);
-    float *input = case_floats(self, count);
-    input[0] = -200; /* where the exponential is clamped */
-    input[count - 1] = 200;
-    self->args.unary = (ingot_unary_args){input, case_output(self, count * sizeof(float)), count};
-}
-
-void make_gelu_tanh(kernel_case *self) {
-    make_silu(self);
-}
-
-void make_add(kernel_case *self) {
-    ingot_binary_args *args = &self->args.binary;
-    size_t width;
-    args->count = count_elements(self, &width);
-    args->period = case_flag(self, false) ? width : args->count;
-    args->left = case_floats(self, args->count);
-    args->right = case_floats(self, args->period);
-    args->output = case_output(self, args->count * sizeof(float));
-}
-
-void make_mul(kernel_case *self) {
-    make_add(self);
+void make_reduce(kernel_case *self) {
+    ingot_reduce_args *args = &self->args.reduce;
+    args->outer = case_tokens(self, 20);
+    args->length = case_size(self, 49, 70);
+    args->inner = case_flag(self, true) ? case_size(self, WIDTH, 300) : 1;
+    args->reduction = (ingot_reduction)case_below(self, INGOT_REDUCTION_MAX + 1);
+    args->input = case_floats(self, args->outer * args->length * args->inner);
+    args->output = case_output(self, args->outer * args->inner * sizeof(float));
+    case_set_grid(self, args->outer, INGOT_TILE_ROWS,
+                  ingot_ceil_div(args->inner, INGOT_REDUCE_TILE_COLUMNS));
+    case_describe(self, "%zu x %zu x %zu", args->outer, args->length, args->inner);
 }
 
 static size_t count_rows(kernel_case *self, ingot_rows *output) {

@@ -23,14 +23,10 @@ ingot_status ingot_cpu_create(ingot_backend *backend, const ingot_config *config
                                     "ingot_profiler"));
     }
     INGOT_TRY(ingot_isa_choose(isa_cap, &device->isa));
-    INGOT_TRY(ingot_pool_create((size_t)threads, &device->pool));
+    INGOT_TRY(ingot_pool_create((size_t)threads, &device->base.pool));
     ingot_log(&backend->logger, INGOT_LOG_INFO, "cpu: %s kernels, %zu threads",
-              ingot_isa_name(device->isa), ingot_pool_threads(device->pool));
+              ingot_isa_name(device->isa), ingot_pool_threads(device->base.pool));
     return INGOT_OK;
-}
-
-void ingot_cpu_destroy(ingot_backend *backend) {
-    ingot_pool_free(((ingot_cpu_device *)backend)->pool);
 }
 
 static const ingot_cpu_device *as_cpu(const ingot_backend *backend) {
@@ -38,11 +34,20 @@ static const ingot_cpu_device *as_cpu(const ingot_backend *backend) {
 }
 
 size_t ingot_cpu_threads(const ingot_backend *backend) {
-    return as_cpu(backend) ? ingot_pool_threads(as_cpu(backend)->pool) : 0;
+    return as_cpu(backend) ? ingot_pool_threads(backend->pool) : 0;
 }
 
 const char *ingot_cpu_isa(const ingot_backend *backend) {
     return as_cpu(backend) ? ingot_isa_name(as_cpu(backend)->isa) : NULL;
+}
+
+ingot_cpu_launch ingot_cpu_launch_of(const ingot_step *step, void *const *addresses,
+                                     const int64_t *sizes) {
+    return (ingot_cpu_launch){
+        .kernel = step->kernel,
+        .args = ingot_step_relocate(step, addresses, sizes),
+        .grid = {ingot_dim_value(sizes, step->grid[0]), ingot_dim_value(sizes, step->grid[1])},
+    };
 }
 
 typedef struct tile_job {
@@ -76,8 +81,8 @@ ingot_status ingot_cpu_run(const ingot_cpu_device *device, const ingot_cpu_launc
         [INGOT_FAULT_EXPERT] = "a choice lies outside the experts",
     };
     tile_job job = {launch, ingot_kernels_for(device->isa)[launch->kernel],
-                    ingot_pool_threads(device->pool), INGOT_FAULT_NONE};
-    ingot_pool_run(device->pool, run_tile, &job, launch->grid[0] * launch->grid[1]);
+                    ingot_pool_threads(device->base.pool), INGOT_FAULT_NONE};
+    ingot_pool_run(device->base.pool, run_tile, &job, launch->grid[0] * launch->grid[1]);
     ingot_fault fault = job.fault;
     return fault == INGOT_FAULT_NONE ? INGOT_OK
                                      : ingot_fail(INGOT_BAD_ARGUMENT, "%s", causes[fault]);

@@ -1,7 +1,7 @@
 #include "backends/cpu/profile.h"
 
 #include "backends/cpu/ceilings/loops.h"
-#include "graph/op.h"
+#include "graph/ops/product.h"
 
 enum {
     MAX_WEIGHTS = 2 * INGOT_MAX_PROJECTIONS, /* each may have a gate */
@@ -69,6 +69,26 @@ static void count_attention(const ingot_attention_args *args, ingot_step_event *
     event->bytes_read = slots_read * cache->kv_heads * page_bytes / INGOT_PAGE_SLOTS;
 }
 
+/* Winograd's method is counted as the plain convolution, so it may pass the ceiling. */
+static void count_product(const ingot_node *node, const int64_t *sizes, ingot_step_event *event) {
+    for (size_t i = 0; i < ingot_member_count(node); i++) {
+        const ingot_node *member = ingot_member(node, i);
+        if (!ingot_op_is_product(member->op)) {
+            continue;
+        }
+        size_t weights = ingot_tensor_elements(member->inputs[1], sizes);
+        size_t depth = member->op == &ingot_op_conv
+                           ? weights / (size_t)member->inputs[1]->shape.dims[0]
+                           : ingot_dim_value(sizes, ingot_last_dim(member->inputs[0]));
+        bool of_codes = member->outputs[0]->type == INGOT_TYPE_I32;
+        event->kind =
+            node->op == &ingot_op_dense_attention ? INGOT_STEP_ATTENTION : INGOT_STEP_MATMUL;
+        event->ceiling = of_codes ? INGOT_CEILING_INT8 : INGOT_CEILING_FP32;
+        event->multiply_adds += ingot_tensor_elements(member->outputs[0], sizes) * depth;
+        event->bytes_read += weights * (of_codes ? 1 : sizeof(float));
+    }
+}
+
 static size_t list_weights(const ingot_node *node, const char *names[MAX_WEIGHTS]) {
     size_t count = 0;
     for (size_t i = 0; i < ingot_member_count(node) && count < MAX_WEIGHTS; i++) {
@@ -88,14 +108,16 @@ void ingot_cpu_report_step(const ingot_cpu_device *device, const ingot_node *nod
     event.struct_size = sizeof event;
     event.node = node->info.name;
     event.op = node->info.op;
-    event.kernel = ingot_kernel_name(launch->kernel);
+    ingot_kernel_id kernel = launch ? launch->kernel : INGOT_KERNEL_COUNT;
     event.weights = weights;
     event.rows = shape->rank > 0 ? ingot_dim_value(sizes, shape->dims[0]) : 1;
-    if (launch->kernel == INGOT_KERNEL_linear_a8 || launch->kernel == INGOT_KERNEL_linear_f32) {
+    if (kernel == INGOT_KERNEL_linear_a8 || kernel == INGOT_KERNEL_linear_f32) {
         event.weight_count = list_weights(node, weights);
         count_matmul(device->isa, &launch->args.linear, &event);
-    } else if (launch->kernel == INGOT_KERNEL_attention) {
+    } else if (kernel == INGOT_KERNEL_attention) {
         count_attention(&launch->args.attention, &event);
+    } else if (launch && kernel != INGOT_KERNEL_pack_strips) {
+        count_product(node, sizes, &event);
     }
     device->profiler.on_step(device->profiler.user, &event);
 }

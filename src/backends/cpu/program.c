@@ -1,60 +1,79 @@
 /* A plan on the CPU: its memory, and its steps one after another. */
 #include "backends/cpu/profile.h"
 #include "backends/cpu/weights.h"
+#include "backends/host.h"
 #include "base/clock.h"
 #include "plan/layout.h"
 
 typedef struct program {
     const ingot_cpu_device *device;
-    const ingot_node_list *schedule;
+    const ingot_program_source *source;
     ingot_plan plan;
     ingot_layout layout;
-    void **addresses; /* by buffer */
-    ingot_pages weights;
+    void **addresses;      /* by buffer */
+    size_t placed;         /* how many buffers have had their first step, in this execution */
+    ingot_value *operands; /* of a step on the host */
+    ingot_cpu_weights weights;
     ingot_pages arena;
     ingot_pages scratch;
+    ingot_pages *pools; /* for the late buffers */
 } program;
+
+static const ingot_node *node_of(const program *self, const ingot_step *step) {
+    return self->source->schedule.items[step->node];
+}
 
 static void log_plan(const program *self) {
     const ingot_logger *logger = &self->device->base.logger;
     ingot_log(logger, INGOT_LOG_INFO, "cpu: %zu steps, %zu bytes of packed weights",
-              self->plan.step_count, self->weights.size);
+              self->plan.step_count, self->weights.memory.size);
     for (size_t i = 0; i < self->plan.step_count; i++) {
         const ingot_step *step = &self->plan.steps[i];
-        ingot_log(logger, INGOT_LOG_DEBUG, "step %zu: %s for %s", i,
-                  ingot_kernel_name(step->kernel), self->schedule->items[step->node]->info.name);
+        ingot_log(logger, INGOT_LOG_DEBUG, "step %zu: %s for %s", i, ingot_step_name(step),
+                  node_of(self, step)->info.name);
     }
 }
 
-static ingot_status prepare(ingot_backend *backend, ingot_graph *graph,
-                            const ingot_node_list *schedule, void *memory) {
+static ingot_status prepare(ingot_backend *backend, const ingot_program_source *source,
+                            void *memory) {
     program *self = memory;
+    const ingot_plan *plan = &self->plan;
     self->device = (const ingot_cpu_device *)backend;
-    self->schedule = schedule;
-    INGOT_TRY(ingot_plan_build(graph, schedule, &self->plan));
-    INGOT_TRY(ingot_layout_init(&self->plan, &self->layout));
-    self->addresses = ingot_alloc(self->plan.buffer_count, sizeof *self->addresses);
+    self->source = source;
+    INGOT_TRY(
+        ingot_plan_build(source->graph, &source->schedule, source->debug.on_output, &self->plan));
+    INGOT_TRY(ingot_layout_init(plan, &self->layout));
+    self->addresses = ingot_alloc(plan->buffer_count, sizeof *self->addresses);
+    self->operands = ingot_alloc(plan->most_operands, sizeof *self->operands);
+    self->pools = ingot_alloc(plan->pool_count, sizeof *self->pools);
     size_t scratch_bytes;
-    if (!self->addresses ||
-        !ingot_size_mul(self->plan.scratch_bytes, ingot_pool_threads(self->device->pool),
-                        &scratch_bytes)) {
+    if (!self->addresses || !self->operands || !self->pools ||
+        !ingot_size_mul(plan->scratch_bytes, ingot_pool_threads(backend->pool), &scratch_bytes)) {
         return ingot_fail_memory();
     }
     INGOT_TRY(ingot_pages_alloc(scratch_bytes, false, &self->scratch));
-    INGOT_TRY(
-        ingot_cpu_load_weights(self->device, graph, &self->plan, &self->weights, self->addresses));
+    INGOT_TRY(ingot_cpu_load_weights(self->device, source, plan, &self->weights, self->addresses));
     log_plan(self);
     return INGOT_OK;
 }
 
 static void release(void *memory) {
     program *self = memory;
+    for (size_t i = 0; self->pools && i < self->plan.pool_count; i++) {
+        ingot_pages_free(&self->pools[i]);
+    }
     ingot_pages_free(&self->scratch);
     ingot_pages_free(&self->arena);
-    ingot_pages_free(&self->weights);
+    ingot_cpu_free_weights(&self->weights);
+    ingot_free(self->pools);
+    ingot_free(self->operands);
     ingot_free(self->addresses);
     ingot_layout_free(&self->layout);
     ingot_plan_free(&self->plan);
+}
+
+static ingot_prepared_weights weights(const void *memory) {
+    return ((const program *)memory)->weights.prepared;
 }
 
 static ingot_status reserve(void *memory, const int64_t *sizes) {
@@ -74,27 +93,76 @@ static ingot_status reserve(void *memory, const int64_t *sizes) {
     return INGOT_OK;
 }
 
-static ingot_status run_step(const program *self, size_t index, const int64_t *sizes) {
-    bool profiled = self->device->profiler.on_step != NULL;
+/* Finds memory for the buffers that begin at this step, if their sizes were not known before. */
+static ingot_status place_late_buffers(program *self, size_t step,
+                                       const ingot_arguments *arguments) {
+    const ingot_plan *plan = &self->plan;
+    for (; self->placed < plan->buffer_count && plan->buffers[self->placed].first_step <= step;
+         self->placed++) {
+        const ingot_plan_buffer *buffer = &plan->buffers[self->placed];
+        const ingot_tensor *tensor = self->source->graph->tensors[buffer->tensors[0]];
+        if (buffer->kind == INGOT_BUFFER_LATE) {
+            INGOT_TRY(ingot_pages_fit(ingot_dim_value(arguments->sizes, buffer->bytes),
+                                      &self->pools[buffer->pool]));
+            self->addresses[self->placed] = self->pools[buffer->pool].data;
+        } else if (buffer->kind == INGOT_BUFFER_BOUND && ingot_tensor_is_late(tensor)) {
+            INGOT_TRY(arguments->place_output(tensor));
+            self->addresses[self->placed] = arguments->data[tensor->id];
+        }
+    }
+    return INGOT_OK;
+}
+
+static void find_values(const program *self, ingot_tensor *const *tensors, size_t count,
+                        const int64_t *sizes, ingot_value *values) {
+    for (size_t i = 0; i < count; i++) {
+        values[i] = ingot_value_of(
+            tensors[i], self->addresses[self->plan.tensor_buffers[tensors[i]->id]], sizes);
+    }
+}
+
+static ingot_status run_on_host(program *self, size_t index, const ingot_arguments *arguments) {
+    const ingot_step *step = &self->plan.steps[index];
+    const ingot_node *node = node_of(self, step);
+    ingot_value *inputs = self->operands;
+    ingot_value *outputs = inputs + node->input_count;
+    if (step->action == INGOT_STEP_EVALUATES) {
+        find_values(self, node->inputs, node->input_count, arguments->sizes, inputs);
+        INGOT_TRY(ingot_measure_node(self->source->graph, node, inputs, arguments->sizes));
+    }
+    INGOT_TRY(place_late_buffers(self, index, arguments));
+    find_values(self, node->outputs, node->output_count, arguments->sizes, outputs);
+    return step->action == INGOT_STEP_EVALUATES
+               ? node->op->evaluate(node, inputs, outputs)
+               : ingot_observe_node(&self->source->debug, node, outputs);
+}
+
+static ingot_status run_step(program *self, size_t index, const ingot_arguments *arguments) {
+    bool profiled = self->device->profiler.on_step && !self->source->graph->as_subgraph;
     uint64_t start_ns = profiled ? ingot_clock_ns() : 0;
     const ingot_step *step = &self->plan.steps[index];
-    const ingot_node *node = self->schedule->items[step->node];
-    ingot_cpu_launch launch = {
-        .kernel = step->kernel,
-        .args = ingot_step_relocate(step, self->addresses, sizes),
-        .grid = {ingot_dim_value(sizes, step->grid[0]), ingot_dim_value(sizes, step->grid[1])},
-        .scratch = self->scratch.data,
-        .scratch_bytes = self->plan.scratch_bytes,
-    };
-    INGOT_TRY_WITHIN(ingot_cpu_run(self->device, &launch), "node '%s'", node->info.name);
+    ingot_cpu_launch launch;
+    if (step->action == INGOT_STEP_LAUNCHES) {
+        INGOT_TRY(place_late_buffers(self, index, arguments));
+        launch = ingot_cpu_launch_of(step, self->addresses, arguments->sizes);
+        launch.scratch = self->scratch.data;
+        launch.scratch_bytes = self->plan.scratch_bytes;
+        INGOT_TRY(ingot_cpu_run(self->device, &launch));
+    } else {
+        INGOT_TRY(run_on_host(self, index, arguments));
+    }
     if (profiled) {
         ingot_step_event event = {
             .step = index,
             .step_count = self->plan.step_count,
+            .graph = self->source->graph->name,
+            .kernel = ingot_step_name(step),
             .start_ns = start_ns,
             .duration_ns = ingot_clock_ns() - start_ns,
         };
-        ingot_cpu_report_step(self->device, node, &launch, sizes, event);
+        ingot_cpu_report_step(self->device, node_of(self, step),
+                              step->action == INGOT_STEP_LAUNCHES ? &launch : NULL,
+                              arguments->sizes, event);
     }
     return INGOT_OK;
 }
@@ -109,8 +177,11 @@ static ingot_status execute(void *memory, const ingot_arguments *arguments) {
             self->addresses[i] = arguments->data[plan->buffers[i].tensors[0]];
         }
     }
+    self->placed = 0;
     for (size_t i = 0; i < plan->step_count; i++) {
-        INGOT_TRY(run_step(self, i, arguments->sizes));
+        INGOT_TRY(ingot_control_check(arguments->control));
+        INGOT_TRY_WITHIN(run_step(self, i, arguments), "node '%s'",
+                         node_of(self, &plan->steps[i])->info.name);
     }
     return INGOT_OK;
 }
@@ -120,9 +191,9 @@ const ingot_backend_class ingot_cpu_backend = {
     .backend_bytes = sizeof(ingot_cpu_device),
     .program_bytes = sizeof(program),
     .create = ingot_cpu_create,
-    .destroy = ingot_cpu_destroy,
     .prepare = prepare,
     .release = release,
+    .weights = weights,
     .reserve = reserve,
     .execute = execute,
 };

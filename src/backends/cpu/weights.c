@@ -1,12 +1,17 @@
 #include "backends/cpu/weights.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "kernels/linear/panel.h"
 #include "plan/layout.h"
 
+#include <string.h>
+
 enum {
     /* How much of a matrix is packed before its source is given back. */
-    BATCH_BYTES = 16 << 20
+    BATCH_BYTES = 16 << 20,
+    /* Raise it with any change to a packed form, or to a pass that computes constants. */
+    PACKING_REVISION = 1
 };
 
 static void release_source(const ingot_tensor *constant, size_t bytes_read) {
@@ -67,38 +72,121 @@ static ingot_status pack(const ingot_cpu_device *device, const ingot_tensor *con
     return INGOT_OK;
 }
 
-static size_t room_for(const ingot_plan_buffer *buffer) {
-    bool converted = buffer->kind == INGOT_BUFFER_DECODED || buffer->kind == INGOT_BUFFER_PACKED;
-    return converted ? ingot_round_up((size_t)buffer->bytes, INGOT_BUFFER_ALIGNMENT) : 0;
+static bool is_converted(const ingot_plan_buffer *buffer) {
+    return buffer->kind == INGOT_BUFFER_DECODED || buffer->kind == INGOT_BUFFER_PACKED ||
+           buffer->kind == INGOT_BUFFER_PREPARED;
 }
 
-ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device, const ingot_graph *graph,
-                                    const ingot_plan *plan, ingot_pages *memory, void **addresses) {
+/* Whether executions read it, so that a context binary keeps it. */
+static bool is_kept(const ingot_plan_buffer *buffer) {
+    return is_converted(buffer) || buffer->kind == INGOT_BUFFER_STORED;
+}
+
+static size_t room_for(const ingot_plan_buffer *buffer) {
+    return is_converted(buffer) ? ingot_round_up((size_t)buffer->bytes, INGOT_BUFFER_ALIGNMENT) : 0;
+}
+
+/* The instruction set plays no part, since all of them read the same packed forms. */
+static uint64_t fingerprint_of(const ingot_graph *graph, const ingot_plan *plan) {
+    const uint64_t release[] = {INGOT_VERSION_MAJOR, INGOT_VERSION_MINOR, INGOT_VERSION_PATCH,
+                                PACKING_REVISION};
+    uint64_t hash = ingot_hash(release, sizeof release, 0);
+    for (size_t i = 0; i < plan->buffer_count; i++) {
+        const ingot_plan_buffer *buffer = &plan->buffers[i];
+        for (size_t k = 0; is_kept(buffer) && k < 2 && buffer->tensors[k] != INGOT_NO_TENSOR; k++) {
+            const ingot_tensor *tensor = graph->tensors[buffer->tensors[k]];
+            const int64_t form[] = {buffer->kind, buffer->bytes, tensor->type};
+            hash = ingot_hash(form, sizeof form, hash);
+            hash = ingot_hash(tensor->shape.dims, tensor->shape.rank * sizeof(ingot_dim), hash);
+            hash = ingot_hash(tensor->name, strlen(tensor->name), hash);
+        }
+    }
+    for (size_t i = 0; i < plan->preparation_count; i++) {
+        hash = ingot_hash(&plan->preparations[i].args.pack_strips, sizeof(ingot_pack_strips_args),
+                          hash);
+    }
+    return hash;
+}
+
+static bool use_stored(const ingot_prepared_weights *stored, const ingot_plan *plan,
+                       void **addresses) {
+    size_t used = 0;
+    for (size_t i = 0; i < plan->buffer_count; i++) {
+        if (!is_kept(&plan->buffers[i])) {
+            continue;
+        }
+        if (used == stored->count || stored->blobs[used].size != (size_t)plan->buffers[i].bytes) {
+            return false;
+        }
+        addresses[i] = (void *)stored->blobs[used++].data;
+    }
+    return used == stored->count;
+}
+
+static ingot_status fill_buffer(const ingot_cpu_device *device, const ingot_graph *graph,
+                                const ingot_plan_buffer *buffer, uint8_t *room, void **address) {
+    bool gated = buffer->tensors[1] != INGOT_NO_TENSOR;
+    const ingot_tensor *sources[] = {graph->tensors[buffer->tensors[0]],
+                                     gated ? graph->tensors[buffer->tensors[1]] : NULL};
+    *address = is_converted(buffer) ? room : (void *)sources[0]->data;
+    if (buffer->kind == INGOT_BUFFER_DECODED) {
+        ingot_constant_decode(sources[0], room);
+        release_source(sources[0], sources[0]->bytes);
+    }
+    return buffer->kind == INGOT_BUFFER_PACKED ? pack(device, sources, gated ? 2 : 1, room)
+                                               : INGOT_OK;
+}
+
+static ingot_status run_preparation(const ingot_cpu_device *device, const ingot_graph *graph,
+                                    const ingot_plan *plan, const ingot_step *step,
+                                    void *const *addresses) {
+    ingot_cpu_launch launch = ingot_cpu_launch_of(step, addresses, NULL);
+    INGOT_TRY(ingot_cpu_run(device, &launch));
+    for (size_t i = 0; i < step->relocation_count; i++) {
+        const ingot_plan_buffer *buffer = &plan->buffers[step->relocations[i].buffer_or_size];
+        if (buffer->kind == INGOT_BUFFER_SOURCE) {
+            release_source(graph->tensors[buffer->tensors[0]], (size_t)buffer->bytes);
+        }
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device,
+                                    const ingot_program_source *source, const ingot_plan *plan,
+                                    ingot_cpu_weights *weights, void **addresses) {
+    uint64_t fingerprint = fingerprint_of(source->graph, plan);
+    if (source->stored.fingerprint == fingerprint && use_stored(&source->stored, plan, addresses)) {
+        weights->prepared = source->stored;
+        return INGOT_OK;
+    }
     size_t total = 0;
     for (size_t i = 0; i < plan->buffer_count; i++) {
         if (!ingot_size_add(total, room_for(&plan->buffers[i]), &total)) {
             return ingot_fail_memory();
         }
     }
-    INGOT_TRY(ingot_pages_alloc(total, true, memory));
+    weights->blobs = ingot_alloc(plan->buffer_count, sizeof *weights->blobs);
+    weights->prepared = (ingot_prepared_weights){fingerprint, weights->blobs, 0};
+    INGOT_TRY(weights->blobs ? ingot_pages_alloc(total, true, &weights->memory)
+                             : ingot_fail_memory());
 
-    uint8_t *next = memory->data;
+    uint8_t *next = weights->memory.data;
     for (size_t i = 0; i < plan->buffer_count; i++) {
         const ingot_plan_buffer *buffer = &plan->buffers[i];
-        bool gated = buffer->tensors[1] != INGOT_NO_TENSOR;
-        const ingot_tensor *sources[] = {graph->tensors[buffer->tensors[0]],
-                                         gated ? graph->tensors[buffer->tensors[1]] : NULL};
-        if (buffer->kind == INGOT_BUFFER_STORED) {
-            addresses[i] = (void *)sources[0]->data;
-        } else if (buffer->kind == INGOT_BUFFER_DECODED) {
-            addresses[i] = next;
-            ingot_constant_decode(sources[0], next);
-            release_source(sources[0], sources[0]->bytes);
-        } else if (buffer->kind == INGOT_BUFFER_PACKED) {
-            addresses[i] = next;
-            INGOT_TRY(pack(device, sources, gated ? 2 : 1, next));
+        INGOT_TRY(fill_buffer(device, source->graph, buffer, next, &addresses[i]));
+        if (is_kept(buffer)) {
+            weights->blobs[weights->prepared.count++] =
+                (ingot_string){addresses[i], (size_t)buffer->bytes};
         }
         next += room_for(buffer);
     }
+    for (size_t i = 0; i < plan->preparation_count; i++) {
+        INGOT_TRY(run_preparation(device, source->graph, plan, &plan->preparations[i], addresses));
+    }
     return INGOT_OK;
+}
+
+void ingot_cpu_free_weights(ingot_cpu_weights *weights) {
+    ingot_pages_free(&weights->memory);
+    ingot_free(weights->blobs);
 }

@@ -4,10 +4,19 @@
 #include "backends/cpu/device.h"
 #include "plan/plan.h"
 
-/* Packs or decodes the plan's constants into `memory`, which the caller frees after a failure too,
- * and sets their entries of `addresses`. A mapped file's pages are given back as they are read, so
- * the weights are never resident twice. */
-ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device, const ingot_graph *graph,
-                                    const ingot_plan *plan, ingot_pages *memory, void **addresses);
+/* Start from {0}. */
+typedef struct ingot_cpu_weights {
+    ingot_prepared_weights prepared;
+    ingot_string *blobs; /* these two stay empty where stored weights are used */
+    ingot_pages memory;
+} ingot_cpu_weights;
+
+/* Sets the entries of `addresses` for the plan's constants: to the source's stored weights if they
+ * fit, and otherwise to ones that it packs or decodes. A mapped file's pages are given back as they
+ * are read, so the weights are never resident twice. The caller frees after a failure too. */
+ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device,
+                                    const ingot_program_source *source, const ingot_plan *plan,
+                                    ingot_cpu_weights *weights, void **addresses);
+void ingot_cpu_free_weights(ingot_cpu_weights *weights);
 
 #endif

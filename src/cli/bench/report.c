@@ -141,12 +141,31 @@ static void print_object(cli_json *json, const field *fields, size_t count,
         cli_json_unsigned(json, NULL, result->samples_ns[i]);
     }
     cli_json_close_array(json);
-    cli_json_open_array(json, "samples_ts");
-    for (size_t i = 0; i < result->test.repetitions; i++) {
-        cli_json_real(json, NULL, rate_of(result, i));
+    if (result->model) {
+        cli_json_open_array(json, "samples_ts");
+        for (size_t i = 0; i < result->test.repetitions; i++) {
+            cli_json_real(json, NULL, rate_of(result, i));
+        }
+        cli_json_close_array(json);
     }
-    cli_json_close_array(json);
     cli_json_close_object(json);
+}
+
+static ingot_status print_record(bench_report *report, const field *fields, size_t count,
+                                 const bench_result *result) {
+    if (report->format == BENCH_CSV) {
+        print_csv(fields, count, report->rows == 0);
+        return INGOT_OK;
+    }
+    bool in_array = report->format == BENCH_JSON;
+    if (!in_array || report->rows == 0) {
+        INGOT_TRY(cli_json_start(&report->json, in_array));
+    }
+    if (in_array && report->rows == 0) {
+        cli_json_open_array(&report->json, NULL);
+    }
+    print_object(&report->json, fields, count, result);
+    return in_array ? INGOT_OK : cli_json_finish(&report->json);
 }
 
 static ingot_status print_fields(bench_report *report, const bench_result *result,
@@ -180,19 +199,7 @@ static ingot_status print_fields(bench_report *report, const bench_result *resul
         {"avg_ts", .number = row->rate.mean},
         {"stddev_ts", .number = cli_standard_deviation(&row->rate)},
     };
-    if (report->format == BENCH_CSV) {
-        print_csv(fields, INGOT_COUNT(fields), report->rows == 0);
-        return INGOT_OK;
-    }
-    bool in_array = report->format == BENCH_JSON;
-    if (!in_array || report->rows == 0) {
-        INGOT_TRY(cli_json_start(&report->json, in_array));
-    }
-    if (in_array && report->rows == 0) {
-        cli_json_open_array(&report->json, NULL);
-    }
-    print_object(&report->json, fields, INGOT_COUNT(fields), result);
-    return in_array ? INGOT_OK : cli_json_finish(&report->json);
+    return print_record(report, fields, INGOT_COUNT(fields), result);
 }
 
 ingot_status bench_report_add(bench_report *report, const bench_result *result) {
@@ -201,6 +208,44 @@ ingot_status bench_report_add(bench_report *report, const bench_result *result) 
         print_markdown(report, result, &row);
     } else {
         INGOT_TRY(print_fields(report, result, &row));
+    }
+    report->rows++;
+    return cli_flush_stdout();
+}
+
+static void print_latency_markdown(const bench_report *report, const bench_graph *graph,
+                                   size_t threads, const cli_statistics *ns) {
+    if (report->rows == 0) {
+        puts("| graph                    | threads |   load ms |         latency ms |");
+        puts("| ------------------------ | ------: | --------: | -----------------: |");
+    }
+    printf("| %-24s | %7zu | %9.2f | %9.3f ± %6.3f |\n", graph->name, threads,
+           (double)graph->load_ns / 1e6, ns->mean / 1e6, cli_standard_deviation(ns) / 1e6);
+}
+
+ingot_status bench_report_add_graph(bench_report *report, const bench_result *result,
+                                    const bench_graph *graph) {
+    cli_statistics ns = {0};
+    for (size_t i = 0; i < result->test.repetitions; i++) {
+        cli_statistics_add(&ns, (double)result->samples_ns[i]);
+    }
+    ingot_cpu_name processor = ingot_cpu_brand();
+    const char *isa = ingot_cpu_isa(graph->backend);
+    size_t threads = ingot_max(ingot_cpu_threads(graph->backend), 1);
+    const field fields[] = {
+        {"cpu_info", .text = processor.text},
+        {"model_filename", .text = result->model_name},
+        {"graph", .text = graph->name},
+        {"n_threads", .number = (double)threads},
+        {"isa", .text = isa ? isa : ""},
+        {"load_ns", .number = (double)graph->load_ns},
+        {"avg_ns", .number = round(ns.mean)},
+        {"stddev_ns", .number = round(cli_standard_deviation(&ns))},
+    };
+    if (report->format == BENCH_MARKDOWN) {
+        print_latency_markdown(report, graph, threads, &ns);
+    } else {
+        INGOT_TRY(print_record(report, fields, INGOT_COUNT(fields), result));
     }
     report->rows++;
     return cli_flush_stdout();

@@ -31,6 +31,16 @@ typedef struct bench_result {
 
 ingot_status bench_report_add(bench_report *report, const bench_result *result);
 
+typedef struct bench_graph {
+    const char *name;
+    const ingot_backend *backend;
+    uint64_t load_ns; /* until the file's graphs were ready to execute */
+} bench_graph;
+
+/* A row of latency, for a result without a model. */
+ingot_status bench_report_add_graph(bench_report *report, const bench_result *result,
+                                    const bench_graph *graph);
+
 /* Call it after a failure too: what was printed stays well formed. */
 ingot_status bench_report_finish(bench_report *report);
 

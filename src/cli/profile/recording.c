@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-const char *const profile_phase_names[PROFILE_PHASE_COUNT] = {"prefill", "decode"};
+const char *const profile_phase_names[PROFILE_PHASE_COUNT] = {"prefill", "decode", "run"};
 
 const char *const profile_ceiling_names[PROFILE_CEILING_COUNT] = {
     [INGOT_CEILING_NONE] = "none",
@@ -79,11 +79,51 @@ static ingot_status add_slice(const profile_model *model, const ingot_step_event
     return INGOT_OK;
 }
 
+static profile_model *add_model(profile_recording *recording, const char *path, int64_t threads,
+                                bool has_tokens) {
+    profile_model *model = ingot_arena_alloc(&recording->arena, 1, sizeof *model);
+    const char *kept_path = keep_text(&recording->arena, path);
+    if (!model || !kept_path) {
+        return NULL;
+    }
+    *model = (profile_model){.recording = recording,
+                             .number = 1,
+                             .path = kept_path,
+                             .threads = threads,
+                             .has_tokens = has_tokens};
+    profile_model **end = &recording->models;
+    for (; *end; end = &(*end)->next) {
+        model->number++;
+    }
+    return *end = model;
+}
+
+/* Each graph of a file has its own steps. NULL if memory runs out. */
+static profile_model *find_graph(profile_model *model, const char *graph) {
+    while (model && model->graph && strcmp(model->graph, graph) != 0) {
+        if (!model->next_graph) {
+            model->next_graph =
+                add_model(model->recording, model->path, model->threads, model->has_tokens);
+        }
+        model = model->next_graph;
+    }
+    if (model && !model->graph) {
+        model->graph = keep_text(&model->recording->arena, graph);
+    }
+    return model && model->graph ? model : NULL;
+}
+
 static void record_step(void *user, const ingot_step_event *event) {
-    profile_model *model = user;
+    profile_model *model = find_graph(user, event->graph);
+    if (!model) {
+        ((profile_model *)user)->recording->out_of_memory = true;
+        return;
+    }
     if (event->step == 0) { /* a language model starts with a row for each token */
-        model->phase = event->rows == 1 ? PROFILE_DECODE : PROFILE_PREFILL;
-        model->tokens[model->phase] += event->rows;
+        model->phase = !model->has_tokens ? PROFILE_RUN
+                       : event->rows == 1 ? PROFILE_DECODE
+                                          : PROFILE_PREFILL;
+        model->tokens[model->phase] += model->has_tokens ? event->rows : 1;
     }
     profile_step *step = find_step(model, event);
     if (!step || add_slice(model, event) != INGOT_OK) {
@@ -98,19 +138,11 @@ static void record_step(void *user, const ingot_step_event *event) {
 }
 
 ingot_status profile_add_model(profile_recording *recording, const char *path, int64_t threads,
-                               ingot_profiler *profiler) {
-    profile_model *model = ingot_arena_alloc(&recording->arena, 1, sizeof *model);
-    const char *kept_path = keep_text(&recording->arena, path);
-    if (!model || !kept_path) {
+                               bool has_tokens, ingot_profiler *profiler) {
+    profile_model *model = add_model(recording, path, threads, has_tokens);
+    if (!model) {
         return ingot_fail_memory();
     }
-    *model =
-        (profile_model){.recording = recording, .number = 1, .path = kept_path, .threads = threads};
-    profile_model **end = &recording->models;
-    for (; *end; end = &(*end)->next) {
-        model->number++;
-    }
-    *end = model;
     *profiler = (ingot_profiler){sizeof *profiler, record_step, model};
     return INGOT_OK;
 }

@@ -10,10 +10,11 @@ enum {
     PROFILE_CEILING_COUNT = INGOT_CEILING_AMX + 1
 };
 
-/* An execution on one token is decode. */
+/* A language model's execution on one token is decode. Any other model has runs. */
 typedef enum profile_phase {
     PROFILE_PREFILL,
     PROFILE_DECODE,
+    PROFILE_RUN,
     PROFILE_PHASE_COUNT
 } profile_phase;
 
@@ -42,6 +43,9 @@ typedef struct profile_model {
     struct profile_model *next;
     size_t number; /* from 1 */
     const char *path;
+    const char *graph;                /* NULL until it has run */
+    struct profile_model *next_graph; /* of the same file */
+    bool has_tokens;
     int64_t threads; /* zero for the default */
     profile_step *steps;
     size_t step_count;
@@ -75,7 +79,7 @@ typedef struct profile_recording {
 } profile_recording;
 
 ingot_status profile_add_model(profile_recording *recording, const char *path, int64_t threads,
-                               ingot_profiler *profiler);
+                               bool has_tokens, ingot_profiler *profiler);
 void profile_free(profile_recording *recording);
 
 #endif

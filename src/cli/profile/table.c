@@ -116,8 +116,9 @@ static ingot_status print_phase(const profile_model *model, profile_phase phase)
         return ingot_fail_memory();
     }
     fill(&self, model, phase);
-    fprintf(stderr, "\n%s: %" PRIu64 " tokens in %.2f ms, %.1f%% outside matmul and attention\n",
-            profile_phase_names[phase], model->tokens[phase], (double)self.duration_ns / 1e6,
+    fprintf(stderr, "\n%s: %" PRIu64 " %s in %.2f ms, %.1f%% outside matmul and attention\n",
+            model->has_tokens ? profile_phase_names[phase] : model->graph, model->tokens[phase],
+            model->has_tokens ? "tokens" : "runs", (double)self.duration_ns / 1e6,
             percent(self.other_ns, self.duration_ns));
     fprintf(stderr, "  %-*s  %-14s %8s %10s %7s %8s %7s %14s\n", self.label_width, "step", "kernel",
             "calls", "ms", "time", "GMAC/s", "GB/s", "ceiling");

@@ -11,3 +11,21 @@ const ingot_op ingot_op_projections = {.name = "projections"};
 
 /* mix, then add. */
 const ingot_op ingot_op_mix_add = {.name = "mix_add"};
+
+/* A conv or a matmul and its write-out. Any of these stages may be missing:
+ *
+ *     center and center, of the two operands, if they are 8-bit codes
+ *     dequantize_linear, of the residual
+ *     conv or matmul
+ *     cast to F32, mul by factors and add of a bias, both by channel
+ *     quantize_linear and dequantize_linear, which round the sum before a residual
+ *     add of a residual
+ *     an activation
+ *     quantize_linear
+ *
+ * A reshape that keeps the channels may stand between any two. */
+const ingot_op ingot_op_product = {.name = "product"};
+
+/* softmax(queries * keys + mask) * values, in that order, with the scalar factors and the
+ * transpositions around it. */
+const ingot_op ingot_op_dense_attention = {.name = "dense_attention"};

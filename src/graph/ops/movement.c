@@ -2,8 +2,6 @@
 #include "graph/op.h"
 #include "ingot/ops.h"
 
-#include <string.h>
-
 static ingot_status infer_gather(ingot_graph *graph, const ingot_node *node,
                                  ingot_tensor *outputs) {
     (void)graph;
@@ -46,18 +44,10 @@ ingot_tensor *ingot_gather(ingot_tensor *table, ingot_tensor *indices) {
     return ingot_op_apply(&ingot_op_gather, (ingot_tensor *[]){table, indices}, NULL);
 }
 
-static ingot_status expect_words(const ingot_tensor *tensor) {
-    return tensor->type == INGOT_TYPE_I32 ? INGOT_OK
-                                          : ingot_expect_type(tensor, "input", INGOT_TYPE_F32);
-}
-
 /* From the op's last input. */
 static ingot_status evaluate_copy(const ingot_node *node, const ingot_value *inputs,
                                   const ingot_value *outputs) {
-    if (outputs[0].count > 0) {
-        memmove(outputs[0].data, inputs[node->op->inputs - 1].data,
-                outputs[0].count * sizeof(float));
-    }
+    ingot_copy_elements(outputs, 0, &inputs[node->input_count - 1], 0, outputs->count);
     return INGOT_OK;
 }
 
@@ -67,10 +57,12 @@ static ingot_status infer_reshape(ingot_graph *graph, const ingot_node *node,
     const ingot_shape *shape = node->attributes[0].value.shape;
     ingot_dim before;
     ingot_dim after;
-    INGOT_TRY(expect_words(x));
     INGOT_TRY(ingot_shape_product(graph, &x->shape, 0, &before));
     INGOT_TRY(ingot_shape_product(graph, shape, 0, &after));
-    if (before != after) {
+    if (graph->defers_checks && !(ingot_dim_is_number(before) && ingot_dim_is_number(after))) {
+        INGOT_TRY(ingot_expect_equal(graph, node, before, after,
+                                     "reshaping must keep the number of elements"));
+    } else if (before != after) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "'%s' is %s, and %s has another number of elements",
                           x->name, ingot_shape_format(&graph->dims, &x->shape).text,
                           ingot_shape_format(&graph->dims, shape).text);
@@ -87,6 +79,7 @@ const ingot_op ingot_op_reshape = {
     .attributes = {{.name = "shape", .kind = INGOT_ATTRIBUTE_SHAPE}},
     .infer = infer_reshape,
     .evaluate = evaluate_copy,
+    .only_moves = true,
 };
 
 ingot_tensor *ingot_reshape(ingot_tensor *x, ingot_shape shape) {
@@ -99,7 +92,9 @@ static ingot_status infer_assign(ingot_graph *graph, const ingot_node *node,
     (void)graph;
     (void)outputs;
     const ingot_tensor *state = node->inputs[0];
-    INGOT_TRY(expect_words(state));
+    if (state->type != INGOT_TYPE_I32) {
+        INGOT_TRY(ingot_expect_type(state, "input", INGOT_TYPE_F32));
+    }
     return ingot_expect(node->inputs[1], "value", state->type, state->shape);
 }
 

@@ -1,33 +1,8 @@
-/* The arguments of the kernels that work on elements or whole rows. */
+/* The arguments of the kernels that work on whole rows. */
 #ifndef INGOT_KERNELS_ROWS_ARGS_H
 #define INGOT_KERNELS_ROWS_ARGS_H
 
 #include "kernels/activations.h"
-
-/* The elementwise kernels see flat arrays; x counts blocks of this many elements. */
-enum {
-    INGOT_TILE_ELEMENTS = 32768
-};
-
-typedef struct ingot_copy_args {
-    const uint8_t *input;
-    uint8_t *output;
-    size_t count;
-} ingot_copy_args;
-
-typedef struct ingot_unary_args {
-    const float *input;
-    float *output;
-    size_t count;
-} ingot_unary_args;
-
-typedef struct ingot_binary_args {
-    const float *left;
-    const float *right; /* [period], repeated */
-    float *output;
-    size_t count;
-    size_t period;
-} ingot_binary_args;
 
 typedef struct ingot_quantize_args {
     const float *input;
@@ -42,6 +17,38 @@ typedef struct ingot_rms_norm_args {
     size_t rows;
     float epsilon;
 } ingot_rms_norm_args;
+
+/* Of softmax and layer_norm. */
+typedef struct ingot_norm_args {
+    const float *input;
+    const float *weight; /* [width] */
+    const float *bias;
+    float *output;
+    size_t rows;
+    size_t width;
+    float epsilon;
+} ingot_norm_args;
+
+typedef enum ingot_reduction {
+    INGOT_REDUCTION_SUM,
+    INGOT_REDUCTION_MEAN,
+    INGOT_REDUCTION_MIN,
+    INGOT_REDUCTION_MAX,
+} ingot_reduction;
+
+enum {
+    INGOT_REDUCE_TILE_COLUMNS = 256
+};
+
+/* x counts blocks of `outer`, and y of `inner`. */
+typedef struct ingot_reduce_args {
+    const float *input; /* [outer, length, inner] */
+    float *output;      /* [outer, inner] */
+    size_t outer;
+    size_t length;
+    size_t inner;
+    ingot_reduction reduction;
+} ingot_reduce_args;
 
 typedef struct ingot_gather_args {
     const void *table;      /* [table_rows, width] */

@@ -94,6 +94,12 @@ INGOT_INLINE void vu32_store_i8(int8_t *bytes, vu32 words) {
     _mm_storeu_si64(bytes, _mm_packs_epi16(halves, halves));
 }
 
+INGOT_INLINE void vu32_store_low_bytes(uint8_t *bytes, vu32 words) {
+    __m256i lows = _mm256_shuffle_epi8((__m256i)words, _mm256_set1_epi32(0x0C080400));
+    _mm_storeu_si64(
+        bytes, _mm_unpacklo_epi32(_mm256_castsi256_si128(lows), _mm256_extracti128_si256(lows, 1)));
+}
+
 INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     __m256i tables = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table));
     return (vu32)_mm256_shuffle_epi8(tables, (__m256i)indices);

@@ -82,6 +82,12 @@ INGOT_INLINE void vu32_store_i8(int8_t *bytes, vu32 words) {
     _mm_storeu_si128((void *)bytes, _mm512_cvtsepi32_epi8((__m512i)words));
 }
 
+INGOT_INLINE void vu32_store_low_bytes(uint8_t *bytes, vu32 words) {
+    typedef uint8_t vu8 __attribute__((vector_size(LANES)));
+    vu8 lows = __builtin_convertvector(words, vu8);
+    __builtin_memcpy(bytes, &lows, sizeof lows);
+}
+
 INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     __m512i tables = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table));
     return (vu32)_mm512_shuffle_epi8(tables, (__m512i)indices);

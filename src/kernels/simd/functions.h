@@ -44,6 +44,48 @@ INGOT_INLINE vf32 vf32_exp2_negative(vf32 x) {
     return vf32_from_bits(vf32_bits(series) + (vf32_bits(shifted) << 23));
 }
 
+/* exp(x) for x <= 0. It reaches zero, so that what is masked makes no subnormal products. */
+INGOT_INLINE vf32 vf32_decay(vf32 x) {
+    return vf32_exp2_negative(x * 0x1.715476p0F) - 0x1p-125F;
+}
+
+/* NaN stays. */
+INGOT_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
+    return vf32_min(high, vf32_max(low, x));
+}
+
+INGOT_INLINE vf32 vf32_abs(vf32 x) {
+    return vf32_from_bits(vf32_bits(x) & 0x7FFFFFFF);
+}
+
+INGOT_INLINE vf32 vf32_by_sign(vf32 test, vf32 if_negative, vf32 otherwise) {
+    vu32 mask = 0 - (vf32_bits(test) >> 31);
+    return vf32_from_bits((vf32_bits(if_negative) & mask) | (vf32_bits(otherwise) & ~mask));
+}
+
+/* Near zero the exponential form would cancel, and the series takes over. */
+INGOT_INLINE vf32 vf32_tanh(vf32 x) {
+    vf32 square = x * x;
+    vf32 series = vf32_fma(square, vf32_splat(-17.0F / 315), vf32_splat(2.0F / 15));
+    series = vf32_fma(square, series, vf32_splat(-1.0F / 3));
+    vf32 far = 1.0F - 2.0F / (vf32_exp(x + x) + 1.0F);
+    return vf32_by_sign(square - 0.05F, vf32_fma(square * x, series, x), far);
+}
+
+/* max(x, 0) - |x| * P(-|x|), with P the normal distribution. The polynomial fits log2 P on [0, 6];
+ * the result is within 2e-7 of the true one, plus its own rounding. */
+INGOT_INLINE vf32 vf32_gelu(vf32 x) {
+    static const float fit[] = {2.90658671e-5F, -7.32508819e-4F, 7.95432535e-3F, -0.053205818F,
+                                -0.458934411F,  -1.15114503F,    -0.999999094F};
+    vf32 size = vf32_min(vf32_splat(6), vf32_abs(x));
+    vf32 exponent = vf32_splat(fit[0]);
+    INGOT_UNROLL
+    for (size_t i = 1; i < sizeof fit / sizeof *fit; i++) {
+        exponent = vf32_fma(exponent, size, vf32_splat(fit[i]));
+    }
+    return vf32_fma(-size, vf32_exp2_negative(exponent), vf32_max(vf32_splat(0), x));
+}
+
 /* exp is clamped, so without this a hugely negative gate would not give zero. */
 INGOT_INLINE vf32 clamp_gate(vf32 x) {
     return vf32_max(vf32_splat(-128.0F), x);

@@ -86,6 +86,10 @@ INGOT_INLINE void vu32_store_i8(int8_t *bytes, vu32 words) {
     __builtin_memcpy(bytes, &word, sizeof word);
 }
 
+INGOT_INLINE void vu32_store_low_bytes(uint8_t *bytes, vu32 words) {
+    vu32_store_i8((int8_t *)bytes, words);
+}
+
 INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     return (vu32)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)indices);
 }

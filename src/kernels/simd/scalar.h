@@ -101,6 +101,10 @@ INGOT_INLINE void vu32_store_i8(int8_t *bytes, vu32 words) {
     *bytes = (int8_t)words;
 }
 
+INGOT_INLINE void vu32_store_low_bytes(uint8_t *bytes, vu32 words) {
+    *bytes = (uint8_t)words;
+}
+
 /* Replaces each byte, which is below 16, by its entry in the table. */
 INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     vu32 entries = 0;

@@ -5,7 +5,7 @@
 
 _Static_assert((int)INGOT_PAGE_TOKENS == (int)INGOT_PAGE_SLOTS, "the ops' pages are the kernels'");
 
-void ingot_lower_rotary_angles(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_rotary_angles(ingot_builder *b, const ingot_node *node) {
     const ingot_dim *dims = node->outputs[0]->shape.dims;
     ingot_rotary_angles_args *args =
         &ingot_begin_step(b, INGOT_KERNEL_rotary_angles, dims[0], INGOT_TILE_ROWS)->rotary_angles;
@@ -14,6 +14,7 @@ void ingot_lower_rotary_angles(ingot_builder *b, const ingot_node *node) {
     ingot_pass_tensor(b, &args->output, node->outputs[0]);
     ingot_pass_size(b, &args->rows, dims[0]);
     ingot_pass_size(b, &args->pairs, dims[2]);
+    return true;
 }
 
 void ingot_pass_rotation(ingot_builder *b, ingot_rotation *rotation, const ingot_node *rope) {
@@ -22,7 +23,7 @@ void ingot_pass_rotation(ingot_builder *b, ingot_rotation *rotation, const ingot
     rotation->adjacent = rope->attributes[0].value.integer != 0;
 }
 
-void ingot_lower_rope(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_rope(ingot_builder *b, const ingot_node *node) {
     const ingot_dim *dims = node->outputs[0]->shape.dims;
     ingot_rope_args *args = &ingot_begin_step(b, INGOT_KERNEL_rope, dims[0], INGOT_TILE_ROWS)->rope;
     ingot_pass_tensor(b, &args->input, node->inputs[0]);
@@ -31,6 +32,7 @@ void ingot_lower_rope(ingot_builder *b, const ingot_node *node) {
     ingot_pass_size(b, &args->rows, dims[0]);
     ingot_pass_size(b, &args->heads, dims[1]);
     ingot_pass_size(b, &args->head_size, dims[2]);
+    return true;
 }
 
 static ingot_dim count_tokens(const ingot_node *node) {
@@ -55,16 +57,17 @@ void ingot_pass_cache(ingot_builder *b, ingot_paged_cache *cache, const ingot_no
     ingot_pass_size(b, &cache->table_width, table->shape.dims[1]);
 }
 
-void ingot_lower_cache_write(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_cache_write(ingot_builder *b, const ingot_node *node) {
     ingot_cache_write_args *args =
         &ingot_begin_step(b, INGOT_KERNEL_cache_write, count_tokens(node), INGOT_PAGE_SLOTS)
              ->cache_write;
     ingot_pass_cache(b, &args->cache, node);
     ingot_pass_tensor(b, &args->keys, node->inputs[INGOT_KV_NEW_KEYS]);
     ingot_pass_tensor(b, &args->values, node->inputs[INGOT_KV_NEW_VALUES]);
+    return true;
 }
 
-void ingot_lower_attention(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_attention(ingot_builder *b, const ingot_node *node) {
     const ingot_node *attention = ingot_member(node, 0);
     const ingot_tensor *queries = attention->inputs[INGOT_KV_QUERIES];
     ingot_attention_args *args =
@@ -78,4 +81,5 @@ void ingot_lower_attention(ingot_builder *b, const ingot_node *node) {
     b->step.grid[1] = (ingot_dim)args->cache.kv_heads;
     ingot_need_scratch(b,
                        ingot_attention_scratch_bytes(args->queries_per_kv, args->cache.head_size));
+    return true;
 }

@@ -1,7 +1,7 @@
 /* The steps around a mixture of experts' matmuls. */
 #include "plan/lower/lower.h"
 
-void ingot_lower_route(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_route(ingot_builder *b, const ingot_node *node) {
     const ingot_dim *dims = node->inputs[0]->shape.dims;
     ingot_route_args *args =
         &ingot_begin_step(b, INGOT_KERNEL_route, dims[0], INGOT_TILE_ROWS)->route;
@@ -11,6 +11,7 @@ void ingot_lower_route(ingot_builder *b, const ingot_node *node) {
     ingot_pass_size(b, &args->tokens, dims[0]);
     ingot_pass_size(b, &args->experts, dims[1]);
     ingot_pass_size(b, &args->used, ingot_last_dim(node->outputs[0]));
+    return true;
 }
 
 ingot_sorted_choices ingot_sort_choices(ingot_builder *b, const ingot_node *matmul) {
@@ -41,7 +42,7 @@ ingot_sorted_choices ingot_sort_choices(ingot_builder *b, const ingot_node *matm
     return (ingot_sorted_choices){known->sorted, batches};
 }
 
-void ingot_lower_mix(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_mix(ingot_builder *b, const ingot_node *node) {
     const ingot_node *mix = ingot_member(node, 0);
     const ingot_dim *dims = mix->inputs[0]->shape.dims;
     ingot_mix_args *args = &ingot_begin_step(b, INGOT_KERNEL_mix, dims[0], INGOT_TILE_ROWS)->mix;
@@ -51,10 +52,13 @@ void ingot_lower_mix(ingot_builder *b, const ingot_node *node) {
     ingot_pass_size(b, &args->tokens, dims[0]);
     ingot_pass_size(b, &args->used, dims[1]);
     ingot_pass_size(b, &args->width, dims[2]);
+    return true;
 }
 
-void ingot_lower_mix_add(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_mix_add(ingot_builder *b, const ingot_node *node) {
     ingot_lower_mix(b, node);
-    const ingot_tensor *residual = ingot_addend(node->members[1], node->members[0]->outputs[0]);
+    const ingot_tensor *residual =
+        ingot_other_operand(node->members[1], node->members[0]->outputs[0]);
     ingot_pass_tensor(b, &b->step.args.mix.residual, residual);
+    return true;
 }

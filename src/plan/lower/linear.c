@@ -54,7 +54,7 @@ static void end_projection(ingot_builder *b, ingot_projection *projection,
     b->step.grid[0] += (ingot_dim)ingot_grain_count(projection);
 }
 
-void ingot_lower_gated_linear(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_gated_linear(ingot_builder *b, const ingot_node *node) {
     const ingot_node *gate = node->members[0];
     begin_matmul(b, gate);
     ingot_projection *projection =
@@ -62,13 +62,14 @@ void ingot_lower_gated_linear(ingot_builder *b, const ingot_node *node) {
     projection->gate =
         node->members[1]->op == &ingot_op_silu ? INGOT_GATE_SILU : INGOT_GATE_GELU_TANH;
     end_projection(b, projection, node->outputs[0]);
+    return true;
 }
 
 /* `stage` reads `value`, the projection's result so far. */
 static void add_stage(ingot_builder *b, ingot_projection *projection, const ingot_node *stage,
                       const ingot_tensor *value) {
     if (stage->op == &ingot_op_add) {
-        const ingot_tensor *addend = ingot_addend(stage, value);
+        const ingot_tensor *addend = ingot_other_operand(stage, value);
         ingot_pass_tensor(b, &projection->addend, addend);
         projection->addend_stride = addend->shape.rank == 1 ? 0 : projection->output.width;
     } else if (stage->op == &ingot_op_reshape) {
@@ -88,7 +89,7 @@ static ingot_destination destination_of(const ingot_node *write, const ingot_ten
     return write && write->inputs[INGOT_KV_NEW_VALUES] == value ? INGOT_TO_VALUES : INGOT_TO_ROWS;
 }
 
-void ingot_lower_projections(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_projections(ingot_builder *b, const ingot_node *node) {
     ingot_linear_args *args = begin_matmul(b, ingot_member(node, 0));
     size_t count = ingot_member_count(node);
     const ingot_node *write = NULL;
@@ -107,12 +108,5 @@ void ingot_lower_projections(ingot_builder *b, const ingot_node *node) {
         projection->destination = destination_of(write, value);
         end_projection(b, projection, projection->destination == INGOT_TO_ROWS ? value : NULL);
     }
-}
-
-void ingot_lower_linear(ingot_builder *b, const ingot_node *node) {
-    ingot_lower_projections(b, node);
-}
-
-void ingot_lower_expert_linear(ingot_builder *b, const ingot_node *node) {
-    ingot_lower_projections(b, node);
+    return true;
 }

@@ -1,51 +1,18 @@
-/* The steps of the ops that work on elements or whole rows. */
+/* The steps of the ops that work on whole rows. */
+#include "graph/formulas.h"
 #include "plan/lower/lower.h"
 
-static void lower_binary(ingot_builder *b, const ingot_node *node, ingot_kernel_id kernel) {
-    size_t repeated = node->inputs[0]->shape.rank >= node->inputs[1]->shape.rank ? 1 : 0;
-    ingot_dim count = ingot_count_elements(b, node->outputs[0]);
-    ingot_binary_args *args = &ingot_begin_step(b, kernel, count, INGOT_TILE_ELEMENTS)->binary;
-    ingot_pass_tensor(b, &args->left, node->inputs[1 - repeated]);
-    ingot_pass_tensor(b, &args->right, node->inputs[repeated]);
-    ingot_pass_tensor(b, &args->output, node->outputs[0]);
-    ingot_pass_size(b, &args->count, count);
-    ingot_pass_size(b, &args->period, ingot_count_elements(b, node->inputs[repeated]));
-}
-
-void ingot_lower_add(ingot_builder *b, const ingot_node *node) {
-    lower_binary(b, node, INGOT_KERNEL_add);
-}
-
-void ingot_lower_mul(ingot_builder *b, const ingot_node *node) {
-    lower_binary(b, node, INGOT_KERNEL_mul);
-}
-
-static void lower_unary(ingot_builder *b, const ingot_node *node, ingot_kernel_id kernel) {
-    ingot_dim count = ingot_count_elements(b, node->outputs[0]);
-    ingot_unary_args *args = &ingot_begin_step(b, kernel, count, INGOT_TILE_ELEMENTS)->unary;
-    ingot_pass_tensor(b, &args->input, node->inputs[0]);
-    ingot_pass_tensor(b, &args->output, node->outputs[0]);
-    ingot_pass_size(b, &args->count, count);
-}
-
-void ingot_lower_silu(ingot_builder *b, const ingot_node *node) {
-    lower_unary(b, node, INGOT_KERNEL_silu);
-}
-
-void ingot_lower_gelu_tanh(ingot_builder *b, const ingot_node *node) {
-    lower_unary(b, node, INGOT_KERNEL_gelu_tanh);
-}
-
-void ingot_lower_quantize(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_quantize(ingot_builder *b, const ingot_node *node) {
     ingot_dim rows = ingot_count_rows(b, node->outputs[0]);
     ingot_quantize_args *args =
         &ingot_begin_step(b, INGOT_KERNEL_quantize, rows, INGOT_TILE_ROWS)->quantize;
     ingot_pass_tensor(b, &args->input, node->inputs[0]);
     ingot_pass_rows(b, &args->output, node->outputs[0]);
     ingot_pass_size(b, &args->rows, rows);
+    return true;
 }
 
-void ingot_lower_rms_norm(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_rms_norm(ingot_builder *b, const ingot_node *node) {
     ingot_dim rows = ingot_count_rows(b, node->outputs[0]);
     ingot_rms_norm_args *args =
         &ingot_begin_step(b, INGOT_KERNEL_rms_norm, rows, INGOT_TILE_ROWS)->rms_norm;
@@ -55,9 +22,10 @@ void ingot_lower_rms_norm(ingot_builder *b, const ingot_node *node) {
     ingot_pass_rows(b, &args->output, node->outputs[0]);
     ingot_pass_size(b, &args->rows, rows);
     args->epsilon = (float)norm->attributes[0].value.real;
+    return true;
 }
 
-void ingot_lower_gather(ingot_builder *b, const ingot_node *node) {
+bool ingot_lower_gather(ingot_builder *b, const ingot_node *node) {
     const ingot_tensor *table = node->inputs[0];
     ingot_dim rows = ingot_count_elements(b, node->inputs[1]);
     ingot_gather_args *args =
@@ -79,28 +47,55 @@ void ingot_lower_gather(ingot_builder *b, const ingot_node *node) {
     ingot_pass_size(b, &args->rows, rows);
     ingot_pass_size(b, &args->table_rows, table->shape.dims[0]);
     ingot_pass_size(b, &args->width, table->shape.dims[1]);
+    return true;
 }
 
-static void lower_copy(ingot_builder *b, const ingot_tensor *from, const ingot_tensor *to) {
-    ingot_dim bytes = ingot_times(b, ingot_count_elements(b, to), sizeof(float));
-    ingot_copy_args *args =
-        &ingot_begin_step(b, INGOT_KERNEL_copy, bytes, INGOT_TILE_ELEMENTS)->copy;
-    ingot_pass_tensor(b, &args->input, from);
-    ingot_pass_tensor(b, &args->output, to);
-    ingot_pass_size(b, &args->count, bytes);
-}
-
-/* Free, unless the result has its own place or the source may be overwritten. */
-void ingot_lower_reshape(ingot_builder *b, const ingot_node *node) {
-    if (ingot_tensor_is_bound(node->outputs[0]) || node->inputs[0]->state) {
-        lower_copy(b, node->inputs[0], node->outputs[0]);
-    } else {
-        ingot_share_buffer(b, node->outputs[0], node->inputs[0]);
+bool ingot_lower_norm(ingot_builder *b, const ingot_node *node) {
+    bool is_softmax = node->op == &ingot_op_softmax;
+    ingot_dim rows = ingot_count_rows(b, node->outputs[0]);
+    ingot_norm_args *args =
+        &ingot_begin_step(b, is_softmax ? INGOT_KERNEL_softmax : INGOT_KERNEL_layer_norm, rows,
+                          INGOT_TILE_ROWS)
+             ->norm;
+    ingot_pass_tensor(b, &args->input, node->inputs[0]);
+    ingot_pass_tensor(b, &args->output, node->outputs[0]);
+    ingot_pass_size(b, &args->rows, rows);
+    ingot_pass_size(b, &args->width, ingot_last_dim(node->outputs[0]));
+    if (!is_softmax) {
+        ingot_pass_tensor(b, &args->weight, node->inputs[1]);
+        ingot_pass_tensor(b, &args->bias, node->inputs[2]);
+        args->epsilon = (float)node->attributes[0].value.real;
     }
+    return true;
 }
 
-void ingot_lower_assign(ingot_builder *b, const ingot_node *node) {
-    if (node->inputs[1] != node->inputs[0]) {
-        lower_copy(b, node->inputs[1], node->outputs[0]);
+bool ingot_lower_reduce(ingot_builder *b, const ingot_node *node) {
+    const ingot_shape *from = &node->inputs[0]->shape;
+    const ingot_shape *to = &node->outputs[0]->shape;
+    ingot_range axes = {0, from->rank};
+    while (axes.first < axes.end && from->dims[axes.first] == to->dims[axes.first]) {
+        axes.first++;
     }
+    while (axes.first < axes.end && from->dims[axes.end - 1] == to->dims[axes.end - 1]) {
+        axes.end--;
+    }
+    if (node->outputs[0]->type != INGOT_TYPE_F32 ||
+        ingot_dim_product(b->graph, to, axes.first, axes.end) != 1) {
+        return false;
+    }
+    ingot_dim outer = ingot_dim_product(b->graph, from, 0, axes.first);
+    ingot_dim inner = ingot_dim_product(b->graph, from, axes.end, from->rank);
+    ingot_reduce_args *args =
+        &ingot_begin_step(b, INGOT_KERNEL_reduce, outer, INGOT_TILE_ROWS)->reduce;
+    b->step.grid[1] = ingot_count_tiles(b, inner, INGOT_REDUCE_TILE_COLUMNS);
+    ingot_pass_tensor(b, &args->input, node->inputs[0]);
+    ingot_pass_tensor(b, &args->output, node->outputs[0]);
+    ingot_pass_size(b, &args->outer, outer);
+    ingot_pass_size(b, &args->length, ingot_dim_product(b->graph, from, axes.first, axes.end));
+    ingot_pass_size(b, &args->inner, inner);
+    args->reduction = node->op == &ingot_op_reduce_sum    ? INGOT_REDUCTION_SUM
+                      : node->op == &ingot_op_reduce_mean ? INGOT_REDUCTION_MEAN
+                      : node->op == &ingot_op_reduce_min  ? INGOT_REDUCTION_MIN
+                                                          : INGOT_REDUCTION_MAX;
+    return true;
 }

@@ -19,8 +19,7 @@ static void reads_what_python_wrote(void **state) {
     ingot_safetensors *weights;
     assert_ok(ingot_safetensors_open(SAMPLE("sample.safetensors"), &weights));
     assert_is_sample_matrix(ingot_safetensors_tensor(weights, "matrix"));
-    assert_fails(ingot_stored_tensor_require_supported(ingot_safetensors_tensor(weights, "bytes")),
-                 INGOT_UNSUPPORTED, "'bytes' has type U8");
+    assert_int_equal(ingot_safetensors_tensor(weights, "bytes")->type, INGOT_TYPE_U8);
     assert_null(ingot_safetensors_tensor(weights, "__metadata__"));
     ingot_safetensors_close(weights);
 }

@@ -52,7 +52,7 @@ static ingot_dim divide(ingot_dim a, int64_t divisor) {
 }
 
 static ingot_dim cap(ingot_dim a, int64_t most) {
-    assert_ok(ingot_dims_cap(&dims, a, most, &a));
+    assert_ok(ingot_dims_apply(&dims, INGOT_FORMULA_MINIMUM, (ingot_dim[3]){a, most}, &a));
     return a;
 }
 
@@ -279,16 +279,11 @@ static void a_capped_size_stops_growing(void **state) {
     }
 }
 
-/* A formula's bound counts on factors that are never negative. */
-static void only_a_size_can_be_capped_and_only_by_a_positive_number(void **state) {
+static void a_function_takes_only_known_formulas(void **state) {
     (void)state;
     ingot_dim result;
-    assert_fails(ingot_dims_cap(&dims, n, 0, &result), INGOT_BAD_ARGUMENT, "a positive number");
-    assert_fails(ingot_dims_cap(&dims, n, m, &result), INGOT_BAD_ARGUMENT, "a positive number");
-    assert_fails(ingot_dims_cap(&dims, k + 1, 8, &result), INGOT_BAD_ARGUMENT, "no formula");
-    cap(add(n, -3), 8);
-    int64_t values[MAX_FORMULAS] = {2};
-    assert_fails(evaluate(values), INGOT_BAD_ARGUMENT, "the size n - 3 comes to -1");
+    assert_fails(ingot_dims_apply(&dims, INGOT_FORMULA_MINIMUM, (ingot_dim[3]){k + 1, 8}, &result),
+                 INGOT_BAD_ARGUMENT, "no formula");
 }
 
 int main(void) {
@@ -307,7 +302,7 @@ int main(void) {
         dims_test(shapes_read_as_they_are_written),
         dims_test(a_long_text_is_cut),
         dims_test(a_capped_size_stops_growing),
-        dims_test(only_a_size_can_be_capped_and_only_by_a_positive_number),
+        dims_test(a_function_takes_only_known_formulas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,8 +79,8 @@ static void refuse_input(rig *r, ingot_type type, ingot_shape shape, ingot_statu
 
 static void bad_declarations_are_refused(rig *r) {
     const ingot_dim large = 1 << 24;
-    refuse_input(r, INGOT_TYPE_F16, INGOT_SHAPE(1), INGOT_UNSUPPORTED, "'x': expected the type");
-    refuse_input(r, (ingot_type)99, INGOT_SHAPE(1), INGOT_UNSUPPORTED, "'x': expected the type");
+    refuse_input(r, INGOT_TYPE_Q8_0, INGOT_SHAPE(32), INGOT_UNSUPPORTED, "'x': expected a type");
+    refuse_input(r, (ingot_type)99, INGOT_SHAPE(1), INGOT_UNSUPPORTED, "'x': expected a type");
     refuse_input(r, INGOT_TYPE_F32, INGOT_SHAPE(2, -1), INGOT_BAD_ARGUMENT,
                  "'x': the shape [2, -1] has a negative size");
     refuse_input(r, INGOT_TYPE_F32, INGOT_SHAPE(large, large), INGOT_LIMIT, "'x': a size reaches");
@@ -111,17 +111,13 @@ static void bad_constants_are_refused(rig *r) {
     refuse_constant(r, &desc, INGOT_BAD_ARGUMENT, "'c': f32 [2, 2] takes 16 bytes, found 12");
     desc.data = NULL;
     refuse_constant(r, &desc, INGOT_BAD_ARGUMENT, "takes 16 bytes, found 0");
-    desc.type = INGOT_TYPE_I8;
-    refuse_constant(r, &desc, INGOT_UNSUPPORTED, "'c': expected a real type or i32");
     desc.type = (ingot_type)99;
-    refuse_constant(r, &desc, INGOT_UNSUPPORTED, "'c': expected a real type or i32");
+    refuse_constant(r, &desc, INGOT_BAD_ARGUMENT, "'c': 99 is no ingot_type");
     desc.type = INGOT_TYPE_NVFP4;
     desc.shape = INGOT_SHAPE(2, 32);
     refuse_constant(r, &desc, INGOT_BAD_ARGUMENT, "not whole nvfp4 blocks of 64");
-    desc.shape.dims[0] = 0;
-    refuse_constant(r, &desc, INGOT_BAD_ARGUMENT, "positive numbers, found [0, 2]");
     desc.shape.dims[0] = rig_tokens(r);
-    refuse_constant(r, &desc, INGOT_BAD_ARGUMENT, "positive numbers, found [tokens, 2]");
+    refuse_constant(r, &desc, INGOT_BAD_ARGUMENT, "plain numbers, found [tokens, 2]");
     desc.storage = (ingot_storage)3;
     refuse_constant(r, &desc, INGOT_BAD_ARGUMENT, "'c': 3 is no ingot_storage");
 }

@@ -16,20 +16,16 @@ static void refuse(rig *r, const ingot_tensor *result, const char *message) {
 
 static void elementwise(rig *r) {
     refuse(r, ingot_add(FLOATS("a", 2, 3), FLOATS("b", 2)),
-           "node 'add_0': operand 'b': expected the shape [3], found [2]");
-    refuse(r, ingot_mul(FLOATS("a", 1, 3), FLOATS("b", 2, 3)),
-           "node 'mul_0': operand 'b': expected the shape [1, 3], found [2, 3]");
-    refuse(r, ingot_add(FLOATS("a", 3), FLOATS("b", 3, rig_tokens(r))),
-           "node 'add_0': operand 'a': expected the shape [tokens], found [3]");
+           "node 'add_0': [2, 3] and [2] do not broadcast");
     refuse(r, ingot_add(INTEGERS("a", 3), FLOATS("b", 3)),
-           "node 'add_0': operand 'a': expected f32, found i32");
+           "node 'add_0': operand 'b': expected i32, found f32");
     refuse(r, ingot_mul(FLOATS("a", 3), INTEGERS("b", 3)),
            "node 'mul_0': operand 'b': expected f32, found i32");
     refuse(r, ingot_add(NULL, FLOATS("b", 3)), "node 'add_0': input 0 is no tensor");
     refuse(r, ingot_silu(STATE("s", INGOT_TYPE_F16, 3)),
-           "node 'silu_0': operand 's': expected f32, found f16");
+           "node 'silu_0': operand 's': expected f32 or f64, found f16");
     refuse(r, ingot_gelu_tanh(STATE("s", INGOT_TYPE_Q8_0, 32)),
-           "node 'gelu_tanh_0': operand 's': expected f32, found q8_0");
+           "node 'gelu_tanh_0': 's' is q8_0, which only attention reads");
 }
 
 static void rms_norm(rig *r) {
@@ -75,8 +71,6 @@ static void reshape(rig *r) {
            "node 'reshape_0': 'x' is [tokens, 4], and [4, 4] has another number of elements");
     refuse(r, ingot_reshape(FLOATS("x", 4), INGOT_SHAPE(-2, -2)),
            "node 'reshape_0': the shape [-2, -2] has a negative size");
-    refuse(r, ingot_reshape(STATE("s", INGOT_TYPE_F16, 4), INGOT_SHAPE(2, 2)),
-           "node 'reshape_0': input 's': expected f32, found f16");
 }
 
 static void assign(rig *r) {

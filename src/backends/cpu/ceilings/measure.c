@@ -110,10 +110,10 @@ ingot_status ingot_cpu_measure_ceilings(ingot_backend *backend, ingot_cpu_ceilin
     if (!loops->read) {
         return ingot_fail(INGOT_UNSUPPORTED, "ceilings are measured on x86-64 and AArch64 only");
     }
-    INGOT_TRY_WITHIN(measure_reads(device->pool, loops, &measured.read_bytes), "ceilings");
-    measured.fp32_multiply_adds = measure_multiplies(device->pool, &loops->fp32);
-    measured.int8_multiply_adds = measure_multiplies(device->pool, &loops->int8);
-    measured.amx_multiply_adds = measure_multiplies(device->pool, &loops->amx);
+    INGOT_TRY_WITHIN(measure_reads(device->base.pool, loops, &measured.read_bytes), "ceilings");
+    measured.fp32_multiply_adds = measure_multiplies(device->base.pool, &loops->fp32);
+    measured.int8_multiply_adds = measure_multiplies(device->base.pool, &loops->int8);
+    measured.amx_multiply_adds = measure_multiplies(device->base.pool, &loops->amx);
     memcpy(ceilings, &measured, ingot_min(measured.struct_size, sizeof measured));
     return INGOT_OK;
 }

@@ -1,12 +1,6 @@
-#include "quantize/metadata.h"
+#include "llm/metadata.h"
 
 #include "text/tokenizer_gguf.h"
-
-/* GGUF's general.file_type. */
-static const uint32_t file_types[] = {
-    [INGOT_TYPE_F32] = 0,  [INGOT_TYPE_F16] = 1,    [INGOT_TYPE_BF16] = 32,
-    [INGOT_TYPE_Q8_0] = 7, [INGOT_TYPE_NVFP4] = 39,
-};
 
 /* A tokenizer that is there but cannot be read is an error; leaving it out would lose it. */
 static bool has_tokenizer_files(const char *folder) {
@@ -39,7 +33,7 @@ static ingot_status describe_folder(const ingot_checkpoint *checkpoint, const in
     return status == INGOT_OK ? INGOT_OK : ingot_fail_within(status, "%s", checkpoint->path);
 }
 
-ingot_status ingot_write_model_metadata(const ingot_checkpoint *checkpoint, ingot_type type,
+ingot_status ingot_write_model_metadata(const ingot_checkpoint *checkpoint,
                                         const ingot_logger *logger, ingot_gguf_writer *writer) {
     if (checkpoint->gguf) {
         for (size_t i = 0; i < checkpoint->gguf->entry_count; i++) {
@@ -48,6 +42,5 @@ ingot_status ingot_write_model_metadata(const ingot_checkpoint *checkpoint, ingo
     } else {
         INGOT_TRY(describe_folder(checkpoint, logger, writer));
     }
-    INGOT_TRY(ingot_gguf_set_u32(writer, "general.file_type", file_types[type]));
-    return ingot_gguf_set_u32(writer, "general.quantization_version", 2);
+    return INGOT_OK;
 }

@@ -1,0 +1,176 @@
+#include "cli/graph/layers.h"
+#include "cli/graph/network.h"
+#include "cli/graph/samples.h"
+#include "cli/json_writer.h"
+#include "cli/terminal.h"
+
+#include <string.h>
+
+static struct {
+    const char *model;
+    const char *list;
+    const char *against;
+    const char *graph;
+    double tolerance;
+    bool json;
+} settings = {.tolerance = 0.01};
+
+static const cli_option options[] = {
+    {NULL, "input-list", "FILE", "a line for each sample, as for `ingot exec`",
+     .text = &settings.list, .required = true},
+    {NULL, "against", "MODEL_OR_BACKEND", "the base: another model, or this one on another backend",
+     .text = &settings.against, .required = true},
+    {NULL, "tolerance", "E", "the relative error above which a layer diverges (default 0.01)",
+     .real = &settings.tolerance},
+    {NULL, "graph", "NAME", "which graph of a context binary that has several",
+     .text = &settings.graph},
+    {NULL, "json", NULL, "print JSON", .flag = &settings.json},
+    {0},
+};
+
+enum {
+    BASE,
+    OWN
+};
+
+typedef struct comparison {
+    cli_network networks[2];
+    cli_input_list lists[2];
+    ingot_graph *graphs[2];
+    cli_layers layers;
+} comparison;
+
+static bool is_backend(const char *name) {
+    bool found = false;
+    for (size_t i = 0; ingot_backend_list(i); i++) {
+        found |= strcmp(ingot_backend_list(i)->name, name) == 0;
+    }
+    return found;
+}
+
+static ingot_status open_side(comparison *self, size_t side) {
+    ingot_debug_callback debug = {sizeof debug, side == BASE ? cli_layers_keep : cli_layers_compare,
+                                  &self->layers};
+    cli_model_settings flags = cli_model_flags;
+    const char *name = settings.model;
+    if (side == BASE) {
+        *(is_backend(settings.against) ? &flags.backend : &name) = settings.against;
+        flags.profile = NULL;
+    }
+    cli_network *network = &self->networks[side];
+    INGOT_TRY(cli_network_start(network, name, &flags, &debug));
+    INGOT_TRY(cli_network_add(network, name));
+    bool has_several = ingot_context_graph(network->context, 1);
+    self->graphs[side] = has_several ? ingot_context_find_graph(network->context, settings.graph)
+                                     : ingot_context_graph(network->context, 0);
+    if (!self->graphs[side]) {
+        return cli_fail_usage(
+            "%s has several graphs; --graph must name one that `ingot inspect` shows", name);
+    }
+    return cli_read_input_list(settings.list, self->graphs[side], &self->lists[side]);
+}
+
+static void print_text(const cli_layers *layers, const cli_layer *first) {
+    printf("%12s %10s %12s  layer\n", "rel. error", "cosine", "max error");
+    for (const cli_layer *layer = layers->items; layer < layers->items + layers->count; layer++) {
+        if (layer->is_compared) {
+            printf("%12.3e %10.6f %12.3e  ", cli_layer_error(layer), cli_layer_cosine(layer),
+                   layer->largest_error);
+            cli_print_escaped(stdout, ingot_string_of(layer->name));
+            putchar('\n');
+        }
+    }
+    if (!first) {
+        printf("\nNo layer's relative error is above %g.\n", settings.tolerance);
+        return;
+    }
+    fputs("\nThe first to diverge is ", stdout);
+    cli_print_escaped(stdout, ingot_string_of(first->name));
+    fputs(", from the node ", stdout);
+    cli_print_escaped(stdout, ingot_string_of(first->node));
+    if (first->differs_in_form) {
+        puts(": its shape differs, or where it is not finite.");
+    } else {
+        printf(": its relative error of %.3g is above %g.\n", cli_layer_error(first),
+               settings.tolerance);
+    }
+}
+
+static ingot_status print_json(const cli_layers *layers, const cli_layer *first) {
+    cli_json json;
+    INGOT_TRY(cli_json_start(&json, true));
+    cli_json_open_object(&json, NULL);
+    cli_json_text(&json, "first_diverging", first ? first->name : NULL);
+    cli_json_open_array(&json, "layers");
+    for (const cli_layer *layer = layers->items; layer < layers->items + layers->count; layer++) {
+        if (layer->is_compared) {
+            cli_json_open_object(&json, NULL);
+            cli_json_text(&json, "name", layer->name);
+            cli_json_text(&json, "node", layer->node);
+            cli_json_real(&json, "relative_error", cli_layer_error(layer));
+            cli_json_real(&json, "cosine", cli_layer_cosine(layer));
+            cli_json_real(&json, "max_error", layer->largest_error);
+            cli_json_close_object(&json);
+        }
+    }
+    cli_json_close_array(&json);
+    cli_json_close_object(&json);
+    return cli_json_finish(&json);
+}
+
+static ingot_status report(const cli_layers *layers) {
+    const cli_layer *first = NULL;
+    bool any = false;
+    for (size_t i = layers->count; i-- > 0;) {
+        const cli_layer *layer = &layers->items[i];
+        any |= layer->is_compared;
+        first = layer->is_compared && cli_layer_error(layer) > settings.tolerance ? layer : first;
+    }
+    if (!any) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "%s and %s have no layer of the same name",
+                          settings.model, settings.against);
+    }
+    if (settings.json) {
+        return print_json(layers, first);
+    }
+    print_text(layers, first);
+    return INGOT_OK;
+}
+
+static ingot_status compare(comparison *self) {
+    INGOT_TRY(open_side(self, OWN));
+    INGOT_TRY(open_side(self, BASE));
+    for (size_t i = 0; i < self->lists[OWN].count && i < self->lists[BASE].count; i++) {
+        for (size_t side = BASE; side <= OWN; side++) {
+            ingot_status status = cli_run_sample(self->graphs[side], &self->lists[side], i);
+            INGOT_TRY(self->layers.is_out_of_memory ? ingot_fail_memory() : status);
+        }
+    }
+    return report(&self->layers);
+}
+
+static ingot_status run(void) {
+    comparison self = {0};
+    ingot_status status = compare(&self);
+    cli_layers_free(&self.layers);
+    for (size_t side = BASE; side <= OWN; side++) {
+        cli_input_list_free(&self.lists[side]);
+        cli_network_close(&self.networks[side]);
+    }
+    return status;
+}
+
+const cli_command cli_compare_command = {
+    .name = "compare",
+    .summary = "Show each layer's error against another model or backend",
+    .description = "Layers are matched by name, and both sides run without fusion. The relative "
+                   "error is the length of the "
+                   "difference over the length of the base, over all samples. A divergence is a "
+                   "result, so the exit status is 0.",
+    .operands = {{"MODEL", CLI_NETWORK_HELP, .text = &settings.model}},
+    .options = options,
+    .groups = {&cli_input_options, &cli_network_options, &cli_backend_options, &cli_thread_options},
+    .example =
+        "ingot compare int8.onnx --input_list inputs.txt --against float.onnx --tolerance 0.1",
+    .run = run,
+};

@@ -1,0 +1,26 @@
+/* Running a graph on the files of one sample. */
+#ifndef INGOT_CLI_GRAPH_SAMPLES_H
+#define INGOT_CLI_GRAPH_SAMPLES_H
+
+#include "cli/command.h"
+#include "cli/graph/input_list.h"
+#include "graph/value.h"
+
+/* How files become inputs. */
+extern const cli_option_group cli_input_options;
+
+/* The outputs are then those of ingot_graph_result. Errors name the list's line. */
+ingot_status cli_run_sample(ingot_graph *graph, const cli_input_list *list, size_t index);
+
+/* Room for a binding for each input, and after them ones for the outputs in the graph's memory. */
+ingot_binding *cli_make_bindings(ingot_arena *arena, const ingot_graph *graph);
+
+/* Gives `value` another type, in new memory. Refuses to change a number that is to be an integer.
+ */
+ingot_status cli_convert(ingot_arena *arena, ingot_type type, ingot_value *value);
+
+static inline ingot_value cli_value_of(ingot_type type, ingot_shape shape, const void *data) {
+    return ingot_value_of(&(ingot_tensor){.type = type, .shape = shape}, (void *)data, NULL);
+}
+
+#endif

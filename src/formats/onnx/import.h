@@ -1,0 +1,14 @@
+/* Building an ONNX model's graph. */
+#ifndef INGOT_FORMATS_ONNX_IMPORT_H
+#define INGOT_FORMATS_ONNX_IMPORT_H
+
+#include "ingot/files.h"
+
+/* Fills an empty graph, which keeps the files mapped. Of `configs` it reads INGOT_LOAD_SHAPE and
+ * INGOT_LOAD_BOUND, and passes over the rest. Errors name the file. */
+ingot_status onnx_import(ingot_graph *graph, const char *path, const ingot_config *configs);
+
+/* The operators, by index, as "Conv" or "com.microsoft.MatMulNBits"; NULL after the last. */
+const char *onnx_operator_name(size_t index);
+
+#endif

@@ -1,0 +1,189 @@
+/* The model's inputs, with the shapes and bounds that the caller has set. */
+#include "formats/onnx/importer.h"
+#include "ingot/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct setting {
+    const char *name;
+    ingot_shape sizes;
+    bool is_bound;
+    bool is_used;
+} setting;
+
+typedef struct ports {
+    onnx_scope *scope;
+    setting *settings;
+    size_t setting_count;
+    ingot_string_map symbols; /* by name: indices into `sizes` */
+    ingot_dim *sizes;
+} ports;
+
+/* NAME=1x3x224x224. The name may hold '=' itself. */
+static ingot_status parse_setting(ingot_arena *arena, const char *text, setting *parsed) {
+    const char *next = text ? strrchr(text, '=') : NULL;
+    parsed->name = next ? ingot_arena_text(arena, text, (size_t)(next - text)) : NULL;
+    while (parsed->name && *next && parsed->sizes.rank < INGOT_MAX_RANK && strchr("=x,", *next) &&
+           next[1] >= '0' && next[1] <= '9') {
+        char *end;
+        parsed->sizes.dims[parsed->sizes.rank++] = ingot_dim_saturate(strtoll(next + 1, &end, 10));
+        next = end;
+    }
+    if (!parsed->name || *next ||
+        (parsed->is_bound && (parsed->sizes.rank != 1 || parsed->sizes.dims[0] == 0))) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "expected %s, found '%s'",
+                          parsed->is_bound ? "a bound such as batch=8"
+                                           : "a shape such as input=1x3x224x224",
+                          text ? text : "");
+    }
+    return INGOT_OK;
+}
+
+static ingot_status parse_settings(ports *self, const ingot_config *configs) {
+    ingot_arena *arena = &self->scope->importer->arena;
+    size_t count = 0;
+    while (configs && configs[count].key != 0) {
+        count++;
+    }
+    self->settings = ingot_arena_alloc(arena, count, sizeof *self->settings);
+    for (size_t i = 0; self->settings && i < count; i++) {
+        if (configs[i].key == INGOT_LOAD_SHAPE || configs[i].key == INGOT_LOAD_BOUND) {
+            setting *parsed = &self->settings[self->setting_count++];
+            parsed->is_bound = configs[i].key == INGOT_LOAD_BOUND;
+            INGOT_TRY(parse_setting(arena, configs[i].value.text, parsed));
+        }
+    }
+    return self->settings ? INGOT_OK : ingot_fail_memory();
+}
+
+/* The last one counts. */
+static const ingot_shape *find_setting(ports *self, const char *name, bool is_bound) {
+    const ingot_shape *found = NULL;
+    for (setting *each = self->settings; each < self->settings + self->setting_count; each++) {
+        if (each->is_bound == is_bound && strcmp(each->name, name) == 0) {
+            each->is_used = true;
+            found = &each->sizes;
+        }
+    }
+    return found;
+}
+
+static ingot_status name_size(ports *self, const char *name, ingot_dim size) {
+    self->sizes[self->symbols.count] = size;
+    return ingot_string_map_put(&self->symbols, ingot_string_of(name),
+                                (uint32_t)self->symbols.count);
+}
+
+/* A symbol that one input's shape fixes is fixed in the other inputs too. */
+static ingot_status fix_symbols(ports *self, const onnx_port *port, const ingot_shape *shape) {
+    if (port->has_shape && port->rank != shape->rank) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "its rank is %zu, and the shape given has %zu",
+                          port->rank, shape->rank);
+    }
+    for (size_t axis = 0; axis < port->rank; axis++) {
+        const onnx_dim *dim = &port->dims[axis];
+        if (dim->value >= 0 && dim->value != shape->dims[axis]) {
+            return ingot_fail(INGOT_BAD_ARGUMENT,
+                              "the model fixes axis %zu at %lld, and the shape given has %lld",
+                              axis, (long long)dim->value, (long long)shape->dims[axis]);
+        }
+        if (dim->symbol[0] &&
+            !ingot_string_map_get(&self->symbols, ingot_string_of(dim->symbol), NULL)) {
+            INGOT_TRY(name_size(self, dim->symbol, shape->dims[axis]));
+        }
+    }
+    return INGOT_OK;
+}
+
+static ingot_status find_size(ports *self, const onnx_port *port, size_t axis, ingot_dim *size) {
+    const onnx_dim *dim = &port->dims[axis];
+    if (dim->value >= 0) {
+        *size = ingot_dim_is_number(dim->value) ? dim->value : INGOT_DIM_LIMIT;
+        return INGOT_OK;
+    }
+    bool is_named = dim->symbol[0] && strcmp(dim->symbol, "?") != 0;
+    const char *name =
+        is_named ? dim->symbol
+                 : ingot_arena_format(&self->scope->importer->arena, "%s[%zu]", port->name, axis);
+    if (!name) {
+        return ingot_fail_memory();
+    }
+    const ingot_shape *fixed = find_setting(self, name, false);
+    const ingot_shape *bound = find_setting(self, name, true);
+    uint32_t index;
+    if (ingot_string_map_get(&self->symbols, ingot_string_of(name), &index)) {
+        *size = self->sizes[index];
+        return INGOT_OK;
+    }
+    if (fixed && fixed->rank != 1) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "the symbol '%s' takes one number", name);
+    }
+    *size = fixed ? fixed->dims[0]
+                  : ingot_graph_symbol(self->scope->graph, name, bound ? bound->dims[0] : 0);
+    return name_size(self, name, *size);
+}
+
+static ingot_status declare(ports *self, const onnx_port *port) {
+    const ingot_shape *fixed = find_setting(self, port->name, false);
+    ingot_shape shape = fixed ? *fixed : (ingot_shape){.rank = port->rank};
+    ingot_type type;
+    if (!onnx_type_of(port->type, &type)) {
+        return ingot_fail(INGOT_BAD_FILE, "it has no type");
+    }
+    if (!fixed && !port->has_shape) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "the model does not say its rank, so give its shape");
+    }
+    if (shape.rank > INGOT_MAX_RANK) {
+        return ingot_fail(INGOT_LIMIT, "rank %zu exceeds %d", shape.rank, INGOT_MAX_RANK);
+    }
+    for (size_t axis = 0; !fixed && axis < shape.rank; axis++) {
+        INGOT_TRY(find_size(self, port, axis, &shape.dims[axis]));
+    }
+    onnx_value value = {.tensor = ingot_graph_input(self->scope->graph, port->name, type, shape)};
+    if (type == INGOT_TYPE_F16 || type == INGOT_TYPE_BF16) {
+        value = (onnx_value){ingot_cast(value.tensor, INGOT_TYPE_F32), .half = type};
+    }
+    INGOT_TRY(ingot_graph_status(self->scope->graph));
+    return onnx_define(self->scope, port->name, value);
+}
+
+/* `weights` holds the initializers' names. Older models list those as inputs too. */
+static ingot_status declare_all(ports *self, const onnx_graph *graph, ingot_string_map *weights) {
+    for (size_t i = 0; i < graph->initializer_count; i++) {
+        INGOT_TRY(ingot_string_map_put(weights, ingot_string_of(graph->initializers[i].name), 0));
+    }
+    for (size_t pass = 0; pass < 2; pass++) {
+        for (const onnx_port *port = graph->inputs; port < graph->inputs + graph->input_count;
+             port++) {
+            if (!ingot_string_map_get(weights, ingot_string_of(port->name), NULL)) {
+                const ingot_shape *fixed = find_setting(self, port->name, false);
+                INGOT_TRY_WITHIN(pass == 1 ? declare(self, port)
+                                 : fixed   ? fix_symbols(self, port, fixed)
+                                           : INGOT_OK,
+                                 "input '%s'", port->name);
+            }
+        }
+    }
+    for (const setting *each = self->settings; each < self->settings + self->setting_count;
+         each++) {
+        if (!each->is_used) {
+            return ingot_fail(INGOT_BAD_ARGUMENT, "the model has no %s '%s'",
+                              each->is_bound ? "free symbol" : "input or free symbol", each->name);
+        }
+    }
+    return INGOT_OK;
+}
+
+ingot_status onnx_declare_inputs(onnx_scope *scope, const ingot_config *configs) {
+    const onnx_graph *graph = scope->importer->model.graph;
+    ports self = {scope, .sizes = ingot_arena_alloc(&scope->importer->arena,
+                                                    graph->input_count * INGOT_MAX_RANK,
+                                                    sizeof(ingot_dim))};
+    ingot_string_map weights = {0};
+    INGOT_TRY(self.sizes ? parse_settings(&self, configs) : ingot_fail_memory());
+    ingot_status status = declare_all(&self, graph, &weights);
+    ingot_string_map_free(&weights);
+    ingot_string_map_free(&self.symbols);
+    return status;
+}

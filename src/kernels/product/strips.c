@@ -1,0 +1,165 @@
+#include "kernels/product/strips.h"
+
+#include "kernels/product/quads.h"
+
+/* The part that stays in registers. All of it is constant at the call. */
+typedef struct block_shape {
+    bool of_codes;
+    size_t rows;
+    size_t vectors;
+} block_shape;
+
+typedef struct block_place {
+    size_t row;
+    size_t column;
+    uint32_t *results;
+    size_t results_stride;
+    uintptr_t upcoming; /* a line is fetched every `STEPS_PER_FETCH` steps, up to `upcoming_end` */
+    uintptr_t upcoming_end;
+} block_place;
+
+enum {
+    STEPS_PER_FETCH = 4
+};
+
+INGOT_INLINE void multiply_step(block_shape shape, const uint32_t *const *inputs,
+                                const uint32_t *const *strips, size_t k,
+                                vu32 sums[INGOT_BLOCK_ROWS][BLOCK_VECTORS]) {
+    vu32 weights[BLOCK_VECTORS];
+    INGOT_UNROLL
+    for (size_t v = 0; v < shape.vectors; v++) {
+        weights[v] = keep_order(vu32_load(strips[v] + k * INGOT_STRIP_COLUMNS));
+    }
+    INGOT_UNROLL
+    for (size_t r = 0; r < shape.rows; r++) {
+        uint32_t word;
+        __builtin_memcpy(&word, inputs[r] + k, sizeof word);
+        vu32 input = vu32_splat(word);
+        INGOT_UNROLL
+        for (size_t v = 0; v < shape.vectors; v++) {
+            sums[r][v] = shape.of_codes
+                             ? add_word_products(sums[r][v], input, weights[v])
+                             : vf32_bits(vf32_fma(vf32_from_bits(input), vf32_from_bits(weights[v]),
+                                                  vf32_from_bits(sums[r][v])));
+        }
+    }
+}
+
+INGOT_INLINE void multiply_block(block_shape shape, const strip_product *product,
+                                 const block_place *place) {
+    const uint32_t *inputs[INGOT_BLOCK_ROWS];
+    const uint32_t *strips[BLOCK_VECTORS];
+    vu32 sums[INGOT_BLOCK_ROWS][BLOCK_VECTORS];
+    const uint32_t *first = (const uint32_t *)product->strips +
+                            place->column % INGOT_STRIP_COLUMNS +
+                            place->column / INGOT_STRIP_COLUMNS * product->strip_stride;
+    INGOT_UNROLL
+    for (size_t v = 0; v < shape.vectors; v++) {
+        strips[v] =
+            first + v * ((size_t)LANES == INGOT_STRIP_COLUMNS ? product->strip_stride : LANES);
+    }
+    INGOT_UNROLL
+    for (size_t r = 0; r < shape.rows; r++) {
+        size_t row = place->row + r;
+        inputs[r] = (const uint32_t *)product->inputs + row * product->input_stride;
+        INGOT_UNROLL
+        for (size_t v = 0; v < shape.vectors; v++) {
+            sums[r][v] = product->initial
+                             ? vu32_load((const uint32_t *)product->initial +
+                                         row * product->initial_stride + place->column + v * LANES)
+                             : vu32_splat(0);
+        }
+    }
+    size_t depth = product->depth;
+    size_t k = 0;
+    for (uintptr_t next = place->upcoming; k + STEPS_PER_FETCH <= depth; next += CACHE_LINE) {
+        if (next < place->upcoming_end) {
+            INGOT_UNROLL
+            for (size_t strip = 0; strip < GROUP_STRIPS; strip++) {
+                prefetch_far(next + strip * product->upcoming_stride);
+            }
+        }
+        INGOT_UNROLL
+        for (size_t step = 0; step < STEPS_PER_FETCH; step++, k++) {
+            multiply_step(shape, inputs, strips, k, sums);
+        }
+    }
+    for (; k < depth; k++) {
+        multiply_step(shape, inputs, strips, k, sums);
+    }
+    uint32_t *results = place->results + place->column;
+    size_t stride = place->results_stride;
+    INGOT_UNROLL
+    for (size_t r = 0; r < shape.rows; r++) {
+        INGOT_UNROLL
+        for (size_t v = 0; v < shape.vectors; v++) {
+            vu32_store(results + r * stride + v * LANES, sums[r][v]);
+        }
+    }
+}
+
+INGOT_INLINE void multiply_columns(bool of_codes, size_t rows, const strip_product *product,
+                                   block_place *place) {
+    for (place->column = 0; place->column < product->columns;) {
+        size_t left = ingot_ceil_div(product->columns - place->column, LANES);
+        if (left >= BLOCK_VECTORS || LANES < 8) {
+            multiply_block((block_shape){of_codes, rows, BLOCK_VECTORS}, product, place);
+            place->column += BLOCK_VECTORS * LANES;
+        } else if (left >= 2) {
+            multiply_block((block_shape){of_codes, rows, 2}, product, place);
+            place->column += 2 * LANES;
+        } else {
+            multiply_block((block_shape){of_codes, rows, 1}, product, place);
+            place->column += LANES;
+        }
+    }
+}
+
+typedef void (*row_multiplier)(const strip_product *product, block_place *place);
+
+#define ROW_COUNTS(ROW) ROW(1) ROW(2) ROW(4) ROW(6)
+#define DEFINE_MULTIPLIERS(rows)                                                                   \
+    static void multiply_floats_##rows(const strip_product *product, block_place *place) {         \
+        multiply_columns(false, rows, product, place);                                             \
+    }                                                                                              \
+    static void multiply_codes_##rows(const strip_product *product, block_place *place) {          \
+        multiply_columns(true, rows, product, place);                                              \
+    }
+ROW_COUNTS(DEFINE_MULTIPLIERS)
+
+/* A block of one or two rows has too few sums to keep the multipliers busy, so the last rows are
+ * shared out where that helps. */
+static size_t rows_of_next_block(size_t left) {
+    if (left == 8 || left == 5) {
+        return 4;
+    }
+    return left == 3 ? 2 : ingot_min(left, INGOT_BLOCK_ROWS);
+}
+
+void VARIANT(multiply_strips)(const strip_product *product) {
+#define MULTIPLIERS(rows) [rows] = {multiply_floats_##rows, multiply_codes_##rows},
+    static const row_multiplier multipliers[][2] = {ROW_COUNTS(MULTIPLIERS)};
+    _Alignas(64) uint32_t finished[INGOT_BLOCK_ROWS * GROUP_COLUMNS];
+    block_place place = {
+        .results = finished,
+        .results_stride = product->writer ? GROUP_COLUMNS : product->sums_stride,
+        .upcoming = product->upcoming,
+        .upcoming_end = product->upcoming + product->upcoming_bytes,
+    };
+    while (place.row < product->rows) {
+        size_t rows = rows_of_next_block(product->rows - place.row);
+        result_block block = {finished, GROUP_COLUMNS,   product->row + place.row,
+                              rows,     product->column, product->columns};
+        if (product->writer) {
+            fetch_block(product->writer, &block);
+        } else {
+            place.results = (uint32_t *)product->sums + place.row * product->sums_stride;
+        }
+        multipliers[rows][product->of_codes](product, &place);
+        if (product->writer) {
+            product->writer->write(product->writer, &block);
+        }
+        place.row += rows;
+        place.upcoming += product->depth / STEPS_PER_FETCH * CACHE_LINE;
+    }
+}

@@ -1,0 +1,122 @@
+#include "llm/binary.h"
+
+#include "dtype/dtype.h"
+#include "graph/graph.h"
+#include "llm/metadata.h"
+#include "runtime/binary/binary.h"
+
+static ingot_status put_description(const ingot_model *model, ingot_gguf_writer *writer,
+                                    ingot_buffer *header) {
+    const ingot_model_info *info = &model->info;
+    INGOT_TRY(ingot_write_model_metadata(&model->checkpoint, NULL, writer));
+    INGOT_TRY(ingot_gguf_set_u64(writer, "ingot.parameters", info->parameters));
+    INGOT_TRY(ingot_gguf_set_u64(writer, "ingot.weight_bytes", info->weight_bytes));
+    INGOT_TRY(ingot_gguf_set_u64(writer, "ingot.type", info->type));
+    INGOT_TRY(ingot_gguf_set_string(writer, "ingot.type_label", ingot_string_of(info->type_label)));
+    return ingot_gguf_writer_header(writer, header);
+}
+
+ingot_status ingot_model_save(const ingot_model *model, const char *path) {
+    ingot_gguf_writer *writer;
+    ingot_buffer header = {0};
+    INGOT_TRY(ingot_gguf_writer_open(NULL, &writer));
+    ingot_status status = put_description(model, writer, &header);
+    status = status == INGOT_OK
+                 ? ingot_binary_save(model->context, path, ingot_buffer_view(&header))
+                 : status;
+    ingot_gguf_writer_discard(writer);
+    ingot_buffer_free(&header);
+    return status;
+}
+
+static ingot_status find_ports(ingot_graph *graph, ingot_llm_ports *ports) {
+    const struct {
+        const char *name;
+        ingot_tensor **port;
+    } rows[] = {{"tokens", &ports->tokens},         {"positions", &ports->positions},
+                {"sequences", &ports->sequences},   {"page_table", &ports->page_table},
+                {"logit_rows", &ports->logit_rows}, {"logits", &ports->logits}};
+    for (size_t i = 0; i < INGOT_COUNT(rows); i++) {
+        *rows[i].port = ingot_graph_find_tensor(graph, rows[i].name);
+        if (ingot_tensor_shape(*rows[i].port).rank == 0) {
+            return ingot_fail(INGOT_BAD_FILE, "its graph lacks '%s'", rows[i].name);
+        }
+    }
+    for (size_t id = 0; id < graph->tensor_count; id++) {
+        if (graph->tensors[id]->kind == INGOT_TENSOR_STATE) {
+            INGOT_TRY(INGOT_GROW(ports->caches, ports->cache_capacity, ports->cache_count + 1));
+            ports->caches[ports->cache_count++] = graph->tensors[id];
+        }
+    }
+    bool has_sizes = ingot_dim_is_symbol(&graph->dims, ports->tokens->shape.dims[0]) &&
+                     ingot_dim_is_number(ingot_last_dim(ports->logits));
+    return has_sizes && ports->cache_count >= 2
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_FILE, "its graph is no language model's");
+}
+
+static ingot_status check_options(const ingot_model *model, const ingot_llm_options *options,
+                                  int64_t most) {
+    const ingot_type wanted[] = {options->key_type, options->value_type};
+    for (size_t i = 0; i < INGOT_COUNT(wanted); i++) {
+        if (wanted[i] != INGOT_TYPE_F32 && wanted[i] != model->ports.caches[i]->type) {
+            return ingot_fail(INGOT_BAD_ARGUMENT, "it was compiled for a KV cache of %s, not %s",
+                              ingot_type_name(model->ports.caches[i]->type),
+                              ingot_type_name(wanted[i]));
+        }
+    }
+    if (options->chunk > most || most < 1) {
+        return ingot_fail(INGOT_LIMIT,
+                          "it was compiled for chunks of at most %lld tokens, not %lld",
+                          (long long)most, (long long)options->chunk);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status read_description(ingot_model *model, const ingot_llm_options *options) {
+    ingot_checkpoint *checkpoint = &model->checkpoint;
+    int64_t numbers[3];
+    ingot_string label;
+    INGOT_TRY(find_ports(model->graph, &model->ports));
+    int64_t most = model->graph->dims.entries[ingot_dim_index(model->ports.tokens->shape.dims[0])]
+                       .formula->max;
+    INGOT_TRY(check_options(model, options, most));
+    INGOT_TRY(ingot_gguf_get_integer(checkpoint->gguf, "ingot.parameters", &numbers[0]));
+    INGOT_TRY(ingot_gguf_get_integer(checkpoint->gguf, "ingot.weight_bytes", &numbers[1]));
+    INGOT_TRY(ingot_gguf_get_integer(checkpoint->gguf, "ingot.type", &numbers[2]));
+    INGOT_TRY(ingot_gguf_get_string(checkpoint->gguf, "ingot.type_label", &label));
+    ingot_string name;
+    int64_t context;
+    INGOT_TRY(ingot_gguf_get_string(checkpoint->gguf, "general.architecture", &name));
+    const char *key =
+        ingot_arena_format(&checkpoint->arena, "%.*s.context_length", INGOT_STRING_ARGS(name));
+    INGOT_TRY(key ? ingot_gguf_get_integer(checkpoint->gguf, key, &context) : ingot_fail_memory());
+    if (context < 1 || context > INGOT_MAX_MODEL_SIZE || (size_t)numbers[2] >= INGOT_TYPE_COUNT) {
+        return ingot_fail(INGOT_BAD_FILE, "its context length or its type is out of range");
+    }
+    model->info = (ingot_model_info){
+        .architecture = ingot_arena_text(&checkpoint->arena, name.data, name.size),
+        .vocabulary = (size_t)ingot_last_dim(model->ports.logits),
+        .context = (size_t)context,
+        .chunk = (size_t)(options->chunk ? options->chunk : most),
+        .parameters = (uint64_t)numbers[0],
+        .weight_bytes = (uint64_t)numbers[1],
+        .type = (ingot_type)numbers[2],
+        .backend = model->backend,
+        .type_label = ingot_arena_text(&checkpoint->arena, label.data, label.size),
+    };
+    return model->info.architecture && model->info.type_label ? INGOT_OK : ingot_fail_memory();
+}
+
+ingot_status ingot_model_load_binary(ingot_model *model, const char *path,
+                                     const ingot_config *graph_configs,
+                                     const ingot_llm_options *options) {
+    if (!(model->checkpoint.path = ingot_arena_format(&model->checkpoint.arena, "%s", path))) {
+        return ingot_fail_memory();
+    }
+    INGOT_TRY(ingot_binary_load(model->context, path, graph_configs));
+    INGOT_TRY(ingot_gguf_open(path, &model->checkpoint.gguf));
+    model->graph = ingot_context_graph(model->context, 0);
+    INGOT_TRY_WITHIN(read_description(model, options), "%s", path);
+    return INGOT_OK;
+}

@@ -1,0 +1,91 @@
+/* What the stages of quantizing an ONNX model share. docs/onnx-quantization.md has the method. */
+#ifndef INGOT_QUANTIZE_ONNX_QUANTIZER_H
+#define INGOT_QUANTIZE_ONNX_QUANTIZER_H
+
+#include "formats/onnx/tensors.h"
+#include "formats/protobuf.h"
+#include "ingot/quantize.h"
+
+enum {
+    QDQ_BINS = 2048
+};
+
+/* One named value of the model's main graph. */
+typedef struct qdq_value {
+    const char *name;
+    const onnx_node *producer;
+    const onnx_tensor *initializer; /* also where it comes through an Identity */
+    const onnx_node *reader;        /* the last of them */
+    size_t readers;                 /* the caller and subgraphs count too */
+    size_t float_readers;           /* of a weight: those that are left when the file is written */
+    bool is_output;
+
+    /* The plan */
+    bool stays_float;
+    bool is_quantized;
+    bool serves_all;           /* every reader takes the rounded value, and not only the products */
+    struct qdq_value *follows; /* whose encoding it has */
+
+    /* What calibration saw */
+    bool is_seen;
+    size_t rank;
+    float low;
+    float high;
+    double *histogram; /* [QDQ_BINS] */
+
+    /* real = (code - zero) * scale. An override sets them; so does a weight's, by channel. */
+    size_t bits;
+    float *scales;
+    size_t scale_count;
+    int64_t zero;
+    const char *rounded_name; /* once its nodes are written */
+} qdq_value;
+
+typedef struct qdq_quantizer {
+    ingot_onnx_quantization settings;
+    ingot_graph files; /* only holds memory and mappings */
+    onnx_storage storage;
+    ingot_mapping source;
+    onnx_model model;
+    ingot_string_map by_name;
+    qdq_value *values;
+    size_t value_count;
+    int64_t opset; /* of the result */
+} qdq_quantizer;
+
+/* NULL if there is none. */
+qdq_value *qdq_find(const qdq_quantizer *self, const char *name);
+
+/* Whether it is a Conv, a Gemm or a MatMul that is to run on codes. */
+bool qdq_is_product(const qdq_quantizer *self, const onnx_node *node);
+
+ingot_status qdq_index_values(qdq_quantizer *self);
+ingot_status qdq_read_overrides(qdq_quantizer *self);
+ingot_status qdq_choose_values(qdq_quantizer *self);
+ingot_status qdq_calibrate(qdq_quantizer *self);
+ingot_status qdq_write(qdq_quantizer *self);
+
+/* Sets an activation's scale and zero point, so that its codes cover this range and zero. */
+ingot_status qdq_encode_range(qdq_quantizer *self, qdq_value *value, double low, double high);
+
+/* ---- Writing ---- */
+
+typedef struct qdq_writer {
+    qdq_quantizer *quantizer;
+    ingot_proto_writer graph; /* its status is the writer's */
+} qdq_writer;
+
+/* A name that the model does not have yet. */
+const char *qdq_new_name(qdq_writer *out, const char *base, const char *suffix);
+void qdq_put_tensor(qdq_writer *out, const char *name, ingot_type type, ingot_shape shape,
+                    const void *data);
+void qdq_put_integer_attribute(ingot_proto_writer *node, const char *name, int64_t value);
+
+/* Ends `message`, which has the node's inputs, with the rest of the node as the new opset has it.
+ */
+void qdq_put_upgraded(qdq_writer *out, const onnx_node *node, ingot_proto_writer *message);
+
+/* Fails if the model has nodes that the new opset changes and that cannot be rewritten. */
+ingot_status qdq_check_upgrade(const qdq_quantizer *self);
+
+#endif

@@ -1,0 +1,177 @@
+#include "base/hash.h"
+#include "base/size.h"
+#include "runtime/binary/binary.h"
+#include "runtime/binary/records.h"
+
+#include <inttypes.h>
+
+enum {
+    /* The passes decide by the values of constants, but only of small ones. */
+    SMALL_CONSTANT_BYTES = 64 << 10,
+    MAX_CONFIGS = 64
+};
+
+static ingot_status read_header(ingot_mapping file, ingot_binary_header *header,
+                                size_t *blobs_start) {
+    if (file.size < sizeof *header) {
+        return ingot_fail(INGOT_BAD_FILE, "the file is truncated: it has only %zu bytes",
+                          file.size);
+    }
+    memcpy(header, file.data, sizeof *header);
+    if (memcmp(header->magic, INGOT_BINARY_MAGIC, sizeof header->magic) != 0) {
+        return ingot_fail(INGOT_BAD_FILE, "it is no context binary");
+    }
+    if (header->version != INGOT_BINARY_VERSION) {
+        return ingot_fail(INGOT_UNSUPPORTED,
+                          "expected a context binary of version %d, found %" PRIu64,
+                          INGOT_BINARY_VERSION, header->version);
+    }
+    size_t needed;
+    *blobs_start = ingot_round_up(sizeof *header + header->index_bytes, INGOT_BLOB_ALIGNMENT);
+    if (header->index_bytes > INGOT_MAX_INDEX_BYTES ||
+        !ingot_size_add(*blobs_start, header->blob_bytes, &needed)) {
+        return ingot_fail(INGOT_BAD_FILE, "the file is damaged: its header has impossible sizes");
+    }
+    if (file.size < needed) {
+        return ingot_fail(INGOT_BAD_FILE, "the file is truncated: it needs %zu bytes, has %zu",
+                          needed, file.size);
+    }
+    if (ingot_hash(file.data + sizeof *header, header->index_bytes, 0) != header->index_hash) {
+        return ingot_fail(INGOT_BAD_FILE, "the file is damaged: its index fails its checksum");
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_binary_attachment(ingot_mapping file, ingot_string *attachment) {
+    ingot_binary_header header;
+    size_t blobs_start;
+    INGOT_TRY(read_header(file, &header, &blobs_start));
+    *attachment = ingot_get_string(&(ingot_stream_reader){
+        .rest = {(const char *)file.data + sizeof header, header.index_bytes}});
+    return INGOT_OK;
+}
+
+static ingot_status read_blob_table(ingot_binary_reader *reader, ingot_string area) {
+    reader->blob_count = ingot_get_count(&reader->in);
+    reader->blobs =
+        ingot_arena_alloc(&reader->temporary, reader->blob_count, sizeof *reader->blobs);
+    size_t end = 0;
+    for (size_t i = 0; reader->blobs && i < reader->blob_count; i++) {
+        size_t offset = ingot_get_below(&reader->in, area.size + 1);
+        size_t size = ingot_get_below(&reader->in, area.size - offset + 1);
+        reader->in.is_malformed |= offset % INGOT_BLOB_ALIGNMENT != 0 || offset < end;
+        reader->blobs[i] =
+            (ingot_loaded_blob){{area.data + offset, size}, .hash = ingot_get_word(&reader->in)};
+        end = offset + size;
+    }
+    return reader->blobs ? INGOT_OK : ingot_fail_memory();
+}
+
+static ingot_status read_graph(ingot_binary_reader *reader, ingot_context *context,
+                               ingot_shared_file *file, const ingot_config *overrides) {
+    const char *name = ingot_get_string(&reader->in).data;
+    ingot_config configs[MAX_CONFIGS + 1] = {{.key = INGOT_GRAPH_ACTIVATIONS},
+                                             {.key = INGOT_GRAPH_SKIP_FUSIONS}};
+    size_t count = 0;
+    for (; configs[count].key != 0; count++) {
+        configs[count].value.integer = (int64_t)ingot_get_word(&reader->in);
+    }
+    for (; overrides && overrides->key != 0; overrides++) {
+        if (count == MAX_CONFIGS) {
+            return ingot_fail(INGOT_LIMIT, "a graph takes fewer than %d options", MAX_CONFIGS);
+        }
+        configs[count++] = *overrides;
+    }
+    ingot_graph *graph;
+    INGOT_TRY(ingot_graph_create(context, name, configs, &graph));
+    ingot_runnable_of(graph)->binary = file;
+    file->users++;
+    INGOT_TRY_WITHIN(ingot_read_body(reader, graph), "graph '%s'", name);
+    return ingot_graph_finalize(graph);
+}
+
+/* A graph that runs on the stored weights never touches the large constants that they came from. */
+static void mark_used(ingot_binary_reader *reader, const ingot_loaded_body *body) {
+    const ingot_runnable *runnable = ingot_runnable_of(body->graph);
+    bool runs_on_stored = ingot_weights_of(body->graph).blobs == runnable->source.stored.blobs;
+    for (size_t i = 0; runs_on_stored && i < runnable->source.stored.count; i++) {
+        reader->blobs[body->prepared[i]].is_used = true;
+    }
+    for (size_t i = 0; i < body->constant_count; i++) {
+        ingot_loaded_blob *blob = &reader->blobs[body->constants[i]];
+        blob->is_used |= !runs_on_stored || blob->bytes.size <= SMALL_CONSTANT_BYTES;
+    }
+    ingot_log(
+        &runnable->context->backend->logger, INGOT_LOG_INFO, "graph '%s': %s", body->graph->name,
+        runs_on_stored ? "runs on the stored weights" : "prepared again from the portable graph");
+}
+
+typedef struct verification {
+    const ingot_loaded_blob *blobs;
+    atomic_bool has_failed;
+} verification;
+
+static void verify_blob(void *argument, size_t index, size_t thread) {
+    (void)thread;
+    verification *job = argument;
+    const ingot_loaded_blob *blob = &job->blobs[index];
+    if (blob->is_used && ingot_hash(blob->bytes.data, blob->bytes.size, 0) != blob->hash) {
+        job->has_failed = true;
+    }
+}
+
+static ingot_status verify(ingot_binary_reader *reader, ingot_pool *pool) {
+    verification job = {.blobs = reader->blobs};
+    for (const ingot_loaded_body *body = reader->bodies; body; body = body->next) {
+        mark_used(reader, body);
+    }
+    if (pool) {
+        ingot_pool_run(pool, verify_blob, &job, reader->blob_count);
+    }
+    for (size_t i = 0; !pool && i < reader->blob_count; i++) {
+        verify_blob(&job, i, 0);
+    }
+    return job.has_failed
+               ? ingot_fail(INGOT_BAD_FILE, "the file is damaged: its weights fail their checksum")
+               : INGOT_OK;
+}
+
+static ingot_status load(ingot_binary_reader *reader, ingot_context *context,
+                         ingot_shared_file *file, const ingot_config *configs) {
+    ingot_binary_header header;
+    size_t blobs_start;
+    const char *bytes = (const char *)file->mapping.data;
+    INGOT_TRY(read_header(file->mapping, &header, &blobs_start));
+    reader->in.rest = (ingot_string){bytes + sizeof header, header.index_bytes};
+    ingot_get_string(&reader->in); /* the attachment */
+    INGOT_TRY(read_blob_table(reader, (ingot_string){bytes + blobs_start, header.blob_bytes}));
+    size_t count = ingot_get_count(&reader->in);
+    if (count == 0) {
+        return ingot_fail(INGOT_BAD_FILE, "its index is malformed");
+    }
+    for (; count > 0; count--) {
+        INGOT_TRY(read_graph(reader, context, file, configs));
+    }
+    return verify(reader, context->backend->pool);
+}
+
+ingot_status ingot_binary_load(ingot_context *context, const char *path,
+                               const ingot_config *configs) {
+    ingot_binary_reader reader = {0};
+    ingot_shared_file *file = ingot_alloc(1, sizeof *file);
+    if (!file) {
+        return ingot_fail_memory();
+    }
+    file->users = 1;
+    ingot_status status = ingot_file_map(path, &file->mapping);
+    if (status == INGOT_OK) {
+        status = load(&reader, context, file, configs);
+        status = status == INGOT_OK ? status : ingot_fail_within(status, "%s", path);
+    }
+    for (ingot_loaded_body *body = reader.bodies; body; body = body->next) {
+        ingot_free(body->constants);
+    }
+    ingot_arena_free(&reader.temporary);
+    ingot_shared_file_release(file);
+    return status;
+}
