@@ -21,7 +21,7 @@ define build_in
 endef
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
-        bench-kernels install clean help checked-build arm-build llama-cpp build-packages \
+        bench-onnx bench-kernels install clean help checked-build arm-build llama-cpp build-packages \
         test-packages
 .NOTPARALLEL:
 
@@ -72,6 +72,10 @@ bench: all $(PYTHON_TOOLS) ## Time Ingot against LLAMA_CPP=BIN and IK_LLAMA_CPP=
 
 bench-report: $(PYTHON_TOOLS) ## Rewrite the tables and charts of docs/performance.md from bench/results
 	.venv/bin/python bench/report.py
+
+bench-onnx: all $(PYTHON_TOOLS) ## Time ONNX models against onnxruntime and OpenVINO; see docs/onnx.md
+	.venv/bin/pip install --quiet --requirement bench/requirements.txt
+	.venv/bin/python bench/onnx_latency.py --ingot $(BUILD)/ingot
 
 bench-kernels: checked-build ## Time each kernel on each instruction set
 	$(BUILD)/tests/kernels/kernel_harness time

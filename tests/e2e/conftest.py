@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx_models
 import pytest
 import tiny_models
 
@@ -162,3 +163,9 @@ def llama_perplexity():
         return float(re.search(r"Final estimate: PPL = ([\d.]+)", result.stdout + result.stderr)[1])
 
     return measure
+
+
+@pytest.fixture(scope="session")
+def network(tmp_path_factory):
+    """A small convolutional ONNX model, which tests must not change."""
+    return onnx_models.small_network(tmp_path_factory.mktemp("onnx") / "network.onnx")

@@ -73,7 +73,9 @@ def test_each_peer_counts_at_its_best_and_the_page_is_rewritten(bench, tmp_path)
     assert rows["Q8_0 pp512"]["ik_llama.cpp"] == "230 (Q8_0 `-fa 0 -rtr 1`)"
     assert rows["NVFP4 pp8192 -ub 2048"]["ik_llama.cpp"] == "250 (IQ4_XS `-fa 1 -rtr 1`)"
     assert [run["peer"] for run in bench.peer_runs() if run["-p"] == "8192"] == ["ik-llama-cpp"]
-    assert sum(row["Result"] in ("met", "**missed**") for row in rows.values()) == 22
+    # The share of the int8 ceiling has a target only where the processor has VNNI.
+    judged = [row for name, row in rows.items() if "int8 ceiling" not in name]
+    assert sum(row["Result"] in ("met", "**missed**") for row in judged) == 21
 
     page = tmp_path / "page.md"
     page.write_text(f"before\n{MARKS}\nafter\n")

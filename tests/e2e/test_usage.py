@@ -59,7 +59,7 @@ def test_every_command_refuses_an_unknown_option(ingot, commands):
         (["run", "m", "--act", "a3"], "expected one of a8|f32|a4"),
         (["run", "m", "-ctk", "q4_0"], "expected one of f16|q8_0"),
         (["bench", "-m", "m", "-ctv", "f16,"], "-ctv: expected one of f16|q8_0, found ''"),
-        (["quantize", "m"], "OUT.gguf is missing"),
+        (["quantize", "m"], "OUT is missing"),
         (["quantize", "m", "out.gguf", "--type", "q3"], "expected one of nvfp4|"),
         (["logits", "m", "--ids", "1"], "option -o is required"),
         (["logits", "m", "--ids", "1,-2", "-o", "out.npy"], "found '-2'"),

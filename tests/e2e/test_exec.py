@@ -1,0 +1,124 @@
+"""`ingot exec` and `ingot compare`: input lists, images, results and layers."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from onnx_models import noise, relative_error, run_ingot, run_onnxruntime, save, write_list
+from PIL import Image
+
+
+@pytest.fixture
+def difference(tmp_path):
+    np.float32([5, 7]).tofile(tmp_path / "a.raw")
+    (tmp_path / "day one").mkdir()
+    np.float32([1, 2]).tofile(tmp_path / "day one" / "shot 1.raw")
+    text = "g (float[2] a, float[2] b) => (float[2] y) { y = Sub(a, b) }"
+    return save(tmp_path / "model.onnx", text)
+
+
+def execute(ingot, model, text, *options, status=0):
+    path = model.parent / "list.txt"
+    path.write_bytes(text.encode())
+    folder = model.parent / "results"
+    return ingot(
+        "exec", model, "--input_list", path, "--output_dir", folder, *options, status=status
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.raw day one/shot 1.raw",
+        'a.raw "day one/shot 1.raw"\n',
+        "b:=day one/shot 1.raw a:=a.raw\n",
+        "\ufeff#y\r\n\r\n  a:=a.raw\tb:=day one/shot 1.raw  \r\n\r\n",
+    ],
+)
+def test_lists_as_users_write_them(ingot, difference, text):
+    execute(ingot, difference, text)
+    (folder,) = (difference.parent / "results").iterdir()
+    assert np.fromfile(folder / "y.raw", np.float32).tolist() == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a.raw a.raw\n\na.raw absent.raw\n", "list.txt:3: there is no file 'absent.raw'"),
+        ("a.raw\n", "the model has 2 inputs, and the line names 1"),
+        ("a:=a.raw c:=a.raw\n", "no input 'c'"),
+        ("a.raw short.raw\n", "takes 8 bytes, and the file has 3"),
+        ("\n", "lists no sample"),
+    ],
+)
+def test_a_bad_list_is_explained(ingot, difference, text, message):
+    (difference.parent / "short.raw").write_bytes(b"abc")
+    assert message in execute(ingot, difference, text, status=1).stderr
+
+
+def test_one_context_serves_changing_shapes(ingot, tmp_path):
+    text = "g (int32[1, N, 8] x) => (float[1, N, 8] y) { f = Cast<to = 1>(x) y = Add(f, f) }"
+    model = save(tmp_path / "model.onnx", text)
+    samples = [{"x": noise(n, 1, n, 8, scale=99).astype(np.int32)} for n in (9, 1, 40, 9)]
+    ingot("exec", model, "--input_list", write_list(tmp_path, samples), "--output_dir", tmp_path)
+    for index, sample in enumerate(samples):
+        found = np.fromfile(tmp_path / f"Result_{index}" / "y.raw", np.float32)
+        assert np.array_equal(found, 2 * sample["x"].ravel())
+
+
+def test_an_outputs_name_cannot_steer_its_path(ingot, difference):
+    model = onnx.load(difference)
+    model.graph.output[0].name = model.graph.node[0].output[0] = "../../y"
+    onnx.save(model, difference)
+    execute(ingot, difference, "a.raw a.raw")
+    assert (difference.parent / "results" / "Result_0" / "______y.raw").exists()
+
+
+@pytest.mark.parametrize("extension", ["png", "jpg"])
+@pytest.mark.parametrize("size", [(24, 24), (90, 61)])
+def test_images_are_read_as_pillow_reads_them(ingot, tmp_path, extension, size):
+    text = "g (float[1, 3, 24, 24] x) => (float[1, 3, 24, 24] y) { y = Identity(x) }"
+    model = save(tmp_path / "model.onnx", text)
+    path = tmp_path / f"photo.{extension}"
+    colors = np.random.default_rng(0).integers(0, 256, (5, 5, 3), np.uint8)
+    Image.fromarray(colors).resize(size, Image.BICUBIC).save(path)
+    execute(ingot, model, path.name, "--mean", "0.5,0.4,0.3", "--std", "0.25")
+    found = np.fromfile(tmp_path / "results" / "Result_0" / "y.raw", np.float32).reshape(3, 24, 24)
+    pixels = (found.transpose(1, 2, 0) * 0.25 + [0.5, 0.4, 0.3]) * 255
+    # Pillow rounds to bytes after each of its two passes.
+    assert np.abs(pixels - np.array(Image.open(path).resize((24, 24), Image.BILINEAR))).max() < 1.1
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_debug_writes_every_layer(ingot, network, tmp_path, compiled):
+    model = onnx.load(network)
+    names = [node.output[0] for node in model.graph.node]
+    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names[:-1]))
+    sample = {"x": noise(0, 2, 3, 24, 24)}
+    expected = run_onnxruntime(model.SerializeToString(), sample)
+    ingot("compile", network, "-o", tmp_path / "net.ingot")
+    found = run_ingot(ingot, tmp_path / "net.ingot" if compiled else network, sample, "--debug")
+    assert sorted(found) == sorted(names)
+    assert max(relative_error(found[name], expected[name]) for name in names) < 1e-5
+
+
+def test_compare_names_the_first_diverging_layer(ingot, network, tmp_path):
+    model = onnx.load(network)
+    model.graph.initializer[2].raw_data = noise(5, 32, 1, 3, 3).tobytes()
+    onnx.save(model, tmp_path / "changed.onnx")
+    inputs = write_list(tmp_path, [{"x": noise(0, 1, 3, 24, 24)}])
+    command = ["compare", network, "--input_list", inputs, "--json", "--against"]
+    assert json.loads(ingot(*command, "reference").stdout)["first_diverging"] is None
+    assert json.loads(ingot(*command, tmp_path / "changed.onnx").stdout)["first_diverging"] == "c3"
+
+
+def test_threads_and_instruction_sets_change_no_bit(ingot, network):
+    sample = {"x": noise(0, 3, 3, 24, 24)}
+    plain = run_ingot(ingot, network, sample, "-t", 1, env={"INGOT_ISA": "scalar"})
+    assert np.array_equal(plain["y"], run_ingot(ingot, network, sample, "-t", 3)["y"])
+
+
+def test_bench_times_a_graph(ingot, network):
+    (row,) = json.loads(ingot("bench", "-m", network, "-r", 3, "-o", "json").stdout)
+    assert row["graph"] == "network" and len(row["samples_ns"]) == 3 and row["load_ns"] > 0

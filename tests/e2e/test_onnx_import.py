@@ -1,0 +1,100 @@
+"""What the ONNX suite leaves out: files, refusals, dynamic shapes and seeded random layers."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx_models import check_against_onnxruntime, noise, save
+
+MATMUL = "g (float[2, 40] x) => (float[2, 30] y) { y = MatMul(x, w) }"
+EXTERNAL = {"save_as_external_data": True, "location": "the weights.bin"}
+
+
+def refusal(ingot, model):
+    return ingot("compile", model, "-o", model.with_suffix(".ingot"), status=1).stderr
+
+
+def test_external_data(ingot, tmp_path):
+    model = save(tmp_path / "m.onnx", MATMUL, {"w": noise(0, 40, 30)}, **EXTERNAL)
+    check_against_onnxruntime(ingot, model, {"x": noise(1, 2, 40)})
+
+
+@pytest.mark.parametrize("location", ["../the weights.bin", "{}/the weights.bin", "a/../../w"])
+def test_external_data_stays_in_the_models_folder(ingot, tmp_path, location):
+    path = save(tmp_path / "m.onnx", MATMUL, {"w": noise(0, 40, 30)}, **EXTERNAL)
+    model = onnx.load(path, load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = location.format(tmp_path)
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner" / "m.onnx").write_bytes(model.SerializeToString())
+    assert "not inside the model's folder" in refusal(ingot, tmp_path / "inner" / "m.onnx")
+
+
+def test_one_message_lists_all_that_is_missing(ingot, tmp_path):
+    text = "g (float[2] x) => (float[2] y) { a = example.One(x) b = Relu(a) y = example.Two(b) }"
+    message = refusal(ingot, save(tmp_path / "m.onnx", text))
+    assert "example.One" in message and "example.Two" in message
+
+
+def test_a_truncated_model_is_refused(ingot, network, tmp_path):
+    whole = network.read_bytes()
+    for size in np.random.default_rng(0).integers(1, len(whole) - 60, 20):
+        (tmp_path / "cut.onnx").write_bytes(whole[:size])
+        assert "cut.onnx" in refusal(ingot, tmp_path / "cut.onnx")
+
+
+def test_a_loop_with_a_branch_and_shapes_that_depend_on_the_data(ingot, tmp_path):
+    text = """g (float[N] x, int64 n) => (float[M] y, float[K] sums) {
+        positive = Greater(x, zero)
+        kept = Compress(x, positive)
+        y, sums = Loop(n, yes, kept) <body = b (int64 i, bool go, float[M] v)
+                                          => (bool on, float[M] w, float s) {
+            on = Identity(go)
+            s = ReduceSum<keepdims = 0>(v)
+            large = Greater(s, ten)
+            w = If(large) <then_branch = t () => (float[M] r) { r = Sqrt(v) },
+                           else_branch = e () => (float[M] q) { q = Add(v, v) }>
+        }>
+    }"""
+    weights = {"zero": np.float32(0), "ten": np.float32(10), "yes": True}
+    model = save(tmp_path / "m.onnx", text, weights)
+    check_against_onnxruntime(ingot, model, {"x": noise(0, 11), "n": np.array(5)})
+
+
+def test_patches_become_tokens_without_a_transposition_back(ingot, tmp_path):
+    text = """g (float[2, 3, 8, 12] x) => (float[2, 6, 5] y) {
+        patches = Conv<strides = [4, 4]>(x, w)
+        flat = Reshape(patches, shape)
+        tokens = Transpose<perm = [0, 2, 1]>(flat)
+        y = Softmax(tokens)
+    }"""
+    model = save(tmp_path / "m.onnx", text, {"w": noise(0, 5, 3, 4, 4), "shape": [2, 5, 6]})
+    check_against_onnxruntime(ingot, model, {"x": noise(1, 2, 3, 8, 12)})
+    assert " 1 transpose" in ingot("inspect", model).stdout
+
+
+def test_matmul_n_bits(ingot, tmp_path):
+    text = """g (float[3, 64] x) => (float[3, 20] y) {
+        y = com.microsoft.MatMulNBits<K = 64, N = 20, bits = 4, block_size = 32>(x, codes, scales)
+    }"""
+    codes = np.random.default_rng(0).integers(0, 256, (20, 2, 16), np.uint8)
+    model = save(tmp_path / "m.onnx", text, {"codes": codes, "scales": noise(1, 40)})
+    check_against_onnxruntime(ingot, model, {"x": noise(2, 3, 64)})
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_convolutions(ingot, tmp_path, seed):
+    random = np.random.default_rng(seed)
+    kinds = [(1, 48, 37), (1, 5, 70), (3, 7, 9), (21, 1, 1), (1, 300, 17), (1, 32, 32)]
+    groups, channels, columns = kinds[seed % len(kinds)]
+    is_plain = seed % 4 < 2  # as Winograd needs it
+    kernel = [3, 3] if is_plain else random.integers(1, 5, 2).tolist()
+    strides, dilations = ([1, 1], [1, 1]) if is_plain else random.integers(1, 3, (2, 2)).tolist()
+    text = f"""g (float[N, {groups * channels}, H, W] x) => (float[N, C, P, Q] y) {{
+        c = Conv<group = {groups}, strides = {strides}, dilations = {dilations},
+                 pads = {random.integers(0, 3, 4).tolist()}>(x, w, b)
+        y = {random.choice(["Relu", "Sigmoid", "HardSwish", "Identity"])}(c)
+    }}"""
+    w = noise(seed, groups * columns, channels, *kernel, scale=0.1)
+    model = save(tmp_path / "m.onnx", text, {"w": w, "b": noise(1, groups * columns)})
+    x = noise(2, random.integers(1, 3), groups * channels, *random.integers(7, 24, 2))
+    fixed = ["--shape", "x=" + "x".join(map(str, x.shape))] if random.integers(2) else []
+    check_against_onnxruntime(ingot, model, {"x": x}, *fixed)
