@@ -70,7 +70,9 @@ static void take_residual(chain *self) {
         return;
     }
     const ingot_node *decode = ingot_producer(self->rewrite, residual);
-    if (decode && decode->op == &ingot_op_dequantize_linear && has_plain_codes(decode)) {
+    bool needs_floats = ingot_cluster_reads(&longer.own, residual); /* as in x + matmul(x, w) */
+    if (decode && decode->op == &ingot_op_dequantize_linear && has_plain_codes(decode) &&
+        !needs_floats) {
         longer.shared[longer.shared_count++] = decode;
     }
     take(&longer, add);

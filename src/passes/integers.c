@@ -16,10 +16,12 @@ static ingot_tensor *flatten(ingot_tensor *factors) {
 
 static bool may_overflow(const ingot_node *product) {
     const ingot_tensor *weight = product->inputs[1];
-    ingot_dim depth = product->op == &ingot_op_conv
-                          ? (ingot_dim)ingot_tensor_elements(weight, NULL) / weight->shape.dims[0]
-                          : ingot_last_dim(product->inputs[0]);
-    return ingot_dim_is_number(depth) && depth > DEEPEST_EXACT;
+    ingot_dim depth =
+        product->op == &ingot_op_conv
+            ? (ingot_dim)ingot_tensor_elements(weight, NULL) / weight->shape.dims[0]
+            : weight->shape
+                  .dims[weight->shape.rank - 2 + (size_t)ingot_integer_attribute(product, 0)];
+    return !ingot_dim_is_number(depth) || depth > DEEPEST_EXACT;
 }
 
 static ingot_tensor *multiply_codes(const ingot_node *node) {

@@ -3,6 +3,8 @@
 #include "graph/ops/product.h"
 #include "passes/rebuild.h"
 
+#include <math.h>
+
 typedef struct affine {
     ingot_tensor *value;
     ingot_tensor *factors; /* either may be NULL */
@@ -27,6 +29,15 @@ static ingot_tensor *peel(const ingot_rewrite *rewrite, const ingot_op *op, ingo
     return constant;
 }
 
+/* (x + b) * f is x * f + b * f only while neither term overflows, as with a mask's -FLT_MAX. */
+static bool is_moderate(const ingot_tensor *factors) {
+    bool moderate = true;
+    for (size_t i = 0; i < ingot_tensor_elements(factors, NULL); i++) {
+        moderate &= fabs(ingot_constant_real(factors, i)) < 1e9;
+    }
+    return moderate;
+}
+
 static ingot_tensor *merge(const ingot_rewrite *rewrite, const ingot_node *node) {
     ingot_tensor *factors = constant_operand(node, &ingot_op_mul);
     ingot_tensor *biases = constant_operand(node, &ingot_op_add);
@@ -37,8 +48,11 @@ static ingot_tensor *merge(const ingot_rewrite *rewrite, const ingot_node *node)
     inner.biases = peel(rewrite, &ingot_op_add, &inner.value);
     inner.factors = peel(rewrite, &ingot_op_mul, &inner.value);
     const ingot_node *root = ingot_source(inner.value, NULL);
-    bool follows_product = root && (ingot_op_is_product(root->op) || root->op == &ingot_op_cast);
-    if (!follows_product || !(inner.biases || (inner.factors && factors))) {
+    if (root && root->op == &ingot_op_cast) {
+        root = ingot_source(root->inputs[0], NULL);
+    }
+    if (!root || !ingot_op_is_product(root->op) || (factors && !is_moderate(factors)) ||
+        !(inner.biases || (inner.factors && factors))) {
         return NULL;
     }
     if (factors) {

@@ -67,7 +67,7 @@ bool ingot_cluster_makes(const ingot_cluster *cluster, const ingot_tensor *tenso
     return found;
 }
 
-static bool cluster_reads(const ingot_cluster *cluster, const ingot_tensor *tensor) {
+bool ingot_cluster_reads(const ingot_cluster *cluster, const ingot_tensor *tensor) {
     bool found = false;
     for (size_t i = 0; i < cluster->count; i++) {
         found |= is_among(cluster->nodes[i]->inputs, cluster->nodes[i]->input_count, tensor);
@@ -114,7 +114,7 @@ static void add_operands(const ingot_cluster *cluster, const ingot_node *part, i
         }
     }
     for (size_t i = 0; i < part->output_count; i++) {
-        if (!cluster_reads(cluster, part->outputs[i])) {
+        if (!ingot_cluster_reads(cluster, part->outputs[i])) {
             assert(fused->output_count < MAX_FUSED_OPERANDS);
             fused->outputs[fused->output_count++] = part->outputs[i];
         }

@@ -53,6 +53,7 @@ typedef struct ingot_cluster {
     size_t shared; /* this many of the first also stay where they are, for their other readers */
 } ingot_cluster;
 
+bool ingot_cluster_reads(const ingot_cluster *cluster, const ingot_tensor *tensor);
 bool ingot_cluster_makes(const ingot_cluster *cluster, const ingot_tensor *tensor);
 
 /* Whether all of it can run where its last node did: that is within reach, and nothing in between

@@ -72,6 +72,15 @@ def test_damage_is_named(ingot, binary):
         assert message in ingot("bench", "-m", binary, status=1).stderr
 
 
+def test_compiling_again_does_not_hide_damage(ingot, tmp_path):
+    w = noise(0, 200, 200)
+    text = "g (float[1, 200] x) => (float[1, 200] y) { y = MatMul(x, w) }"
+    path = tmp_path / "first.ingot"
+    ingot("compile", save(tmp_path / "m.onnx", text, {"w": w}), "-o", path)
+    path.write_bytes(path.read_bytes().replace(w.tobytes(), bytes(w.nbytes)))  # the portable copy
+    assert "checksum" in ingot("compile", path, "-o", tmp_path / "second.ingot", status=1).stderr
+
+
 def test_a_language_model(ingot, logits, tiny_nvfp4, tmp_path):
     binary = tmp_path / "tiny.ingot"
     ingot("compile", tiny_nvfp4, "-o", binary)

@@ -136,15 +136,31 @@ static ingot_status verify(ingot_binary_reader *reader, ingot_pool *pool) {
                : INGOT_OK;
 }
 
-static ingot_status load(ingot_binary_reader *reader, ingot_context *context,
-                         ingot_shared_file *file, const ingot_config *configs) {
+/* Leaves the reader at the graphs. */
+static ingot_status begin_reading(ingot_binary_reader *reader, const ingot_shared_file *file) {
     ingot_binary_header header;
     size_t blobs_start;
     const char *bytes = (const char *)file->mapping.data;
     INGOT_TRY(read_header(file->mapping, &header, &blobs_start));
     reader->in.rest = (ingot_string){bytes + sizeof header, header.index_bytes};
     ingot_get_string(&reader->in); /* the attachment */
-    INGOT_TRY(read_blob_table(reader, (ingot_string){bytes + blobs_start, header.blob_bytes}));
+    return read_blob_table(reader, (ingot_string){bytes + blobs_start, header.blob_bytes});
+}
+
+ingot_status ingot_binary_verify_whole(const ingot_shared_file *file) {
+    ingot_binary_reader reader = {0};
+    ingot_status status = begin_reading(&reader, file);
+    for (size_t i = 0; status == INGOT_OK && i < reader.blob_count; i++) {
+        reader.blobs[i].is_used = true;
+    }
+    status = status == INGOT_OK ? verify(&reader, NULL) : status;
+    ingot_arena_free(&reader.temporary);
+    return status;
+}
+
+static ingot_status load(ingot_binary_reader *reader, ingot_context *context,
+                         ingot_shared_file *file, const ingot_config *configs) {
+    INGOT_TRY(begin_reading(reader, file));
     size_t count = ingot_get_count(&reader->in);
     if (count == 0) {
         return ingot_fail(INGOT_BAD_FILE, "its index is malformed");

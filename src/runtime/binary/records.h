@@ -15,6 +15,9 @@ typedef struct ingot_binary_writer {
 
 void ingot_write_body(ingot_binary_writer *writer, const ingot_graph *graph);
 
+/* Loading verifies only what is used. Saving copies the rest too, under new checksums. */
+ingot_status ingot_binary_verify_whole(const ingot_shared_file *file);
+
 typedef struct ingot_loaded_blob {
     ingot_string bytes;
     uint64_t hash;

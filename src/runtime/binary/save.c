@@ -13,7 +13,13 @@ static ingot_status put_graphs(const ingot_context *context, ingot_binary_writer
         return ingot_fail(INGOT_BAD_ARGUMENT, "the context has no graph");
     }
     ingot_put_word(&writer->out, count);
+    const ingot_shared_file *verified = NULL;
     for (const ingot_runnable *runnable = context->graphs; runnable; runnable = runnable->next) {
+        if (runnable->binary && runnable->binary != verified) {
+            verified = runnable->binary;
+            INGOT_TRY_WITHIN(ingot_binary_verify_whole(verified), "the source of graph '%s'",
+                             runnable->graph.name);
+        }
         ingot_put_text(&writer->out, runnable->graph.name);
         ingot_put_word(&writer->out, runnable->options.activations);
         ingot_put_word(&writer->out, INGOT_ALL_FUSIONS - runnable->options.fusions);
