@@ -2,6 +2,8 @@
 #include "dtype/dtype.h"
 #include "kernels/case.h"
 
+#include <string.h>
+
 /* The harness times with NVFP4 unless it is given a type, and Q8_0 stands for codes. */
 static ingot_type choose_type(kernel_case *self) {
     if (case_flag(self, self->timed_weights != INGOT_TYPE_Q8_0)) {
@@ -93,11 +95,15 @@ void make_pack_strips(kernel_case *self) {
 }
 
 static const void *make_strips(kernel_case *self, const ingot_image *image, ingot_strip_form form,
-                               size_t columns, size_t channels) {
+                               size_t columns, size_t channels, bool has_zeros) {
     kernel_case helper = case_helper(self);
     size_t taps = count_pixels(image->kernel);
     describe_packing(&helper, image->type, form, columns, taps, channels);
     size_t bytes = helper.buffers[helper.buffer_count - 1].bytes;
+    if (!has_zeros) {
+        memset((void *)helper.args.pack_strips.zeros, image->type == INGOT_TYPE_U8 ? 128 : 0,
+               columns);
+    }
     void *strips = helper.args.pack_strips.strips = case_alloc(self, bytes);
     case_run_helper(self, &helper, INGOT_KERNEL_pack_strips);
     self->multiply_adds = (double)(count_pixels(image->output) * columns * taps * channels);
@@ -122,7 +128,8 @@ void make_gemm(kernel_case *self) {
     args->is_grouped = true;
     args->has_weight_zeros = args->image.zero && case_flag(self, false);
     ingot_strip_form form = args->image.zero ? INGOT_STRIPS_OF_CODES : INGOT_STRIPS_OF_FLOATS;
-    args->strips = make_strips(self, &args->image, form, args->columns, args->channels);
+    args->strips = make_strips(self, &args->image, form, args->columns, args->channels,
+                               args->has_weight_zeros);
     args->out = make_write_out(self, &args->image, args->columns);
     give_scratch(self, INGOT_GEMM_SCRATCH_BYTES);
     case_set_grid(self, args->column_parts, 1, args->row_parts);
@@ -139,7 +146,7 @@ void make_winograd(kernel_case *self) {
     args->patch_parts = ingot_ceil_div(args->patch_count, INGOT_WINOGRAD_TILE_PATCHES);
     args->column_parts = 1;
     ingot_strip_form form = args->patch == 2 ? INGOT_STRIPS_WINOGRAD_2 : INGOT_STRIPS_WINOGRAD_4;
-    args->strips = make_strips(self, &args->image, form, columns, channels);
+    args->strips = make_strips(self, &args->image, form, columns, channels, false);
     args->out = make_write_out(self, &args->image, columns);
     give_scratch(self, ingot_winograd_scratch_bytes(args->patch, channels));
     case_set_grid(self, 1, 1, args->patch_parts);
@@ -152,7 +159,7 @@ void make_window(kernel_case *self) {
     args->image =
         make_image(self, args->mode == INGOT_WINDOW_WEIGHTED ? choose_type(self) : INGOT_TYPE_F32,
                    channels, 0);
-    args->strips = make_strips(self, &args->image, INGOT_STRIPS_OF_FLOATS, channels, 1);
+    args->strips = make_strips(self, &args->image, INGOT_STRIPS_OF_FLOATS, channels, 1, true);
     args->channel_parts = 1;
     args->out = make_write_out(self, &args->image, channels);
     give_scratch(self, ingot_window_reach(&args->image, 1) * ingot_window_reach(&args->image, 2) *
