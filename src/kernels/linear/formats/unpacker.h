@@ -103,6 +103,25 @@ INGOT_INLINE void unpack_spans(unpacker format, const ingot_panel *panel, ingot_
 }
 
 /* Decode. The unpacked span never reaches memory: the compiler keeps it in registers. */
+INGOT_INLINE void stream_span(unpacker format, const ingot_panel *panel, const stream_job *job,
+                              size_t span, size_t lane, group_sums *group) {
+    unpacked_span unpacked;
+    INGOT_UNROLL
+    for (size_t offset = 0; offset < BLOCK_LANES; offset += LANES) {
+        span_weights weights = unpack_rows(format, panel, span, lane + offset);
+        store_span(format.loop, &weights, &unpacked, offset);
+        prepare_rows(format.loop, 0, &unpacked, offset);
+    }
+    add_span(format.loop, (dot_operands){1, &unpacked, 0, &job->inputs[span * INGOT_TOKEN_BLOCK]},
+             group);
+}
+
+/* With 256-bit vectors decode is short of instructions as well as of memory. In an unrolled group
+ * a span's place in its block is known, so the unpackers' shifts and offsets become constants. */
+enum {
+    UNROLLED_SPANS = LANES == 8 ? INGOT_MAX_GROUP / INGOT_SPAN : 0
+};
+
 INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const stream_job *job,
                                prefetcher ahead) {
     for (size_t first = job->spans.first; first < job->spans.end; first += job->group_spans) {
@@ -110,18 +129,18 @@ INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const 
         for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_LANES) {
             group_sums group;
             begin_group(1, &group);
-            for (size_t span = first; span < end; span++) {
-                unpacked_span unpacked;
-                prefetch_some(&ahead);
+            if (UNROLLED_SPANS > 0 && end - first == UNROLLED_SPANS) {
+                size_t aligned = first & ~(size_t)(UNROLLED_SPANS - 1); /* `first`, visibly so */
                 INGOT_UNROLL
-                for (size_t offset = 0; offset < BLOCK_LANES; offset += LANES) {
-                    span_weights weights = unpack_rows(format, panel, span, lane + offset);
-                    store_span(format.loop, &weights, &unpacked, offset);
-                    prepare_rows(format.loop, 0, &unpacked, offset);
+                for (int i = 0; i < UNROLLED_SPANS; i++) {
+                    prefetch_some(&ahead);
+                    stream_span(format, panel, job, aligned + (size_t)i, lane, &group);
                 }
-                add_span(format.loop,
-                         (dot_operands){1, &unpacked, 0, &job->inputs[span * INGOT_TOKEN_BLOCK]},
-                         &group);
+            } else {
+                for (size_t span = first; span < end; span++) {
+                    prefetch_some(&ahead);
+                    stream_span(format, panel, job, span, lane, &group);
+                }
             }
             end_group(format.loop, 1, &group, &job->inputs[first * INGOT_TOKEN_BLOCK], 1,
                       job->sums + lane);
