@@ -96,12 +96,17 @@ def prefill_rows(group: GroupResult, isa: str) -> Iterator[Row]:
 
 
 def decode_rows(group: GroupResult) -> Iterator[Row]:
-    ceiling = group.ceilings["read_gbs"]
+    read_gbs = {
+        name: ingot_rate(case) * case.sizes["bytes_read"] / 1e9
+        for name, case in group.cases.items()
+    }
+    # A decode that outruns the probe shows that memory can go at least that fast.
+    ceiling = max(group.ceilings["read_gbs"], *read_gbs.values())
     for name, case in group.cases.items():
         yield against_peers(f"{name} tg128", case, NOT_BEHIND)
         yield Row(
             f"{name} tg128, of the read ceiling ({ceiling:.1f} GB/s)",
-            score=ingot_rate(case) * case.sizes["bytes_read"] / (ceiling * 1e9),
+            score=read_gbs[name] / ceiling,
             is_share=True,
             target=share_of_at_least(0.9),
         )
