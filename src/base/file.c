@@ -212,7 +212,7 @@ ingot_status ingot_make_folders(const char *path) {
         const char *next = path + part.size;
         status = ingot_buffer_append(&part, next, 1 + strcspn(next + 1, "/"));
         if (status == INGOT_OK && mkdir(part.data, ACCESSPERMS) != 0 &&
-            !ingot_path_is_folder(part.data)) {
+            (errno != EEXIST || !ingot_path_is_folder(part.data))) {
             status = fail_errno(part.data, "create");
         }
     }

@@ -112,10 +112,6 @@ static const void *make_strips(kernel_case *self, const ingot_image *image, ingo
     return strips;
 }
 
-static void give_scratch(kernel_case *self, size_t bytes) {
-    self->scratch = case_alloc(self, bytes);
-}
-
 void make_gemm(kernel_case *self) {
     ingot_gemm_args *args = &self->args.gemm;
     args->is_pointwise = case_flag(self, true);
@@ -131,7 +127,7 @@ void make_gemm(kernel_case *self) {
     args->strips = make_strips(self, &args->image, form, args->columns, args->channels,
                                args->has_weight_zeros);
     args->out = make_write_out(self, &args->image, args->columns);
-    give_scratch(self, INGOT_GEMM_SCRATCH_BYTES);
+    self->scratch = case_alloc(self, INGOT_GEMM_SCRATCH_BYTES);
     case_set_grid(self, args->column_parts, 1, args->row_parts);
 }
 
@@ -148,7 +144,7 @@ void make_winograd(kernel_case *self) {
     ingot_strip_form form = args->patch == 2 ? INGOT_STRIPS_WINOGRAD_2 : INGOT_STRIPS_WINOGRAD_4;
     args->strips = make_strips(self, &args->image, form, columns, channels, false);
     args->out = make_write_out(self, &args->image, columns);
-    give_scratch(self, ingot_winograd_scratch_bytes(args->patch, channels));
+    self->scratch = case_alloc(self, ingot_winograd_scratch_bytes(args->patch, channels));
     case_set_grid(self, 1, 1, args->patch_parts);
 }
 
@@ -162,8 +158,9 @@ void make_window(kernel_case *self) {
     args->strips = make_strips(self, &args->image, INGOT_STRIPS_OF_FLOATS, channels, 1, true);
     args->channel_parts = 1;
     args->out = make_write_out(self, &args->image, channels);
-    give_scratch(self, ingot_window_reach(&args->image, 1) * ingot_window_reach(&args->image, 2) *
-                           INGOT_STRIP_ROW_BYTES);
+    self->scratch =
+        case_alloc(self, ingot_window_reach(&args->image, 1) * ingot_window_reach(&args->image, 2) *
+                             INGOT_STRIP_ROW_BYTES);
     case_set_grid(self, 1, 1,
                   ingot_ceil_div(args->image.output[1], INGOT_WINDOW_TILE_SIDE) *
                       ingot_ceil_div(args->image.output[2], INGOT_WINDOW_TILE_SIDE));
@@ -195,7 +192,7 @@ void make_dense_attention(kernel_case *self) {
     args->output =
         (ingot_heads){case_output(self, heads * queries * args->value_size * sizeof(float)),
                       {0, args->value_size, heads * args->value_size, 1}};
-    give_scratch(self, INGOT_DENSE_SCRATCH_BYTES);
+    self->scratch = case_alloc(self, INGOT_DENSE_SCRATCH_BYTES);
     self->multiply_adds = (double)(heads * queries * keys * (args->key_size + args->value_size));
     case_set_grid(self, queries, INGOT_DENSE_TILE_QUERIES, heads);
     case_describe(self, "%zu heads, %zu x %zu", heads, queries, keys);

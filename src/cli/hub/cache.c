@@ -22,14 +22,10 @@ ingot_status hub_make_parents(const char *path) {
     if (strlen(path) >= PATH_MAX) {
         return ingot_fail(INGOT_LIMIT, "%.200s...: the path is too long", path);
     }
-    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
-        if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
-            return hub_fail_errno(folder, "create");
-        }
-    }
-    return INGOT_OK;
+    char folder[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash - path) : 0, path);
+    return ingot_make_folders(folder);
 }
 
 ingot_status hub_blob_path(hub_repo *repo, const hub_file *file, const char **path) {

@@ -1,4 +1,5 @@
 #include "dtype/blocks.h"
+#include "dtype/dtype.h"
 #include "kernels/product/winograd.h"
 #include "kernels/variant.h"
 
@@ -8,10 +9,6 @@ typedef struct strip_source {
     size_t start;
     int32_t zeros[INGOT_STRIP_COLUMNS];
 } strip_source;
-
-static bool has_codes(ingot_type type) {
-    return type == INGOT_TYPE_I8 || type == INGOT_TYPE_U8;
-}
 
 /* U8 codes and their zero points are both lowered by 128. */
 static int32_t signed_code(ingot_type type, const void *codes, size_t index) {
@@ -30,7 +27,7 @@ static void read_floats(const strip_source *source, size_t first, float *row) {
         size_t at = first + column * args->column_stride;
         if (args->type == INGOT_TYPE_F32) {
             __builtin_memcpy(&row[column], bytes + 4 * at, sizeof *row);
-        } else if (has_codes(args->type)) {
+        } else if (ingot_type_is_byte(args->type)) {
             row[column] = (float)(signed_code(args->type, bytes, at) - source->zeros[column]);
         } else {
             uint16_t half = ingot_load_u16(bytes + 2 * at);
@@ -113,7 +110,7 @@ ingot_fault VARIANT(pack_strips)(const ingot_kernel_args *any, ingot_tile tile) 
     strip_source source = {args, columns.end - columns.first,
                            .start =
                                tile.y * args->matrix_stride + columns.first * args->column_stride};
-    for (size_t i = 0; has_codes(args->type) && i < source.columns; i++) {
+    for (size_t i = 0; ingot_type_is_byte(args->type) && i < source.columns; i++) {
         source.zeros[i] =
             signed_code(args->type, args->zeros,
                         (tile.y * args->columns + columns.first + i) * args->zero_stride);
