@@ -56,7 +56,7 @@ static ingot_projection *add_projection(kernel_case *self, ingot_type type, size
 /* With a GLU, or else perhaps with a residual. */
 static void add_plain_projection(kernel_case *self, ingot_type type, size_t experts) {
     size_t tokens = self->args.linear.tokens;
-    ingot_gate gate = self->timed_tokens ? INGOT_GATE_SILU : (ingot_gate)case_below(self, 3);
+    ingot_gate gate = self->timed_tokens ? INGOT_GATE_SILU : (ingot_gate)case_below(self, 4);
     ingot_rows form = case_row_form(self, INGOT_MAX_GROUP);
     size_t most = tokens > 64 || experts > 1 ? 64 : 320;
     size_t outputs = form.group ? INGOT_SPAN * case_size(self, 1024 / INGOT_SPAN, most / INGOT_SPAN)

@@ -22,6 +22,7 @@ typedef enum ingot_gate {
     INGOT_GATE_NONE,
     INGOT_GATE_SILU,
     INGOT_GATE_GELU_TANH,
+    INGOT_GATE_GELU,
 } ingot_gate;
 
 /* How many matrices make one output. */
@@ -68,8 +69,9 @@ enum {
  * With experts, y is a batch of slots and the outputs are by slot. The scratch then also holds
  * INGOT_LINEAR_TILE_TOKENS rows of the input. */
 typedef struct ingot_linear_args {
-    ingot_rows input; /* I8 for linear_a8 */
-    size_t tokens;    /* or slots */
+    ingot_rows input;    /* I8 for linear_a8 */
+    ingot_rows up_input; /* if an up projection takes the input in another form; or else zeros */
+    size_t tokens;       /* or slots */
     ingot_projection projections[INGOT_MAX_PROJECTIONS];
     size_t projection_count;
     ingot_paged_cache cache;

@@ -3,7 +3,6 @@
 #include "kernels/simd/gemm.h"
 
 enum {
-    SLAB_DEPTH = 128,
     BLOCK_TOKENS = REGISTERS == 32 ? 8 : 4,
     BLOCK_VECTORS = 2,
     /* Fewer tokens need more independent sums to hide the latency of an FMA. */
@@ -29,7 +28,8 @@ INGOT_INLINE void stream_floats(ingot_type type, gemm_operands operands, prefetc
 }
 
 static void stream_slab(const ingot_panel *panel, const slab_job *job, gemm_operands operands) {
-    prefetcher ahead = prefetch_over(job->upcoming, job->upcoming_bytes, SLAB_DEPTH / INGOT_RUN);
+    prefetcher ahead =
+        prefetch_over(job->upcoming, job->upcoming_bytes, FLOAT_SLAB_DEPTH / INGOT_RUN);
     operands.b =
         panel->weights + ingot_encoded_bytes(panel->type, job->depth.first * INGOT_PANEL_ROWS);
     if (panel->type == INGOT_TYPE_F32) {
@@ -41,7 +41,7 @@ static void stream_slab(const ingot_panel *panel, const slab_job *job, gemm_oper
     }
 }
 
-static void multiply_slab(const linear_tile *tile, const slab_job *job) {
+void VARIANT(multiply_float_slab)(const linear_tile *tile, const slab_job *job) {
     const ingot_panel *panel = tile->panels[job->panel];
     size_t count = tile_token_count(tile);
     gemm_operands operands = {
@@ -58,7 +58,7 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
         stream_slab(panel, job, operands);
         return;
     }
-    size_t steps = count / BLOCK_TOKENS + (is_float ? 1 : SLAB_DEPTH / INGOT_SPAN + 1);
+    size_t steps = count / BLOCK_TOKENS + (is_float ? 1 : FLOAT_SLAB_DEPTH / INGOT_SPAN + 1);
     prefetcher ahead = prefetch_over(job->upcoming, job->upcoming_bytes, steps);
     VARIANT(expand)(panel, job->depth, tile->slab, &ahead);
     prefetch_some(&ahead);
@@ -74,8 +74,4 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
     if (token < count) {
         multiply_tokens((gemm_shape){.rows = 1, .vectors = WIDE_VECTORS}, &operands, token);
     }
-}
-
-ingot_fault VARIANT(linear_f32)(const ingot_kernel_args *any, ingot_tile tile) {
-    return VARIANT(multiply_tile)(&any->linear, tile, SLAB_DEPTH, multiply_slab);
 }

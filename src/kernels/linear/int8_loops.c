@@ -65,7 +65,7 @@ static size_t multiply_rearranged(loop_kind loop, int8_slab *slab) {
 #endif
 }
 
-static void multiply_slab(const linear_tile *tile, const slab_job *job) {
+void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job) {
     static void (*const loops[])(int8_slab *, uint32_t, ingot_range) = {
         [WHOLE_SCALES] = whole_scales,       [SPANS_OF_4_BITS] = spans_of_4_bits,
         [SPANS_OF_5_BITS] = spans_of_5_bits, [SPANS_OF_8_BITS] = spans_of_8_bits,
@@ -101,8 +101,4 @@ static void multiply_slab(const linear_tile *tile, const slab_job *job) {
     for (uint32_t plane = 0; plane < panel->planes && tokens.first < tokens.end; plane++) {
         loops[format->loop](&slab, plane, tokens);
     }
-}
-
-ingot_fault VARIANT(linear_a8)(const ingot_kernel_args *any, ingot_tile tile) {
-    return VARIANT(multiply_tile)(&any->linear, tile, SLAB_DEPTH, multiply_slab);
 }

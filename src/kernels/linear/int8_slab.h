@@ -6,8 +6,8 @@
 #include "kernels/linear/tile.h"
 
 enum {
-    SLAB_SPANS = 8,
-    SLAB_DEPTH = SLAB_SPANS * INGOT_SPAN
+    SLAB_DEPTH = INT8_SLAB_DEPTH,
+    SLAB_SPANS = SLAB_DEPTH / INGOT_SPAN
 };
 
 _Static_assert(SLAB_DEPTH % INGOT_MAX_GROUP == 0, "a slab holds whole groups");

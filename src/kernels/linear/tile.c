@@ -1,5 +1,7 @@
 #include "kernels/linear/tile.h"
 
+typedef void (*slab_multiplier)(const linear_tile *tile, const slab_job *job);
+
 enum {
     /* Keeps a token's sums for the different panels out of one cache set. */
     PANEL_PADDING = INGOT_PANEL_ROWS,
@@ -70,18 +72,17 @@ static void copy_row(const ingot_rows *from, size_t source, const ingot_rows *to
 }
 
 /* An expert's tokens are scattered, and the inner loops need them side by side. */
-static void gather_inputs(linear_tile *tile, const ingot_expert_batch *batch, void *room) {
-    const ingot_linear_args *args = tile->args;
-    tile->slots = ingot_slots_in_order(&args->sorted) + batch->first;
-    if (batch->end - batch->first == 1) {
-        size_t row = tile->slots[0] / args->slots_per_input;
+static void take_input(linear_tile *tile, const ingot_rows *input, void *room) {
+    size_t slots_per_input = tile->args->slots_per_input;
+    tile->input = *input;
+    if (tile->slots && tile_token_count(tile) == 1) {
+        size_t row = tile->slots[0] / slots_per_input;
         tile->tokens = (ingot_range){row, row + 1};
-        return;
-    }
-    tile->tokens = (ingot_range){0, batch->end - batch->first};
-    tile->input.data = room;
-    for (size_t i = 0; i < tile->tokens.end; i++) {
-        copy_row(&args->input, tile->slots[i] / args->slots_per_input, &tile->input, i);
+    } else if (tile->slots) {
+        tile->input.data = room;
+        for (size_t i = 0; i < tile->tokens.end; i++) {
+            copy_row(input, tile->slots[i] / slots_per_input, &tile->input, i);
+        }
     }
 }
 
@@ -92,9 +93,9 @@ static bool begin_tile(linear_tile *tile, ingot_tile where) {
         !find_panels(tile, where, batch ? batch->expert : 0)) {
         return false;
     }
-    tile->input = args->input;
     if (batch) {
-        gather_inputs(tile, batch, (uint8_t *)where.scratch + INGOT_LINEAR_SCRATCH_BYTES);
+        tile->slots = ingot_slots_in_order(&args->sorted) + batch->first;
+        tile->tokens = (ingot_range){0, batch->end - batch->first};
     } else {
         tile->tokens = ingot_tile_range(where.y, INGOT_LINEAR_TILE_TOKENS, args->tokens);
     }
@@ -142,16 +143,46 @@ static void sweep_depth(const linear_tile *tile, size_t slab_depth, slab_multipl
     }
 }
 
-ingot_fault VARIANT(multiply_tile)(const ingot_linear_args *args, ingot_tile where,
-                                   size_t slab_depth, slab_multiplier multiply) {
-    linear_tile tile = {.args = args};
-    if (!begin_tile(&tile, where)) {
-        return INGOT_FAULT_NONE;
-    }
+static void multiply_panels(linear_tile tile, const ingot_rows *input) {
+    take_input(&tile, input, (uint8_t *)tile.slab + INGOT_LINEAR_SCRATCH_BYTES);
+    bool is_int8 = input->type == INGOT_TYPE_I8;
+    size_t slab_depth = is_int8 ? INT8_SLAB_DEPTH : FLOAT_SLAB_DEPTH;
+    slab_multiplier multiply = is_int8 ? VARIANT(multiply_int8_slab) : VARIANT(multiply_float_slab);
     if (tile_token_count(&tile) <= MAX_STREAMED_TOKENS) {
         stream_panels(&tile, slab_depth, multiply);
     } else {
         sweep_depth(&tile, slab_depth, multiply);
     }
+}
+
+/* Only the gate's panels, or the up projection's. Their sums stay where they are. */
+static linear_tile half_of(const linear_tile *tile, size_t matrix) {
+    linear_tile half = *tile;
+    half.panel_count /= 2;
+    half.panel_stride *= 2;
+    half.sums += matrix * tile->panel_stride;
+    for (size_t i = 0; i < half.panel_count; i++) {
+        half.panels[i] = tile->panels[2 * i + matrix];
+    }
+    return half;
+}
+
+ingot_fault VARIANT(linear_f32)(const ingot_kernel_args *any, ingot_tile where) {
+    const ingot_linear_args *args = &any->linear;
+    linear_tile tile = {.args = args};
+    if (!begin_tile(&tile, where)) {
+        return INGOT_FAULT_NONE;
+    }
+    if (args->up_input.width != 0) {
+        multiply_panels(half_of(&tile, 0), &args->input);
+        multiply_panels(half_of(&tile, 1), &args->up_input);
+    } else {
+        multiply_panels(tile, &args->input);
+    }
     return VARIANT(write_tile)(&tile);
+}
+
+/* The inputs' types choose the arithmetic. The two names tell profiles which ceiling applies. */
+ingot_fault VARIANT(linear_a8)(const ingot_kernel_args *any, ingot_tile where) {
+    return VARIANT(linear_f32)(any, where);
 }

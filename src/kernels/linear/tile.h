@@ -8,6 +8,8 @@ enum {
     /* A slab is one panel over a stretch of the depth. It is unpacked once into the first-level
      * cache, and serves all of the tile's tokens. */
     SLAB_BYTES = 176 << 10,
+    FLOAT_SLAB_DEPTH = 128,
+    INT8_SLAB_DEPTH = 256,
     /* Up to this many tokens, memory sets the pace and the weights are read in their own order. */
     MAX_STREAMED_TOKENS = 16
 };
@@ -46,11 +48,9 @@ typedef struct slab_job {
     size_t upcoming_bytes;
 } slab_job;
 
-typedef void (*slab_multiplier)(const linear_tile *tile, const slab_job *job);
-
-/* The whole of a matmul kernel but for its arithmetic. Each panel's slabs come in order. */
-ingot_fault VARIANT(multiply_tile)(const ingot_linear_args *args, ingot_tile where,
-                                   size_t slab_depth, slab_multiplier multiply);
+/* Each panel's slabs come in order. */
+void VARIANT(multiply_float_slab)(const linear_tile *tile, const slab_job *job);
+void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job);
 
 /* Applies the multipliers and the projection's stages, and stores the tile. */
 ingot_fault VARIANT(write_tile)(const linear_tile *tile);

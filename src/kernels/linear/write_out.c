@@ -19,7 +19,9 @@ INGOT_INLINE void finish_sums(ingot_gate gate, const linear_tile *tile, size_t t
         for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += LANES, row += LANES) {
             vf32 value = scaled_sums(tile, panel, token, lane);
             if (gate != INGOT_GATE_NONE) {
-                value = gate == INGOT_GATE_SILU ? vf32_silu(value) : vf32_gelu_tanh(value);
+                value = gate == INGOT_GATE_SILU   ? vf32_silu(value)
+                        : gate == INGOT_GATE_GELU ? vf32_gelu(value)
+                                                  : vf32_gelu_tanh(value);
                 value *= scaled_sums(tile, panel + 1, token, lane);
             }
             vf32_store(row, value);
@@ -99,7 +101,7 @@ ingot_fault VARIANT(write_tile)(const linear_tile *tile) {
         } else if (gate == INGOT_GATE_SILU) {
             finish_sums(INGOT_GATE_SILU, tile, token, row);
         } else {
-            finish_sums(INGOT_GATE_GELU_TANH, tile, token, row);
+            finish_sums(gate, tile, token, row);
         }
         fault = write_row(tile, output_row(tile, token), row, count);
     }

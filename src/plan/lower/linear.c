@@ -2,6 +2,12 @@
 #include "graph/ops/attention.h"
 #include "plan/lower/lower.h"
 
+static void need_room_to_gather(ingot_builder *b, const ingot_rows *input) {
+    ingot_need_scratch(b,
+                       INGOT_LINEAR_SCRATCH_BYTES +
+                           ingot_rows_bytes(input->type, INGOT_LINEAR_TILE_TOKENS, input->width));
+}
+
 /* All but the projections. */
 static ingot_linear_args *begin_matmul(ingot_builder *b, const ingot_node *matmul) {
     const ingot_tensor *input = matmul->inputs[0];
@@ -25,9 +31,7 @@ static ingot_linear_args *begin_matmul(ingot_builder *b, const ingot_node *matmu
     ingot_pass_size(b, &args->sorted.batch_count, sorted.batch_count);
     ingot_pass_size(b, &args->slots_per_input,
                     input->shape.rank == 3 ? 1 : ingot_last_dim(matmul->inputs[2]));
-    ingot_need_scratch(b, INGOT_LINEAR_SCRATCH_BYTES + ingot_rows_bytes(args->input.type,
-                                                                        INGOT_LINEAR_TILE_TOKENS,
-                                                                        args->input.width));
+    need_room_to_gather(b, &args->input);
     return args;
 }
 
@@ -56,11 +60,19 @@ static void end_projection(ingot_builder *b, ingot_projection *projection,
 
 bool ingot_lower_gated_linear(ingot_builder *b, const ingot_node *node) {
     const ingot_node *gate = node->members[0];
-    begin_matmul(b, gate);
-    ingot_projection *projection =
-        begin_projection(b, gate->inputs[1], node->members[2]->inputs[1]);
-    projection->gate =
-        node->members[1]->op == &ingot_op_silu ? INGOT_GATE_SILU : INGOT_GATE_GELU_TANH;
+    const ingot_node *up = node->members[2];
+    ingot_linear_args *args = begin_matmul(b, gate);
+    if (up->inputs[0] != gate->inputs[0]) {
+        ingot_pass_rows(b, &args->up_input, up->inputs[0]);
+        if (up->op == &ingot_op_expert_linear) {
+            need_room_to_gather(b, &args->up_input);
+        }
+    }
+    ingot_projection *projection = begin_projection(b, gate->inputs[1], up->inputs[1]);
+    const ingot_op *activation = node->members[1]->op;
+    projection->gate = activation == &ingot_op_silu   ? INGOT_GATE_SILU
+                       : activation == &ingot_op_gelu ? INGOT_GATE_GELU
+                                                      : INGOT_GATE_GELU_TANH;
     end_projection(b, projection, node->outputs[0]);
     return true;
 }

@@ -136,7 +136,9 @@ static void check_mixed_types(conformance_case test) {
     test.other_format = (weight_format){INGOT_TYPE_Q6_K, INGOT_PER_TENSOR};
     for (size_t i = 0; weight_format_at(i, &test.format); i++) {
         if (test.format.granularity == INGOT_PER_AXIS) {
-            test.activation = test.activation == ingot_silu ? ingot_gelu_tanh : ingot_silu;
+            test.activation = test.activation == ingot_silu        ? ingot_gelu_tanh
+                              : test.activation == ingot_gelu_tanh ? ingot_gelu
+                                                                   : ingot_silu;
             check_each_activation_form(test);
             test.other_format = test.format;
         }

@@ -97,6 +97,11 @@ static void a_glu_of_experts_in_mixed_types(void **state) {
     check_conformance(&test);
     check_fusion(&test, "quantize gated_linear");
 
+    conformance_case two_forms = test;
+    two_forms.other_format.type = INGOT_TYPE_F16;
+    check_conformance(&two_forms);
+    check_fusion(&two_forms, "quantize gated_linear");
+
     test.activation = ingot_gelu_tanh;
     test.variant = true;
     test.outputs = 160;

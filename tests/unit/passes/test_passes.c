@@ -199,7 +199,7 @@ static void build_mixed_glu(rig *r, const conformance_case *test) {
     rig_output(r, ingot_mul(up, test->activation(project(r, x, test->format))), "y");
 }
 
-static void a_glu_of_mixed_types_fuses_if_both_read_one_form(void **state) {
+static void a_glu_of_mixed_types_fuses(void **state) {
     (void)state;
     conformance_case test = {"mixed glu", build_mixed_glu,
                              .format = {INGOT_TYPE_Q4_K, INGOT_UNSCALED},
@@ -207,7 +207,11 @@ static void a_glu_of_mixed_types_fuses_if_both_read_one_form(void **state) {
     check_fusion(&test, "quantize gated_linear");
     test.other_format.type = INGOT_TYPE_F16;
     test.activation = ingot_silu;
-    check_fusion(&test, "linear quantize linear silu mul");
+    check_fusion(&test, "quantize gated_linear");
+    test.other_format = NVFP4_WEIGHTS;
+    test.activation = ingot_gelu;
+    test.activations = INGOT_ACTIVATIONS_A4;
+    check_fusion(&test, "quantize quantize gated_linear");
     test.activations = INGOT_ACTIVATIONS_F32;
     check_fusion(&test, "gated_linear");
 }
@@ -227,7 +231,7 @@ int main(void) {
         rig_test(without_fusion_every_op_is_a_node),
         rig_test(dead_nodes_go_and_hinder_no_fusion),
         rig_test(writing_a_state_keeps_a_node_alive),
-        cmocka_unit_test(a_glu_of_mixed_types_fuses_if_both_read_one_form),
+        cmocka_unit_test(a_glu_of_mixed_types_fuses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -86,15 +86,12 @@ static ingot_status measure_reads(ingot_pool *pool, const ingot_ceiling_loops *l
                                   double *rate) {
     const size_t grain = INGOT_READ_STREAMS * INGOT_READ_ALIGNMENT;
     size_t threads = ingot_pool_threads(pool);
-    uint8_t *buffer = ingot_alloc(BUFFER_BYTES + INGOT_READ_ALIGNMENT, 1);
-    if (!buffer) {
-        return ingot_fail_memory();
-    }
-    uint8_t *aligned = buffer + -(uintptr_t)buffer % INGOT_READ_ALIGNMENT;
-    read_job job = {loops, aligned, BUFFER_BYTES / threads / grain * grain};
+    ingot_pages buffer; /* huge pages, as the weights have */
+    INGOT_TRY(ingot_pages_alloc(BUFFER_BYTES, true, &buffer));
+    read_job job = {loops, buffer.data, BUFFER_BYTES / threads / grain * grain};
     ingot_pool_run(pool, fill_share, &job, threads);
     *rate = best_rate(pool, read_share, &job, job.share_bytes);
-    ingot_free(buffer);
+    ingot_pages_free(&buffer);
     return INGOT_OK;
 }
 
