@@ -76,6 +76,7 @@ bench-report: $(PYTHON_TOOLS) ## Rewrite the tables and charts of docs/performan
 bench-onnx: all $(PYTHON_TOOLS) ## Time ONNX models against onnxruntime and OpenVINO; see docs/onnx.md
 	.venv/bin/pip install --quiet --requirement bench/requirements.txt
 	.venv/bin/python bench/onnx_latency.py --ingot $(BUILD)/ingot
+	.venv/bin/python bench/onnx_accuracy.py --ingot $(BUILD)/ingot
 
 bench-kernels: checked-build ## Time each kernel on each instruction set
 	$(BUILD)/tests/kernels/kernel_harness time

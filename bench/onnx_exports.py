@@ -110,10 +110,21 @@ MODELS: dict[str, tuple[str | Callable[[], torch.nn.Module], Callable[[int], Sam
     "whisper-decoder": (whisper_decoder, transcript),
     "detector": (detector, image),
 }
+TIMED_MODELS = ["resnet18", "resnet50", "mobilenetv2", "vit", "minilm"]
 
 
 def sample_for(name: str, seed: int = 0) -> Sample:
     return MODELS[name][1](seed)
+
+
+def write_list(name: str, seeds: range, path: Path) -> None:
+    lines = []
+    for seed in seeds:
+        sample = sample_for(name, seed)
+        for key, values in sample.items():
+            np.save(path.parent / f"{key}{seed}.npy", values)
+        lines.append(" ".join(f"{key}:={key}{seed}.npy" for key in sample))
+    path.write_text("\n".join(lines))
 
 
 def export(name: str, folder: Path) -> Path:

@@ -14,14 +14,13 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import onnxruntime.quantization
-from onnx_exports import Sample, export, sample_for
+from onnx_exports import TIMED_MODELS, Sample, export, sample_for, write_list
 
 # Importing OpenVINO sends usage statistics unless this module is missing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[1]
-NAMES = ["resnet18", "resnet50", "mobilenetv2", "vit", "minilm"]
 TRANSFORMERS = ["vit", "minilm"]  # which onnxruntime would rather quantize dynamically
 THREADS = 2
 CALIBRATION_SAMPLES = 4
@@ -65,18 +64,14 @@ def time_openvino(model: Path, sample: Sample, repetitions: int) -> dict[str, fl
 
 def time_ingot(program: Path, binary: Path, repetitions: int) -> dict[str, float]:
     options = ["-t", str(THREADS), "-r", str(repetitions), "-o", "json"]
+    options += ["--input-list", str(binary.parent / "timed")]
     (row,) = json.loads(subprocess.check_output([program, "bench", "-m", binary, *options]))
     return {"ingot": statistics.median(row["samples_ns"]) / 1e6, "ready": row["load_ns"] / 1e6}
 
 
 def quantize(program: Path, name: str, model: Path, folder: Path) -> Path:
-    lines = []
-    for seed in range(CALIBRATION_SAMPLES):
-        sample = sample_for(name, seed)
-        for key, values in sample.items():
-            np.save(folder / f"{key}{seed}.npy", values)
-        lines.append(" ".join(f"{key}:={key}{seed}.npy" for key in sample))
-    (folder / "list").write_text("\n".join(lines))
+    """Calibrates on other samples than the timed one, which is the first."""
+    write_list(name, range(1, 1 + CALIBRATION_SAMPLES), folder / "list")
     path = folder / "int8.onnx"
     subprocess.run([program, "quantize", model, path, "--input-list", folder / "list"], check=True)
     return path
@@ -119,7 +114,7 @@ def print_row(name: str, precision: str, best: dict[str, float]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=NAMES)
+    parser.add_argument("names", nargs="*", default=TIMED_MODELS)
     parser.add_argument("--ingot", type=Path, default=ROOT / "build" / "ingot")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
@@ -129,6 +124,7 @@ def main() -> None:
     for name in options.names:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
+            write_list(name, range(1), folder / "timed")
             for precision, models in make_models(options.ingot, name, folder).items():
                 best = measure(options.ingot, models, sample_for(name), folder, options.rounds)
                 ratios[precision].append(print_row(name, precision, best))

@@ -32,6 +32,15 @@ typedef enum ingot_isa {
 
 const char *ingot_isa_name(ingot_isa isa);
 
+/* About how many products of 8 bits take the time of one of 16. */
+static inline size_t ingot_isa_byte_advantage(ingot_isa isa) {
+#if defined(__x86_64__)
+    return isa == INGOT_ISA_AVXVNNI || isa >= INGOT_ISA_AVX512VNNI ? 2 : 1;
+#else
+    return isa > INGOT_ISA_SCALAR ? 4 : 1;
+#endif
+}
+
 /* For AMX this asks Linux to let the process use tiles. */
 bool ingot_isa_runs(ingot_isa isa);
 

@@ -4,6 +4,7 @@
 #include "cli/bench/latency.h"
 #include "cli/bench/sweep.h"
 #include "cli/graph/network.h"
+#include "cli/graph/samples.h"
 #include "cli/model_path.h"
 
 #include <string.h>
@@ -19,6 +20,7 @@ static struct {
     cli_texts threads;
     cli_texts key_types;
     cli_texts value_types;
+    const char *input_list;
     int64_t repetitions;
     int format;
     bool no_warm_up;
@@ -49,6 +51,8 @@ static const cli_option options[] = {
     {"o", "output", NULL, "the format (default md)", .choice = &settings.format,
      .choices = formats},
     {NULL, "no-warmup", NULL, "time the first run too", .flag = &settings.no_warm_up},
+    {NULL, "input-list", "FILE", "time an ONNX model on this list's first sample, and not on noise",
+     .text = &settings.input_list},
     {"ctk", "cache-type-k", "f16|q8_0", "the type of cached keys (default f16)",
      .texts = &settings.key_types},
     {"ctv", "cache-type-v", "f16|q8_0", "the type of cached values (default f16)",
@@ -163,7 +167,8 @@ static ingot_status run_language_model(benchmark *bench, const char *name) {
 
 static ingot_status run_network(benchmark *bench, const char *path) {
     bench_test test = {.repetitions = (size_t)settings.repetitions,
-                       .warm_up = !settings.no_warm_up};
+                       .warm_up = !settings.no_warm_up,
+                       .input_list = settings.input_list};
     cli_model_settings flags = cli_model_flags;
     for (size_t i = 0; i < bench->threads.count; i++) {
         flags.threads = bench->threads.values[i];
@@ -233,7 +238,7 @@ const cli_command cli_bench_command = {
         "ranges such as 1-4, 1-7+2 and 64-512*2. Every combination is timed. No tokenizer is "
         "needed. For an ONNX model or its context binary, it times one execution.",
     .options = options,
-    .groups = {&cli_backend_options, &cli_network_options},
+    .groups = {&cli_backend_options, &cli_network_options, &cli_input_options},
     .example = "ingot bench -m model.gguf -p 512 -n 128 -t 1,2 -o json",
     .run = run,
 };

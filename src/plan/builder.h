@@ -18,6 +18,7 @@ typedef struct ingot_tensor_buffers {
 
 typedef struct ingot_builder {
     ingot_graph *graph;
+    const ingot_plan_options *options;
     ingot_plan *plan;
     ingot_tensor_buffers *buffers; /* by tensor id */
     ingot_step step;               /* being written */

@@ -44,8 +44,7 @@ static ingot_status assign_pools(ingot_plan *plan) {
     return INGOT_OK;
 }
 
-static ingot_status lower_schedule(ingot_builder *builder, const ingot_node_list *schedule,
-                                   bool observed) {
+static ingot_status lower_schedule(ingot_builder *builder, const ingot_node_list *schedule) {
     for (size_t i = schedule->count; i-- > 0;) {
         find_linear_weights(builder, schedule->items[i]);
         find_home(builder, schedule->items[i]);
@@ -54,7 +53,7 @@ static ingot_status lower_schedule(ingot_builder *builder, const ingot_node_list
         const ingot_node *node = schedule->items[i];
         builder->step.node = (uint32_t)i;
         ingot_lower_node(builder, node);
-        if (observed) {
+        if (builder->options->observed) {
             ingot_add_host_step(builder, INGOT_STEP_OBSERVES, node);
         }
         ingot_end_step(builder);
@@ -63,13 +62,13 @@ static ingot_status lower_schedule(ingot_builder *builder, const ingot_node_list
     return assign_pools(builder->plan);
 }
 
-ingot_status ingot_plan_build(ingot_graph *graph, const ingot_node_list *schedule, bool observed,
-                              ingot_plan *plan) {
-    ingot_builder builder = {.graph = graph, .plan = plan};
+ingot_status ingot_plan_build(ingot_graph *graph, const ingot_node_list *schedule,
+                              const ingot_plan_options *options, ingot_plan *plan) {
+    ingot_builder builder = {.graph = graph, .options = options, .plan = plan};
     builder.buffers = ingot_alloc(graph->tensor_count, sizeof *builder.buffers);
     plan->tensor_buffers = ingot_alloc(graph->tensor_count, sizeof *plan->tensor_buffers);
     ingot_status status = builder.buffers && plan->tensor_buffers
-                              ? lower_schedule(&builder, schedule, observed)
+                              ? lower_schedule(&builder, schedule)
                               : ingot_fail_memory();
     ingot_free(builder.buffers);
     return status;

@@ -93,9 +93,14 @@ typedef struct ingot_plan {
     size_t most_operands;     /* of one such step */
 } ingot_plan;
 
+typedef struct ingot_plan_options {
+    ingot_isa isa; /* it chooses only among kernels that give the same results */
+    bool observed; /* by a debug callback */
+} ingot_plan_options;
+
 /* Fills a zeroed plan, which the caller frees after a failure too. Adds formulas to the graph. */
-ingot_status ingot_plan_build(ingot_graph *graph, const ingot_node_list *schedule, bool observed,
-                              ingot_plan *plan);
+ingot_status ingot_plan_build(ingot_graph *graph, const ingot_node_list *schedule,
+                              const ingot_plan_options *options, ingot_plan *plan);
 void ingot_plan_free(ingot_plan *plan);
 
 /* For the manual: the types and forms of an op that have a kernel; NULL if none has. */

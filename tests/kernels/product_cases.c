@@ -20,6 +20,19 @@ static size_t count_pixels(const size_t sizes[3]) {
     return sizes[0] * sizes[1] * sizes[2];
 }
 
+/* As in a real network, where few codes are far from the zero point. */
+static void gather_codes_near_zero(kernel_case *self, const ingot_image *image, uint8_t *codes,
+                                   size_t count) {
+    int flip = image->type == INGOT_TYPE_I8 ? 128 : 0;
+    int zero = *(const uint8_t *)image->zero ^ flip;
+    size_t codes_per_outlier = 20 + case_size(self, 1000, 200);
+    for (size_t i = 0; i < count; i++) {
+        if (case_below(self, codes_per_outlier) != 0) {
+            codes[i] = (uint8_t)((zero + (codes[i] - zero) / 4) ^ flip);
+        }
+    }
+}
+
 /* A `side` other than zero fixes the window, without strides or dilations. */
 static ingot_image make_image(kernel_case *self, ingot_type type, size_t channels, size_t side) {
     ingot_image image = {.type = type,
@@ -39,8 +52,13 @@ static ingot_image make_image(kernel_case *self, ingot_type type, size_t channel
         image.output[axis] =
             (image.input[axis] + 2 * image.before[axis] - reach) / image.strides[axis] + 1;
     }
-    image.data = make_values(self, type, count_pixels(image.input) * channels);
+    size_t count = count_pixels(image.input) * channels;
+    void *data = make_values(self, type, count);
+    image.data = data;
     image.zero = type == INGOT_TYPE_F32 ? NULL : case_bytes(self, 1);
+    if (image.zero && case_flag(self, true)) {
+        gather_codes_near_zero(self, &image, data, count);
+    }
     return image;
 }
 
@@ -68,8 +86,7 @@ static ingot_write_out make_write_out(kernel_case *self, const ingot_image *imag
 static void describe_packing(kernel_case *self, ingot_type type, ingot_strip_form form,
                              size_t columns, size_t taps, size_t channels) {
     size_t strips = ingot_ceil_div(columns, INGOT_STRIP_COLUMNS);
-    size_t bytes =
-        ingot_strip_bytes(form == INGOT_STRIPS_OF_CODES, ingot_packed_taps(form, taps) * channels);
+    size_t bytes = ingot_strip_bytes(form.of_codes, ingot_packed_taps(form, taps) * channels);
     self->args.pack_strips = (ingot_pack_strips_args){
         .columns = columns,
         .taps = taps,
@@ -88,10 +105,12 @@ static void describe_packing(kernel_case *self, ingot_type type, ingot_strip_for
 }
 
 void make_pack_strips(kernel_case *self) {
-    ingot_strip_form form = (ingot_strip_form)(case_size(self, 1, INGOT_STRIPS_WINOGRAD_4 + 1) - 1);
+    ingot_strip_form form = {case_flag(self, false)};
+    form.patch = 2 * (uint32_t)(case_size(self, 1, 3) - 1);
     size_t columns = case_size(self, 256, 70);
-    describe_packing(self, form == INGOT_STRIPS_OF_CODES ? INGOT_TYPE_I8 : INGOT_TYPE_F32, form,
-                     columns, 9, case_size(self, 256, 40));
+    size_t channels = case_size(self, 256, 40) * (form.of_codes && form.patch ? 2 : 1);
+    describe_packing(self, form.of_codes ? INGOT_TYPE_I8 : INGOT_TYPE_F32, form, columns, 9,
+                     channels);
 }
 
 static const void *make_strips(kernel_case *self, const ingot_image *image, ingot_strip_form form,
@@ -123,7 +142,7 @@ void make_gemm(kernel_case *self) {
     args->column_parts = args->columns > 2 * INGOT_STRIP_COLUMNS ? case_size(self, 1, 2) : 1;
     args->is_grouped = true;
     args->has_weight_zeros = args->image.zero && case_flag(self, false);
-    ingot_strip_form form = args->image.zero ? INGOT_STRIPS_OF_CODES : INGOT_STRIPS_OF_FLOATS;
+    ingot_strip_form form = {.of_codes = args->image.zero != NULL};
     args->strips = make_strips(self, &args->image, form, args->columns, args->channels,
                                args->has_weight_zeros);
     args->out = make_write_out(self, &args->image, args->columns);
@@ -133,15 +152,17 @@ void make_gemm(kernel_case *self) {
 
 void make_winograd(kernel_case *self) {
     ingot_winograd_args *args = &self->args.winograd;
-    size_t channels = INGOT_STRIP_COLUMNS * case_size(self, 8, 3);
+    ingot_type type = choose_type(self);
+    size_t channels =
+        type == INGOT_TYPE_F32 ? 16 * case_size(self, 8, 3) : 32 * case_size(self, 4, 2);
     size_t columns = case_size(self, 128, 70);
     args->patch = 2 * case_size(self, 2, 2);
-    args->image = make_image(self, INGOT_TYPE_F32, channels, 3);
+    args->image = make_image(self, type, channels, 3);
     args->patch_count = ingot_ceil_div(args->image.output[1], args->patch) *
                         ingot_ceil_div(args->image.output[2], args->patch);
     args->patch_parts = ingot_ceil_div(args->patch_count, INGOT_WINOGRAD_TILE_PATCHES);
     args->column_parts = 1;
-    ingot_strip_form form = args->patch == 2 ? INGOT_STRIPS_WINOGRAD_2 : INGOT_STRIPS_WINOGRAD_4;
+    ingot_strip_form form = {type != INGOT_TYPE_F32, (uint32_t)args->patch};
     args->strips = make_strips(self, &args->image, form, columns, channels, false);
     args->out = make_write_out(self, &args->image, columns);
     self->scratch = case_alloc(self, ingot_winograd_scratch_bytes(args->patch, channels));
@@ -155,7 +176,7 @@ void make_window(kernel_case *self) {
     args->image =
         make_image(self, args->mode == INGOT_WINDOW_WEIGHTED ? choose_type(self) : INGOT_TYPE_F32,
                    channels, 0);
-    args->strips = make_strips(self, &args->image, INGOT_STRIPS_OF_FLOATS, channels, 1, true);
+    args->strips = make_strips(self, &args->image, (ingot_strip_form){0}, channels, 1, true);
     args->channel_parts = 1;
     args->out = make_write_out(self, &args->image, channels);
     self->scratch =

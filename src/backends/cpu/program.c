@@ -40,8 +40,8 @@ static ingot_status prepare(ingot_backend *backend, const ingot_program_source *
     const ingot_plan *plan = &self->plan;
     self->device = (const ingot_cpu_device *)backend;
     self->source = source;
-    INGOT_TRY(
-        ingot_plan_build(source->graph, &source->schedule, source->debug.on_output, &self->plan));
+    ingot_plan_options options = {self->device->isa, source->debug.on_output != NULL};
+    INGOT_TRY(ingot_plan_build(source->graph, &source->schedule, &options, &self->plan));
     INGOT_TRY(ingot_layout_init(plan, &self->layout));
     self->addresses = ingot_alloc(plan->buffer_count, sizeof *self->addresses);
     self->operands = ingot_alloc(plan->most_operands, sizeof *self->operands);

@@ -11,7 +11,7 @@ enum {
     /* How much of a matrix is packed before its source is given back. */
     BATCH_BYTES = 16 << 20,
     /* Raise it with any change to a packed form, or to a pass that computes constants. */
-    PACKING_REVISION = 1
+    PACKING_REVISION = 2
 };
 
 static void release_source(const ingot_tensor *constant, size_t bytes_read) {
@@ -86,7 +86,7 @@ static size_t room_for(const ingot_plan_buffer *buffer) {
     return is_converted(buffer) ? ingot_round_up((size_t)buffer->bytes, INGOT_BUFFER_ALIGNMENT) : 0;
 }
 
-/* The instruction set plays no part, since all of them read the same packed forms. */
+/* All instruction sets read the same packed forms, so only the plan's choice among them counts. */
 static uint64_t fingerprint_of(const ingot_graph *graph, const ingot_plan *plan) {
     const uint64_t release[] = {INGOT_VERSION_MAJOR, INGOT_VERSION_MINOR, INGOT_VERSION_PATCH,
                                 PACKING_REVISION};

@@ -35,12 +35,27 @@ static ingot_status bind_input(ingot_arena *arena, const ingot_tensor *input,
     return INGOT_OK;
 }
 
+static ingot_status bind_inputs(ingot_arena *arena, const ingot_graph *graph, const char *list_path,
+                                ingot_binding *bindings) {
+    if (!list_path) {
+        for (size_t i = 0; i < graph->inputs.count; i++) {
+            INGOT_TRY(bind_input(arena, graph->inputs.items[i], &bindings[i]));
+        }
+        return INGOT_OK;
+    }
+    cli_input_list list = {0};
+    ingot_status status = cli_read_input_list(list_path, graph, &list);
+    if (status == INGOT_OK) {
+        status = cli_bind_sample(arena, graph, &list.samples[0], bindings);
+    }
+    cli_input_list_free(&list);
+    return status;
+}
+
 static ingot_status time_graph(cli_network *network, ingot_graph *graph, bench_result *result) {
     ingot_binding *bindings = cli_make_bindings(&network->arena, graph);
-    for (size_t i = 0; i < graph->inputs.count; i++) {
-        INGOT_TRY(bindings ? bind_input(&network->arena, graph->inputs.items[i], &bindings[i])
-                           : ingot_fail_memory());
-    }
+    INGOT_TRY(bindings ? bind_inputs(&network->arena, graph, result->test.input_list, bindings)
+                       : ingot_fail_memory());
     size_t count = graph->inputs.count + graph->outputs.count;
     INGOT_TRY(result->test.warm_up ? ingot_graph_execute(graph, bindings, count) : INGOT_OK);
     for (size_t i = 0; i < result->test.repetitions; i++) {

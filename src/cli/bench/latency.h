@@ -4,7 +4,8 @@
 
 #include "cli/bench/report.h"
 
-/* Adds a row for each graph. Of `test`, only the repetitions and the warm-up count. */
+/* Adds a row for each graph. Of `test`, only the repetitions, the warm-up and the input list count.
+ */
 ingot_status bench_latency(bench_report *report, const char *path,
                            const cli_model_settings *settings, const bench_test *test);
 

@@ -15,6 +15,7 @@ typedef struct bench_test {
     size_t batch;     /* the prompt yields one row of logits for each this many tokens */
     size_t repetitions;
     bool warm_up;
+    const char *input_list; /* for graphs other than language models; may be NULL */
 } bench_test;
 
 /* `samples_ns` has room for the repetitions. */

@@ -143,16 +143,19 @@ ingot_binding *cli_make_bindings(ingot_arena *arena, const ingot_graph *graph) {
     return bindings;
 }
 
-static ingot_status run(ingot_arena *arena, ingot_graph *graph, const cli_sample *sample) {
-    ingot_binding *bindings = cli_make_bindings(arena, graph);
-    if (!bindings) {
-        return ingot_fail_memory();
-    }
+ingot_status cli_bind_sample(ingot_arena *arena, const ingot_graph *graph, const cli_sample *sample,
+                             ingot_binding *bindings) {
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const ingot_tensor *input = graph->inputs.items[i];
         INGOT_TRY_WITHIN(bind_input(arena, input, sample->paths[i], &bindings[i]), "input '%s'",
                          input->name);
     }
+    return INGOT_OK;
+}
+
+static ingot_status run(ingot_arena *arena, ingot_graph *graph, const cli_sample *sample) {
+    ingot_binding *bindings = cli_make_bindings(arena, graph);
+    INGOT_TRY(bindings ? cli_bind_sample(arena, graph, sample, bindings) : ingot_fail_memory());
     return ingot_graph_execute(graph, bindings, graph->inputs.count + graph->outputs.count);
 }
 

@@ -15,6 +15,10 @@ ingot_status cli_run_sample(ingot_graph *graph, const cli_input_list *list, size
 /* Room for a binding for each input, and after them ones for the outputs in the graph's memory. */
 ingot_binding *cli_make_bindings(ingot_arena *arena, const ingot_graph *graph);
 
+/* Reads the sample's files into the bindings of the inputs. */
+ingot_status cli_bind_sample(ingot_arena *arena, const ingot_graph *graph, const cli_sample *sample,
+                             ingot_binding *bindings);
+
 /* Gives `value` another type, in new memory. Refuses to change a number that is to be an integer.
  */
 ingot_status cli_convert(ingot_arena *arena, ingot_type type, ingot_value *value);

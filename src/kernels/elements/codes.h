@@ -52,8 +52,7 @@ INGOT_INLINE vf32 saturate_steps(vf32 steps, float low, float high) {
 /* Rounds steps that lie within the form's range, and stores `count` of them. */
 INGOT_INLINE void store_steps(size_t bytes, code_form form, void *codes, size_t index, vf32 steps,
                               size_t count) {
-    vu32 words = vf32_bits(steps + ROUNDING_SHIFTER) + form.zero;
-    words ^= form.flip;
+    vu32 words = vf32_bits(steps + ROUNDING_SHIFTER) + (form.zero ^ form.flip);
     if (bytes == 1 && count >= LANES) {
         vu32_store_low_bytes((uint8_t *)codes + index, words);
         return;

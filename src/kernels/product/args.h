@@ -4,9 +4,10 @@
  * The second operand is packed in strips of 16 columns, whose depth runs over the window's taps and
  * then over the channels. A strip is the same for every instruction set:
  *
- *     floats    float [depth, 16]
- *     codes     an ingot_strip_header, then int8_t [depth / 4, 16, 4]
- *     Winograd  float [points, channels, 16] */
+ *     floats             float [depth, 16]
+ *     codes              an ingot_strip_header, then int8_t [depth / 4, 16, 4]
+ *     Winograd, floats   float [points, channels, 16]
+ *     Winograd, codes    an ingot_strip_header, then int16_t [points, channels / 2, 16, 2] */
 #ifndef INGOT_KERNELS_PRODUCT_ARGS_H
 #define INGOT_KERNELS_PRODUCT_ARGS_H
 
@@ -37,15 +38,15 @@ static inline ingot_range ingot_even_part(size_t index, size_t parts, size_t gra
                          ingot_min((index + 1) * grains / parts * grain, total)};
 }
 
-typedef enum ingot_strip_form {
-    INGOT_STRIPS_OF_FLOATS, /* codes become their steps from the zero point */
-    INGOT_STRIPS_OF_CODES,
-    INGOT_STRIPS_WINOGRAD_2, /* for tiles of 2 by 2 outputs */
-    INGOT_STRIPS_WINOGRAD_4,
+typedef struct ingot_strip_form {
+    uint32_t of_codes; /* otherwise codes become floats: their steps from the zero point */
+    uint32_t patch;    /* for Winograd's transform, the side of a patch of outputs: 2 or 4 */
 } ingot_strip_form;
 
+/* How many elements a channel takes in a strip's depth. Of codes, these are bytes. */
 static inline size_t ingot_packed_taps(ingot_strip_form form, size_t taps) {
-    return form == INGOT_STRIPS_WINOGRAD_2 ? 4 * 4 : form == INGOT_STRIPS_WINOGRAD_4 ? 6 * 6 : taps;
+    size_t side = form.patch + 2;
+    return form.patch == 0 ? taps : side * side * (form.of_codes ? 2 : 1);
 }
 
 /* x is a strip and y a matrix. Strides count elements. */
@@ -100,7 +101,7 @@ typedef struct ingot_image {
 enum {
     INGOT_GEMM_TILE_ROWS = 34 * INGOT_BLOCK_ROWS,
     INGOT_GEMM_TILE_COLUMNS = 256,
-    INGOT_GEMM_SCRATCH_BYTES = 768 << 10
+    INGOT_GEMM_SCRATCH_BYTES = 832 << 10
 };
 
 /* x counts even parts of the columns, and y those of the rows, matrix after matrix. */
@@ -119,10 +120,13 @@ typedef struct ingot_gemm_args {
 } ingot_gemm_args;
 
 enum {
-    INGOT_WINOGRAD_TILE_PATCHES = 5 * INGOT_BLOCK_ROWS
+    INGOT_WINOGRAD_TILE_PATCHES = 5 * INGOT_BLOCK_ROWS,
+    /* With patches of 4, a sum of codes keeps 26 bits. Nine times this many products fit. */
+    INGOT_WINOGRAD_4_MOST_CODES = 224
 };
 
-/* A 3 by 3 convolution of floats over the last two axes, with whole strips of channels. The image
+/* A 3 by 3 convolution over the last two axes. Floats have a multiple of 16 channels. Codes have a
+ * multiple of 32 and weights without zero points, and their sums are exact. The image
  * is cut into patches of `patch` by `patch` outputs. x counts even parts of the columns, and y
  * those of the patches. */
 typedef struct ingot_winograd_args {

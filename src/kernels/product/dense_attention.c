@@ -63,13 +63,14 @@ static void pack_page(const head_tile *tile) {
 static void multiply(strip_product product, size_t columns, bool accumulates) {
     const float *strips = product.strips;
     float *sums = product.sums;
+    size_t panel = panel_columns(product.depth);
     product.strip_stride = product.depth * STRIP;
     product.initial_stride = product.sums_stride;
-    for (size_t column = 0; column < columns; column += GROUP_COLUMNS) {
+    for (size_t column = 0; column < columns; column += panel) {
         product.strips = strips + column * product.depth;
         product.sums = sums + column;
         product.initial = accumulates ? product.sums : NULL;
-        product.columns = ingot_min(GROUP_COLUMNS, columns - column);
+        product.columns = ingot_min(panel, columns - column);
         VARIANT(multiply_strips)(&product);
     }
 }

@@ -1,6 +1,7 @@
 #include "dtype/blocks.h"
 #include "dtype/dtype.h"
 #include "kernels/product/winograd.h"
+#include "kernels/simd/functions.h"
 #include "kernels/variant.h"
 
 typedef struct strip_source {
@@ -77,30 +78,67 @@ static void pack_codes(const strip_source *source, uint8_t *strip) {
     }
 }
 
-INGOT_INLINE void pack_winograd(size_t patch, const strip_source *source, float *strip) {
+INGOT_INLINE void transform_taps(size_t patch, float taps[3][3][INGOT_STRIP_COLUMNS], float *points,
+                                 size_t point_stride) {
     size_t side = patch + 2;
+    for (size_t lane = 0; lane < INGOT_STRIP_COLUMNS; lane += LANES) {
+        vf32 columns[3][MAX_SIDE];
+        for (size_t x = 0; x < 3; x++) {
+            transform_weights(patch, vf32_load(taps[0][x] + lane), vf32_load(taps[1][x] + lane),
+                              vf32_load(taps[2][x] + lane), columns[x]);
+        }
+        for (size_t y = 0; y < side; y++) {
+            vf32 line[MAX_SIDE];
+            transform_weights(patch, columns[0][y], columns[1][y], columns[2][y], line);
+            for (size_t x = 0; x < side; x++) {
+                vf32_store(points + (y * side + x) * point_stride + lane, line[x]);
+            }
+        }
+    }
+}
+
+/* Scaled, the points are whole numbers, and the floats' errors are far too small to hide which. */
+static void store_halves(size_t patch, const float *points, bool is_odd, uint32_t *words,
+                         size_t point_stride) {
+    size_t side = patch + 2;
+    for (size_t point = 0; point < side * side; point++) {
+        float scale = integer_scale(patch, point / side) * integer_scale(patch, point % side);
+        for (size_t lane = 0; lane < INGOT_STRIP_COLUMNS; lane += LANES) {
+            vf32 scaled = vf32_load(points + point * INGOT_STRIP_COLUMNS + lane) * scale;
+            vu32 whole = vf32_bits(scaled + ROUNDING_SHIFTER);
+            uint32_t *pairs = words + point * point_stride + lane;
+            vu32_store(pairs, is_odd ? vu32_load(pairs) | whole << 16 : whole & 0xFFFF);
+        }
+    }
+}
+
+static void pack_winograd(const strip_source *source, void *strip) {
+    ingot_strip_form form = source->args->form;
     size_t channels = source->args->channels;
+    ingot_strip_header *header = strip;
+    float sums[INGOT_STRIP_COLUMNS] = {0}; /* of codes, they stay below 2^24 */
     for (size_t channel = 0; channel < channels; channel++) {
         float taps[3][3][INGOT_STRIP_COLUMNS];
         for (size_t tap = 0; tap < 9; tap++) {
             read_floats(source, place_of(source, tap, channel), taps[tap / 3][tap % 3]);
-        }
-        for (size_t lane = 0; lane < INGOT_STRIP_COLUMNS; lane += LANES) {
-            vf32 columns[3][MAX_SIDE];
-            for (size_t x = 0; x < 3; x++) {
-                transform_weights(patch, vf32_load(taps[0][x] + lane), vf32_load(taps[1][x] + lane),
-                                  vf32_load(taps[2][x] + lane), columns[x]);
-            }
-            for (size_t y = 0; y < side; y++) {
-                vf32 points[MAX_SIDE];
-                transform_weights(patch, columns[0][y], columns[1][y], columns[2][y], points);
-                for (size_t x = 0; x < side; x++) {
-                    vf32_store(strip + ((y * side + x) * channels + channel) * INGOT_STRIP_COLUMNS +
-                                   lane,
-                               points[x]);
-                }
+            for (size_t column = 0; column < INGOT_STRIP_COLUMNS; column++) {
+                sums[column] += taps[tap / 3][tap % 3][column];
             }
         }
+        if (!form.of_codes) {
+            transform_taps(form.patch, taps, (float *)strip + channel * INGOT_STRIP_COLUMNS,
+                           channels * INGOT_STRIP_COLUMNS);
+            continue;
+        }
+        float points[MAX_SIDE * MAX_SIDE * INGOT_STRIP_COLUMNS];
+        transform_taps(form.patch, taps, points, INGOT_STRIP_COLUMNS);
+        store_halves(form.patch, points, channel % 2,
+                     (uint32_t *)(header + 1) + channel / 2 * INGOT_STRIP_COLUMNS,
+                     channels / 2 * INGOT_STRIP_COLUMNS);
+    }
+    for (size_t column = 0; form.of_codes && column < INGOT_STRIP_COLUMNS; column++) {
+        header->sums[column] = (int32_t)sums[column];
+        header->zeros[column] = 0;
     }
 }
 
@@ -116,15 +154,15 @@ ingot_fault VARIANT(pack_strips)(const ingot_kernel_args *any, ingot_tile tile) 
                         (tile.y * args->columns + columns.first + i) * args->zero_stride);
     }
     size_t index = tile.y * ingot_ceil_div(args->columns, INGOT_STRIP_COLUMNS) + tile.x;
-    size_t bytes = ingot_strip_bytes(args->form == INGOT_STRIPS_OF_CODES,
+    size_t bytes = ingot_strip_bytes(args->form.of_codes,
                                      ingot_packed_taps(args->form, args->taps) * args->channels);
     void *strip = args->strips + index * bytes;
-    if (args->form == INGOT_STRIPS_OF_FLOATS) {
-        pack_floats(&source, strip);
-    } else if (args->form == INGOT_STRIPS_OF_CODES) {
+    if (args->form.patch != 0) {
+        pack_winograd(&source, strip);
+    } else if (args->form.of_codes) {
         pack_codes(&source, strip);
     } else {
-        pack_winograd(args->form == INGOT_STRIPS_WINOGRAD_2 ? 2 : 4, &source, strip);
+        pack_floats(&source, strip);
     }
     return INGOT_FAULT_NONE;
 }

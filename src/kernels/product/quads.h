@@ -1,48 +1,67 @@
-/* Exact products of 8-bit codes, four to a 32-bit word: unsigned inputs by signed weights.
+/* Exact products of the integers within 32-bit words: four 8-bit codes, which are a quad, or two
+ * signed 16-bit halves. A quad's inputs are unsigned and its weights signed.
  *
- * Without VNNI, x86 multiplies bytes only with an instruction that saturates. There a quad is split
- * into two words of 16-bit halves, its even and its odd bytes, which multiply exactly. */
+ * Without VNNI, x86 multiplies bytes with an instruction that saturates when it adds two products.
+ * It cannot if the two inputs add up to less than 256, and codes.c sees to that. */
 #ifndef INGOT_KERNELS_PRODUCT_QUADS_H
 #define INGOT_KERNELS_PRODUCT_QUADS_H
 
 #include "kernels/simd/simd.h"
 
 #if (defined(INGOT_USE_AVX2) || defined(INGOT_USE_AVX512)) && !defined(INGOT_USE_VNNI)
-#define SPLITS_QUADS 1
+#define QUADS_MAY_SATURATE 1
 #else
-#define SPLITS_QUADS 0
+#define QUADS_MAY_SATURATE 0
 #endif
 
-/* Arm's product takes both operands signed, so there the inputs are lowered by this much. */
+/* Arm's product takes both operands signed. */
 #if defined(INGOT_USE_DOTPROD) || defined(INGOT_USE_I8MM)
-#define INPUT_SHIFT 128U
+#define QUADS_ARE_SIGNED 1
 #else
-#define INPUT_SHIFT 0U
+#define QUADS_ARE_SIGNED 0
 #endif
 
-INGOT_INLINE vu32 input_halves(vu32 quads, unsigned odd) {
-    return (quads >> 8 * odd) & 0x00FF00FF;
-}
+typedef uint8_t vu8 __attribute__((vector_size(sizeof(vu32))));
+typedef uint16_t vu16 __attribute__((vector_size(sizeof(vu32))));
+typedef int16_t vi16 __attribute__((vector_size(sizeof(vu32))));
 
+/* Of a quad's bytes 0 and 2, or 1 and 3. */
 INGOT_INLINE vu32 weight_halves(vu32 quads, unsigned odd) {
-#if SPLITS_QUADS
-    return add_halves(input_halves(quads, odd) ^ 0x00800080, vu32_splat(0xFF80FF80));
-#else
-    return input_halves(quads, odd);
-#endif
+    return (vu32)((vi16)((vu16)quads << (odd ? 0 : 8)) >> 8);
 }
 
-INGOT_INLINE vu32 add_word_products(vu32 sums, vu32 inputs, vu32 weights) {
-#if SPLITS_QUADS
+/* The low `bits` bits of each word, as a signed number. */
+INGOT_INLINE vu32 extend_sign(vu32 words, unsigned bits) {
+    const uint32_t sign = 1U << (bits - 1);
+    return ((words & (2 * sign - 1)) ^ sign) - sign;
+}
+
+INGOT_INLINE vu32 add_products_of_halves(vu32 sums, vu32 inputs, vu32 weights) {
+#if QUADS_MAY_SATURATE
     return keep_order(sums + multiply_half_pairs(inputs, weights));
 #elif defined(INGOT_USE_VNNI)
+    return add_half_products(sums, inputs, weights);
+#else
+    return sums + extend_sign(inputs, 16) * extend_sign(weights, 16) +
+           extend_sign(inputs >> 16, 16) * extend_sign(weights >> 16, 16);
+#endif
+}
+
+/* `ones` is a vector of halves that are 1. No register is left for it, so it is read anew for each
+ * product, through a pointer that the compiler must take to have changed. */
+INGOT_INLINE vu32 add_products_of_quads(vu32 sums, vu32 inputs, vu32 weights, const vu32 **ones) {
+    (void)ones;
+#if QUADS_MAY_SATURATE
+    __asm__("" : "+r"(*ones));
+    return add_products_of_halves(sums, multiply_byte_pairs(inputs, weights), **ones);
+#elif defined(INGOT_USE_VNNI)
     return add_byte_products(sums, inputs, weights);
-#elif INPUT_SHIFT
+#elif QUADS_ARE_SIGNED
     return (vu32)vdotq_s32((int32x4_t)sums, (int8x16_t)inputs, (int8x16_t)weights);
 #else
     INGOT_UNROLL
     for (unsigned shift = 0; shift < 32; shift += 8) {
-        sums += ((inputs >> shift) & 0xFF) * ((((weights >> shift) & 0xFF) ^ 0x80) - 0x80);
+        sums += ((inputs >> shift) & 0xFF) * extend_sign(weights >> shift, 8);
     }
     return sums;
 #endif

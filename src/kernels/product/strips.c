@@ -4,7 +4,7 @@
 
 /* The part that stays in registers. All of it is constant at the call. */
 typedef struct block_shape {
-    bool of_codes;
+    word_kind kind;
     size_t rows;
     size_t vectors;
 } block_shape;
@@ -22,8 +22,18 @@ enum {
     STEPS_PER_FETCH = 4
 };
 
+INGOT_INLINE vu32 add_products(word_kind kind, vu32 sums, vu32 inputs, vu32 weights,
+                               const vu32 **ones) {
+    if (kind == WORDS_OF_FLOATS) {
+        return vf32_bits(
+            vf32_fma(vf32_from_bits(inputs), vf32_from_bits(weights), vf32_from_bits(sums)));
+    }
+    return kind == WORDS_OF_QUADS ? add_products_of_quads(sums, inputs, weights, ones)
+                                  : add_products_of_halves(sums, inputs, weights);
+}
+
 INGOT_INLINE void multiply_step(block_shape shape, const uint32_t *const *inputs,
-                                const uint32_t *const *strips, size_t k,
+                                const uint32_t *const *strips, size_t k, const vu32 **ones,
                                 vu32 sums[INGOT_BLOCK_ROWS][BLOCK_VECTORS]) {
     vu32 weights[BLOCK_VECTORS];
     INGOT_UNROLL
@@ -37,10 +47,7 @@ INGOT_INLINE void multiply_step(block_shape shape, const uint32_t *const *inputs
         vu32 input = vu32_splat(word);
         INGOT_UNROLL
         for (size_t v = 0; v < shape.vectors; v++) {
-            sums[r][v] = shape.of_codes
-                             ? add_word_products(sums[r][v], input, weights[v])
-                             : vf32_bits(vf32_fma(vf32_from_bits(input), vf32_from_bits(weights[v]),
-                                                  vf32_from_bits(sums[r][v])));
+            sums[r][v] = add_products(shape.kind, sums[r][v], input, weights[v], ones);
         }
     }
 }
@@ -71,21 +78,24 @@ INGOT_INLINE void multiply_block(block_shape shape, const strip_product *product
         }
     }
     size_t depth = product->depth;
+    const vu32 half_ones = vu32_splat(0x00010001);
+    const vu32 *ones = &half_ones;
+    const size_t ahead = place->column / INGOT_STRIP_COLUMNS * product->upcoming_stride;
     size_t k = 0;
     for (uintptr_t next = place->upcoming; k + STEPS_PER_FETCH <= depth; next += CACHE_LINE) {
         if (next < place->upcoming_end) {
             INGOT_UNROLL
             for (size_t strip = 0; strip < GROUP_STRIPS; strip++) {
-                prefetch_far(next + strip * product->upcoming_stride);
+                prefetch_far(next + ahead + strip * product->upcoming_stride);
             }
         }
         INGOT_UNROLL
         for (size_t step = 0; step < STEPS_PER_FETCH; step++, k++) {
-            multiply_step(shape, inputs, strips, k, sums);
+            multiply_step(shape, inputs, strips, k, &ones, sums);
         }
     }
     for (; k < depth; k++) {
-        multiply_step(shape, inputs, strips, k, sums);
+        multiply_step(shape, inputs, strips, k, &ones, sums);
     }
     uint32_t *results = place->results + place->column;
     size_t stride = place->results_stride;
@@ -98,18 +108,18 @@ INGOT_INLINE void multiply_block(block_shape shape, const strip_product *product
     }
 }
 
-INGOT_INLINE void multiply_columns(bool of_codes, size_t rows, const strip_product *product,
+INGOT_INLINE void multiply_columns(word_kind kind, size_t rows, const strip_product *product,
                                    block_place *place) {
     for (place->column = 0; place->column < product->columns;) {
         size_t left = ingot_ceil_div(product->columns - place->column, LANES);
         if (left >= BLOCK_VECTORS || LANES < 8) {
-            multiply_block((block_shape){of_codes, rows, BLOCK_VECTORS}, product, place);
+            multiply_block((block_shape){kind, rows, BLOCK_VECTORS}, product, place);
             place->column += BLOCK_VECTORS * LANES;
         } else if (left >= 2) {
-            multiply_block((block_shape){of_codes, rows, 2}, product, place);
+            multiply_block((block_shape){kind, rows, 2}, product, place);
             place->column += 2 * LANES;
         } else {
-            multiply_block((block_shape){of_codes, rows, 1}, product, place);
+            multiply_block((block_shape){kind, rows, 1}, product, place);
             place->column += LANES;
         }
     }
@@ -118,14 +128,30 @@ INGOT_INLINE void multiply_columns(bool of_codes, size_t rows, const strip_produ
 typedef void (*row_multiplier)(const strip_product *product, block_place *place);
 
 #define ROW_COUNTS(ROW) ROW(1) ROW(2) ROW(4) ROW(6)
-#define DEFINE_MULTIPLIERS(rows)                                                                   \
-    static void multiply_floats_##rows(const strip_product *product, block_place *place) {         \
-        multiply_columns(false, rows, product, place);                                             \
-    }                                                                                              \
-    static void multiply_codes_##rows(const strip_product *product, block_place *place) {          \
-        multiply_columns(true, rows, product, place);                                              \
+#define DEFINE_MULTIPLIER(kind, rows)                                                              \
+    static void multiply_##kind##_##rows(const strip_product *product, block_place *place) {       \
+        multiply_columns(WORDS_OF_##kind, rows, product, place);                                   \
     }
+#define DEFINE_MULTIPLIERS(rows)                                                                   \
+    DEFINE_MULTIPLIER(FLOATS, rows) DEFINE_MULTIPLIER(QUADS, rows) DEFINE_MULTIPLIER(HALVES, rows)
 ROW_COUNTS(DEFINE_MULTIPLIERS)
+
+static void add_outlier(const strip_product *product, const outlier *quad, uint32_t *sums) {
+    const vu32 even = vu32_splat(quad->halves[0]);
+    const vu32 odd = vu32_splat(quad->halves[1]);
+    const size_t stride = product->strip_stride;
+    const uint32_t *end = sums + product->columns;
+    const uint32_t *weights =
+        (const uint32_t *)product->strips + (size_t)quad->word * INGOT_STRIP_COLUMNS;
+    for (; sums < end; sums += INGOT_STRIP_COLUMNS, weights += stride) {
+        INGOT_UNROLL
+        for (size_t i = 0; i < INGOT_STRIP_COLUMNS; i += LANES) {
+            vu32 codes = vu32_load(weights + i);
+            vu32 total = add_products_of_halves(vu32_load(sums + i), even, weight_halves(codes, 0));
+            vu32_store(sums + i, add_products_of_halves(total, odd, weight_halves(codes, 1)));
+        }
+    }
+}
 
 /* A block of one or two rows has too few sums to keep the multipliers busy, so the last rows are
  * shared out where that helps. */
@@ -137,25 +163,34 @@ static size_t rows_of_next_block(size_t left) {
 }
 
 void VARIANT(multiply_strips)(const strip_product *product) {
-#define MULTIPLIERS(rows) [rows] = {multiply_floats_##rows, multiply_codes_##rows},
-    static const row_multiplier multipliers[][2] = {ROW_COUNTS(MULTIPLIERS)};
-    _Alignas(64) uint32_t finished[INGOT_BLOCK_ROWS * GROUP_COLUMNS];
+#define MULTIPLIERS(rows)                                                                          \
+    [rows] = {multiply_FLOATS_##rows, multiply_QUADS_##rows, multiply_HALVES_##rows},
+    static const row_multiplier multipliers[][3] = {ROW_COUNTS(MULTIPLIERS)};
+    _Alignas(64) uint32_t finished[INGOT_BLOCK_ROWS * INGOT_GEMM_TILE_COLUMNS];
     block_place place = {
         .results = finished,
-        .results_stride = product->writer ? GROUP_COLUMNS : product->sums_stride,
+        .results_stride = product->writer ? ingot_round_up(product->columns, INGOT_STRIP_COLUMNS)
+                                          : product->sums_stride,
         .upcoming = product->upcoming,
         .upcoming_end = product->upcoming + product->upcoming_bytes,
     };
+    size_t outliers_done = 0;
     while (place.row < product->rows) {
         size_t rows = rows_of_next_block(product->rows - place.row);
-        result_block block = {finished, GROUP_COLUMNS,   product->row + place.row,
-                              rows,     product->column, product->columns};
+        result_block block = {finished, place.results_stride, product->row + place.row,
+                              rows,     product->column,      product->columns};
         if (product->writer) {
             fetch_block(product->writer, &block);
         } else {
             place.results = (uint32_t *)product->sums + place.row * product->sums_stride;
         }
-        multipliers[rows][product->of_codes](product, &place);
+        multipliers[rows][product->kind](product, &place);
+        while (QUADS_MAY_SATURATE && outliers_done < product->outlier_count &&
+               product->outliers[outliers_done].row < place.row + rows) {
+            const outlier *quad = &product->outliers[outliers_done++];
+            add_outlier(product, quad,
+                        place.results + (quad->row - place.row) * place.results_stride);
+        }
         if (product->writer) {
             product->writer->write(product->writer, &block);
         }

@@ -11,6 +11,7 @@ typedef struct stages {
     bool adds_floats;
     bool adds_codes;
     bool activates; /* with more than a clip */
+    bool is_gelu;
     bool to_codes;
 } stages;
 
@@ -22,6 +23,7 @@ static stages stages_of(const writer *self) {
         .adds_floats = out->residual && !out->residual_codes.scale,
         .adds_codes = out->residual && out->residual_codes.scale,
         .activates = out->activation.function > INGOT_FUNCTION_CLIP,
+        .is_gelu = out->activation.function == INGOT_FUNCTION_GELU,
         .to_codes = writes_codes(out),
     };
 }
@@ -30,61 +32,98 @@ INGOT_INLINE bool is_affine(stages has) {
     return !has.rounds && !has.adds_floats && !has.adds_codes && !has.activates;
 }
 
-/* `count` columns, at most a vector, of every row. The copies tell the compiler that no store
- * changes a setting. */
-INGOT_INLINE void write_columns(stages has, const writer *self, const result_block *given,
-                                size_t offset, size_t count) {
-    const result_block block = *given;
-    const void *residual = self->out->residual;
-    void *output = self->out->output;
-    const size_t width = self->out->width;
-    const ingot_activation activation = self->out->activation;
-    const code_form rounding = self->rounding;
-    const code_form residual_form = self->residual;
-    const code_form output_form = self->output;
-    const float rounding_scale = self->rounding_scale;
-    const vf32 residual_scale = vf32_splat(self->residual_scale);
-    const float to_steps = self->to_steps;
-    const float low = self->low;
-    const float high = self->high;
-    const vf32 factors = vf32_load(self->factors + block.column - self->first_column + offset);
-    const vf32 biases = vf32_load(self->biases + block.column - self->first_column + offset);
+/* Copies, which tell the compiler that no store changes a setting. */
+typedef struct settings {
+    ingot_activation activation;
+    code_form rounding;
+    code_form residual;
+    code_form output;
+    float rounding_scale;
+    float residual_scale;
+    float to_steps;
+    float low;
+    float high;
+} settings;
 
-    const float *sums = (const float *)block.sums + offset;
-    size_t at = block.row * width + block.column + offset;
-    for (size_t row = 0; row < block.rows; row++, sums += block.stride, at += width) {
-        vf32 x = has.from_integers ? vf32_from_signed(vu32_load(sums)) : vf32_load(sums);
-        x = vf32_fma(x, factors, biases);
-        if (has.rounds) {
-            x = saturate_steps(x, rounding.low, rounding.high);
-            x = ((x + ROUNDING_SHIFTER) - ROUNDING_SHIFTER) * rounding_scale;
-        }
-        if (has.adds_floats) {
-            x += vf32_load_upto((const float *)residual + at, count);
-        } else if (has.adds_codes) {
-            x = vf32_fma(load_steps(1, residual_form, residual, at, count), residual_scale, x);
-        }
-        if (has.activates) {
-            x = vf32_activate(activation.function, activation.settings, x);
-        }
-        if (has.to_codes) {
-            x = saturate_steps(is_affine(has) ? x : x * to_steps, low, high);
-            store_steps(1, output_form, output, at, x, count);
-        } else {
-            x = vf32_clamp(x, vf32_splat(low), vf32_splat(high));
-            vf32_store_upto((float *)output + at, x, count);
-        }
+/* Each pointer is at the first column of a block's row. */
+typedef struct row_place {
+    const float *sums;
+    const float *factors;
+    const float *biases;
+    const uint8_t *residual;
+    uint8_t *output;
+} row_place;
+
+/* `count` columns from `i` on, and at most a vector. */
+INGOT_INLINE void write_vector(stages has, const settings *with, row_place row, size_t i,
+                               size_t count) {
+    vf32 x =
+        has.from_integers ? vf32_from_signed(vu32_load(row.sums + i)) : vf32_load(row.sums + i);
+    x = vf32_fma(x, vf32_load(row.factors + i), vf32_load(row.biases + i));
+    if (has.rounds) {
+        x = saturate_steps(x, with->rounding.low, with->rounding.high);
+        x = ((x + ROUNDING_SHIFTER) - ROUNDING_SHIFTER) * with->rounding_scale;
+    }
+    if (has.adds_floats) {
+        x += vf32_load_upto((const float *)row.residual + i, count);
+    } else if (has.adds_codes) {
+        x = vf32_fma(load_steps(1, with->residual, row.residual, i, count),
+                     vf32_splat(with->residual_scale), x);
+    }
+    if (has.activates) {
+        x = has.is_gelu ? vf32_gelu(x)
+                        : vf32_activate(with->activation.function, with->activation.settings, x);
+    }
+    if (has.to_codes) {
+        x = saturate_steps(is_affine(has) ? x : x * with->to_steps, with->low, with->high);
+        store_steps(1, with->output, row.output, i, x, count);
+    } else {
+        x = vf32_clamp(x, vf32_splat(with->low), vf32_splat(with->high));
+        vf32_store_upto((float *)row.output + i, x, count);
     }
 }
 
-static void write_any_columns(const writer *self, const result_block *block, size_t offset) {
-    write_columns(stages_of(self), self, block, offset, block->columns - offset);
+/* Some columns of every row. If `are_whole`, they make whole vectors. */
+INGOT_INLINE void write_columns(stages has, bool are_whole, const writer *self,
+                                const result_block *block, ingot_range columns) {
+    const ingot_write_out *out = self->out;
+    const settings with = {
+        out->activation,      self->rounding, self->residual, self->output, self->rounding_scale,
+        self->residual_scale, self->to_steps, self->low,      self->high};
+    const size_t output_bytes = has.to_codes ? 1 : sizeof(float);
+    const size_t residual_bytes = has.adds_floats ? sizeof(float) : has.adds_codes;
+    const size_t width = out->width;
+    const size_t stride = block->stride;
+    const size_t first = block->row * width + block->column;
+    row_place row = {
+        .sums = block->sums,
+        .factors = self->factors + block->column - self->first_column,
+        .biases = self->biases + block->column - self->first_column,
+        .residual = (const uint8_t *)(residual_bytes ? out->residual : out->output) +
+                    first * residual_bytes,
+        .output = (uint8_t *)out->output + first * output_bytes,
+    };
+    for (size_t left = block->rows; left > 0; left--) {
+        size_t i = columns.first;
+        for (; are_whole && i + 2 * LANES <= columns.end; i += 2 * LANES) {
+            write_vector(has, &with, row, i, LANES);
+            write_vector(has, &with, row, i + LANES, LANES);
+        }
+        for (; i < columns.end; i += LANES) {
+            write_vector(has, &with, row, i, are_whole ? LANES : columns.end - i);
+        }
+        row.sums += stride;
+        row.residual += width * residual_bytes;
+        row.output += width * output_bytes;
+    }
+}
+
+static void write_rest(const writer *self, const result_block *block, size_t first) {
+    write_columns(stages_of(self), false, self, block, (ingot_range){first, block->columns});
 }
 
 static void write_any(const writer *self, const result_block *block) {
-    for (size_t offset = 0; offset < block->columns; offset += LANES) {
-        write_any_columns(self, block, offset);
-    }
+    write_rest(self, block, 0);
 }
 
 /* clang-format off */
@@ -92,6 +131,9 @@ static void write_any(const writer *self, const result_block *block) {
     ROW(floats, .from_integers = false) \
     ROW(floats_and_residual, .adds_floats = true) \
     ROW(floats_activated, .activates = true) \
+    ROW(floats_gelu, .activates = true, .is_gelu = true) \
+    ROW(integers_gelu, .from_integers = true, .activates = true, .is_gelu = true, \
+        .to_codes = true) \
     ROW(floats_to_codes, .to_codes = true) \
     ROW(integers, .from_integers = true) \
     ROW(integers_and_residual, .from_integers = true, .adds_floats = true) \
@@ -102,12 +144,10 @@ static void write_any(const writer *self, const result_block *block) {
 
 #define DEFINE_WRITE(name, ...)                                                                    \
     static void write_##name(const writer *self, const result_block *block) {                      \
-        size_t offset = 0;                                                                         \
-        for (; offset + LANES <= block->columns; offset += LANES) {                                \
-            write_columns((stages){__VA_ARGS__}, self, block, offset, LANES);                      \
-        }                                                                                          \
-        if (offset < block->columns) {                                                             \
-            write_any_columns(self, block, offset);                                                \
+        size_t whole = block->columns / LANES * LANES;                                             \
+        write_columns((stages){__VA_ARGS__}, true, self, block, (ingot_range){0, whole});          \
+        if (whole < block->columns) {                                                              \
+            write_rest(self, block, whole);                                                        \
         }                                                                                          \
     }
 COMMON_STAGES(DEFINE_WRITE)
@@ -123,7 +163,7 @@ static void write_sums(const writer *self, const result_block *block) {
 static bool are_same(stages a, stages b) {
     return a.from_integers == b.from_integers && a.rounds == b.rounds &&
            a.adds_floats == b.adds_floats && a.adds_codes == b.adds_codes &&
-           a.activates == b.activates && a.to_codes == b.to_codes;
+           a.activates == b.activates && a.is_gelu == b.is_gelu && a.to_codes == b.to_codes;
 }
 
 static void choose_loop(writer *self, stages has) {

@@ -3,6 +3,7 @@
 #define INGOT_KERNELS_PRODUCT_WRITER_H
 
 #include "kernels/elements/codes.h"
+#include "kernels/prefetch.h"
 #include "kernels/variant.h"
 
 /* Sums for neighbouring rows of the output. Their rows may be read up to a whole vector. */
@@ -39,19 +40,22 @@ static inline bool writes_codes(const ingot_write_out *out) {
     return out->output_codes.type == INGOT_TYPE_I8 || out->output_codes.type == INGOT_TYPE_U8;
 }
 
+INGOT_INLINE void fetch_rows(const uint8_t *matrix, size_t element_bytes, size_t width,
+                             const result_block *block) {
+    const uint8_t *row = matrix + (block->row * width + block->column) * element_bytes;
+    for (size_t left = block->rows; left > 0; left--, row += width * element_bytes) {
+        for (size_t i = 0; i < block->columns * element_bytes; i += CACHE_LINE) {
+            __builtin_prefetch(row + i);
+        }
+    }
+}
+
 /* A block's rows are too short, and too far apart, for the processor to foresee. */
 INGOT_INLINE void fetch_block(const writer *self, const result_block *block) {
     const ingot_write_out *out = self->out;
-    size_t output_bytes = writes_codes(out) ? 1 : 4;
-    size_t residual_bytes = out->residual_codes.scale ? 1 : 4;
-    for (size_t row = block->row; row < block->row + block->rows; row++) {
-        for (size_t i = 0; i < block->columns; i += INGOT_STRIP_COLUMNS) {
-            size_t at = row * out->width + block->column + i;
-            __builtin_prefetch((const uint8_t *)out->output + at * output_bytes, 1);
-            if (out->residual) {
-                __builtin_prefetch((const uint8_t *)out->residual + at * residual_bytes);
-            }
-        }
+    fetch_rows(out->output, writes_codes(out) ? 1 : 4, out->width, block);
+    if (out->residual) {
+        fetch_rows(out->residual, out->residual_codes.scale ? 1 : 4, out->width, block);
     }
 }
 

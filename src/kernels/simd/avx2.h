@@ -105,10 +105,15 @@ INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     return (vu32)_mm256_shuffle_epi8(tables, (__m256i)indices);
 }
 
-/* The three steps of linear/dot/madd.h. */
+/* For linear/dot/madd.h and product/quads.h. */
 
 INGOT_INLINE vu32 multiply_byte_pairs(vu32 unsigned_bytes, vu32 signed_bytes) {
     return (vu32)_mm256_maddubs_epi16((__m256i)unsigned_bytes, (__m256i)signed_bytes);
+}
+
+/* A bit for each lane. */
+INGOT_INLINE uint32_t nonzero_lanes(vu32 words) {
+    return (uint32_t)_mm256_movemask_ps((vf32)(words == 0)) ^ 0xFF;
 }
 
 INGOT_INLINE vu32 add_halves(vu32 a, vu32 b) {

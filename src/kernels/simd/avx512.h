@@ -93,10 +93,15 @@ INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     return (vu32)_mm512_shuffle_epi8(tables, (__m512i)indices);
 }
 
-/* The three steps of linear/dot/madd.h. */
+/* For linear/dot/madd.h and product/quads.h. */
 
 INGOT_INLINE vu32 multiply_byte_pairs(vu32 unsigned_bytes, vu32 signed_bytes) {
     return (vu32)_mm512_maddubs_epi16((__m512i)unsigned_bytes, (__m512i)signed_bytes);
+}
+
+/* A bit for each lane. */
+INGOT_INLINE uint32_t nonzero_lanes(vu32 words) {
+    return _mm512_test_epi32_mask((__m512i)words, (__m512i)words);
 }
 
 INGOT_INLINE vu32 add_halves(vu32 a, vu32 b) {

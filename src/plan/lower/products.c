@@ -76,7 +76,7 @@ static size_t pack(ingot_builder *b, const product *self, ingot_strip_form form)
     const ingot_tensor *weight = self->weight;
     size_t taps = self->window.taps;
     ingot_dim depth = ingot_times(b, self->channels, ingot_packed_taps(form, taps));
-    bool of_codes = form == INGOT_STRIPS_OF_CODES;
+    bool of_codes = form.of_codes;
     ingot_dim strip_bytes = ingot_dim_add(
         graph, ingot_times(b, ingot_count_tiles(b, depth, of_codes ? 4 : 1), INGOT_STRIP_ROW_BYTES),
         (ingot_dim)ingot_strip_bytes(of_codes, 0));
@@ -173,7 +173,7 @@ static bool is_flat(const product *self) {
 static void lower_gemm(ingot_builder *b, const product *self) {
     ingot_graph *graph = b->graph;
     bool of_codes = self->input_zero;
-    size_t strips = pack(b, self, of_codes ? INGOT_STRIPS_OF_CODES : INGOT_STRIPS_OF_FLOATS);
+    size_t strips = pack(b, self, (ingot_strip_form){.of_codes = of_codes});
     ingot_dim weight_bytes = ingot_times(b, ingot_dim_mul(graph, self->channels, self->columns),
                                          self->window.taps * sizeof(float));
     size_t tile_rows = INGOT_GEMM_TILE_ROWS / (weight_bytes > CACHED_WEIGHT_BYTES ? 1 : 2);
@@ -203,12 +203,19 @@ static ingot_dim count_patches(ingot_builder *b, const product *self, size_t sid
                          ingot_count_tiles(b, self->window.output[2], side));
 }
 
+/* The transformed codes have 16 bits, so the products saved must make up for slower ones. Every
+ * choice gives the same sums. */
+static bool suits_codes(const ingot_builder *b, const product *self, size_t side) {
+    return side >= 2 * ingot_isa_byte_advantage(b->options->isa) && !has_weight_zeros(self) &&
+           self->channels % 32 == 0 && (side == 2 || self->channels <= INGOT_WINOGRAD_4_MOST_CODES);
+}
+
 /* The side of its patches, or zero where the plain product is as fast. The batch plays no part, so
  * an image's result does not depend on it. */
 static size_t choose_winograd(ingot_builder *b, const product *self) {
     const ingot_window *window = &self->window.window;
-    bool fits = self->core->op == &ingot_op_conv && is_flat(self) && !self->input_zero &&
-                self->matrices == 1 && self->weight->kind == INGOT_TENSOR_CONSTANT &&
+    bool fits = self->core->op == &ingot_op_conv && is_flat(self) && self->matrices == 1 &&
+                self->weight->kind == INGOT_TENSOR_CONSTANT &&
                 self->channels % INGOT_STRIP_COLUMNS == 0 && self->channels >= WINOGRAD_CHANNELS &&
                 self->channels <= WINOGRAD_MOST_CHANNELS && self->columns >= WINOGRAD_CHANNELS;
     for (size_t axis = 1; axis < INGOT_MAX_SPATIAL; axis++) {
@@ -216,7 +223,8 @@ static size_t choose_winograd(ingot_builder *b, const product *self) {
             window->kernel[axis] == 3 && window->strides[axis] == 1 && window->dilations[axis] == 1;
     }
     for (size_t side = 4; fits && side >= 2; side /= 2) {
-        if (count_patches(b, self, side) >= WINOGRAD_PATCHES) { /* as a formula is, too */
+        if (count_patches(b, self, side) >= WINOGRAD_PATCHES && /* as a formula is, too */
+            (!self->input_zero || suits_codes(b, self, side))) {
             return side;
         }
     }
@@ -224,7 +232,7 @@ static size_t choose_winograd(ingot_builder *b, const product *self) {
 }
 
 static void lower_winograd(ingot_builder *b, const product *self, size_t side) {
-    size_t strips = pack(b, self, side == 2 ? INGOT_STRIPS_WINOGRAD_2 : INGOT_STRIPS_WINOGRAD_4);
+    size_t strips = pack(b, self, (ingot_strip_form){self->input_zero != NULL, (uint32_t)side});
     ingot_dim patches =
         ingot_dim_mul(b->graph, self->input->shape.dims[0], count_patches(b, self, side));
     ingot_dim patch_parts =
@@ -279,7 +287,7 @@ static bool is_depthwise(const product *self) {
 static void lower_depthwise(ingot_builder *b, product self) {
     self.columns = self.matrices;
     self.matrices = 1;
-    size_t strips = pack(b, &self, INGOT_STRIPS_OF_FLOATS);
+    size_t strips = pack(b, &self, (ingot_strip_form){0});
     ingot_window_args *args = begin_window(b, &self, INGOT_WINDOW_WEIGHTED);
     ingot_pass_buffer(b, &args->strips, strips);
     ingot_pass_write_out(b, &args->out, self.node);
