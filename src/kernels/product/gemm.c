@@ -3,11 +3,23 @@
  * while that lies in the first-level cache. */
 #include "kernels/product/gemm.h"
 
+enum {
+    TILES_PER_WORKER = 2,
+    USABLE_CACHE_BYTES = 256 << 10 /* of the second level */
+};
+
+/* Rows whose stride is a large power of two crowd into a few of the cache's sets. */
+static bool rows_fit_cache(const gemm_tile *tile) {
+    size_t stride = tile->args->image.channels * sizeof(float);
+    return tile->rows * (stride & -stride) <= USABLE_CACHE_BYTES;
+}
+
 static void prepare_floats(const gemm_tile *tile, ingot_range stretch, strip_product *product) {
     const ingot_gemm_args *args = tile->args;
     product->depth = stretch.end - stretch.first;
-    if (args->is_pointwise && product->depth == tile->depth) {
-        product->inputs = (const float *)tile->input + tile->first_row * args->image.channels;
+    if (args->is_pointwise && rows_fit_cache(tile)) {
+        product->inputs =
+            (const float *)tile->input + tile->first_row * args->image.channels + stretch.first;
         product->input_stride = args->image.channels;
         return;
     }
@@ -59,14 +71,30 @@ static void multiply_stretch(const gemm_tile *tile, ingot_range stretch, const u
     }
 }
 
+/* Each tile prepares its own inputs. Where the workers have tiles to spare, one does the work of
+ * its neighbours too, and they get no columns. */
+static ingot_range find_columns(const ingot_gemm_args *args, ingot_tile where) {
+    size_t parts = args->column_parts;
+    size_t strips = ingot_ceil_div(args->columns, INGOT_STRIP_COLUMNS);
+    size_t index = where.x;
+    while (parts % 2 == 0 && parts / 2 * args->row_parts >= TILES_PER_WORKER * where.workers &&
+           ingot_ceil_div(strips, parts / 2) * INGOT_STRIP_COLUMNS <= INGOT_GEMM_TILE_COLUMNS) {
+        if (index % 2 != 0) {
+            return (ingot_range){0, 0};
+        }
+        index /= 2;
+        parts /= 2;
+    }
+    return ingot_even_part(index, parts, INGOT_STRIP_COLUMNS, args->columns);
+}
+
 ingot_fault VARIANT(gemm)(const ingot_kernel_args *any, ingot_tile where) {
     const ingot_gemm_args *args = &any->gemm;
     const ingot_image *image = &args->image;
     size_t matrix = where.y / args->row_parts;
     ingot_range rows =
         ingot_even_part(where.y % args->row_parts, args->row_parts, INGOT_BLOCK_ROWS, args->rows);
-    ingot_range columns =
-        ingot_even_part(where.x, args->column_parts, INGOT_STRIP_COLUMNS, args->columns);
+    ingot_range columns = find_columns(args, where);
     if (rows.first == rows.end || columns.first == columns.end) {
         return INGOT_FAULT_NONE;
     }

@@ -108,28 +108,31 @@ INGOT_INLINE void multiply_block(block_shape shape, const strip_product *product
     }
 }
 
-INGOT_INLINE void multiply_columns(word_kind kind, size_t rows, const strip_product *product,
-                                   block_place *place) {
-    for (place->column = 0; place->column < product->columns;) {
-        size_t left = ingot_ceil_div(product->columns - place->column, LANES);
+INGOT_INLINE void multiply_columns(word_kind kind, size_t rows, const strip_product *given,
+                                   const block_place *start) {
+    /* The copies tell the compiler that no store changes them. */
+    const strip_product product = *given;
+    block_place place = *start;
+    for (place.column = 0; place.column < product.columns;) {
+        size_t left = ingot_ceil_div(product.columns - place.column, LANES);
         if (left >= BLOCK_VECTORS || LANES < 8) {
-            multiply_block((block_shape){kind, rows, BLOCK_VECTORS}, product, place);
-            place->column += BLOCK_VECTORS * LANES;
+            multiply_block((block_shape){kind, rows, BLOCK_VECTORS}, &product, &place);
+            place.column += BLOCK_VECTORS * LANES;
         } else if (left >= 2) {
-            multiply_block((block_shape){kind, rows, 2}, product, place);
-            place->column += 2 * LANES;
+            multiply_block((block_shape){kind, rows, 2}, &product, &place);
+            place.column += 2 * LANES;
         } else {
-            multiply_block((block_shape){kind, rows, 1}, product, place);
-            place->column += LANES;
+            multiply_block((block_shape){kind, rows, 1}, &product, &place);
+            place.column += LANES;
         }
     }
 }
 
-typedef void (*row_multiplier)(const strip_product *product, block_place *place);
+typedef void (*row_multiplier)(const strip_product *product, const block_place *place);
 
 #define ROW_COUNTS(ROW) ROW(1) ROW(2) ROW(4) ROW(6)
 #define DEFINE_MULTIPLIER(kind, rows)                                                              \
-    static void multiply_##kind##_##rows(const strip_product *product, block_place *place) {       \
+    static void multiply_##kind##_##rows(const strip_product *product, const block_place *place) { \
         multiply_columns(WORDS_OF_##kind, rows, product, place);                                   \
     }
 #define DEFINE_MULTIPLIERS(rows)                                                                   \

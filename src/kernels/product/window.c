@@ -26,7 +26,9 @@ INGOT_INLINE void stage_pixels(bool of_codes, const ingot_image *image, size_t f
     const uint8_t *data = image->data;
     const size_t stride = image->channels;
     for (size_t at = first; pixels > 0; pixels--, at += stride, target += STRIP) {
-        prefetch_far((uintptr_t)data + (of_codes ? at : at * sizeof(float)) + CACHE_LINE);
+        if (!of_codes) {
+            prefetch_far((uintptr_t)data + at * sizeof(float) + CACHE_LINE);
+        }
         INGOT_UNROLL
         for (size_t lane = 0; lane < STRIP; lane += LANES) {
             size_t count = channels - ingot_min(lane, channels);
@@ -147,6 +149,9 @@ static void combine(const window_tile *tile, ingot_range channels, const writer 
         combine_strip(form, tile, channels, out);
     } else if (form.width == 3 && form.pixel_step == STRIP && form.tap_step == STRIP) {
         combine_strip((window_form){INGOT_WINDOW_WEIGHTED, form.height, 3, STRIP, STRIP}, tile,
+                      channels, out);
+    } else if (form.width == 3 && form.pixel_step == 2 * STRIP && form.tap_step == STRIP) {
+        combine_strip((window_form){INGOT_WINDOW_WEIGHTED, form.height, 3, 2 * STRIP, STRIP}, tile,
                       channels, out);
     } else {
         form.mode = INGOT_WINDOW_WEIGHTED;

@@ -54,9 +54,10 @@ typedef struct row_place {
     uint8_t *output;
 } row_place;
 
-/* `count` columns from `i` on, and at most a vector. */
-INGOT_INLINE void write_vector(stages has, const settings *with, row_place row, size_t i,
-                               size_t count) {
+/* `count` columns from `i` on, and at most a vector. For codes, it gives steps within their range.
+ */
+INGOT_INLINE vf32 finish_vector(stages has, const settings *with, row_place row, size_t i,
+                                size_t count) {
     vf32 x =
         has.from_integers ? vf32_from_signed(vu32_load(row.sums + i)) : vf32_load(row.sums + i);
     x = vf32_fma(x, vf32_load(row.factors + i), vf32_load(row.biases + i));
@@ -74,13 +75,33 @@ INGOT_INLINE void write_vector(stages has, const settings *with, row_place row, 
         x = has.is_gelu ? vf32_gelu(x)
                         : vf32_activate(with->activation.function, with->activation.settings, x);
     }
+    return has.to_codes
+               ? saturate_steps(is_affine(has) ? x : x * with->to_steps, with->low, with->high)
+               : vf32_clamp(x, vf32_splat(with->low), vf32_splat(with->high));
+}
+
+INGOT_INLINE void write_vector(stages has, const settings *with, row_place row, size_t i,
+                               size_t count) {
+    vf32 x = finish_vector(has, with, row, i, count);
     if (has.to_codes) {
-        x = saturate_steps(is_affine(has) ? x : x * with->to_steps, with->low, with->high);
         store_steps(1, with->output, row.output, i, x, count);
     } else {
-        x = vf32_clamp(x, vf32_splat(with->low), vf32_splat(with->high));
         vf32_store_upto((float *)row.output + i, x, count);
     }
+}
+
+INGOT_INLINE void write_two_vectors(stages has, const settings *with, row_place row, size_t i) {
+#if defined(HAS_PAIRED_STORE)
+    if (has.to_codes) {
+        vf32 first = finish_vector(has, with, row, i, LANES) + ROUNDING_SHIFTER;
+        vf32 second = finish_vector(has, with, row, i + LANES, LANES) + ROUNDING_SHIFTER;
+        store_low_bytes_of_two(row.output + i, vf32_bits(first), vf32_bits(second),
+                               (uint8_t)(with->output.zero ^ with->output.flip));
+        return;
+    }
+#endif
+    write_vector(has, with, row, i, LANES);
+    write_vector(has, with, row, i + LANES, LANES);
 }
 
 /* Some columns of every row. If `are_whole`, they make whole vectors. */
@@ -106,8 +127,7 @@ INGOT_INLINE void write_columns(stages has, bool are_whole, const writer *self,
     for (size_t left = block->rows; left > 0; left--) {
         size_t i = columns.first;
         for (; are_whole && i + 2 * LANES <= columns.end; i += 2 * LANES) {
-            write_vector(has, &with, row, i, LANES);
-            write_vector(has, &with, row, i + LANES, LANES);
+            write_two_vectors(has, &with, row, i);
         }
         for (; i < columns.end; i += LANES) {
             write_vector(has, &with, row, i, are_whole ? LANES : columns.end - i);

@@ -100,6 +100,16 @@ INGOT_INLINE void vu32_store_low_bytes(uint8_t *bytes, vu32 words) {
         bytes, _mm_unpacklo_epi32(_mm256_castsi256_si128(lows), _mm256_extracti128_si256(lows, 1)));
 }
 
+/* The same for two vectors, with `addend` added to each byte. */
+#define HAS_PAIRED_STORE
+INGOT_INLINE void store_low_bytes_of_two(uint8_t *bytes, vu32 first, vu32 second, uint8_t addend) {
+    __m256i both = _mm256_blend_epi16((__m256i)first, (__m256i)(second << 16), 0xAA);
+    __m256i lows = _mm256_shuffle_epi8(both, _mm256_set1_epi64x(0x0E0A06020C080400));
+    __m128i in_order =
+        _mm_unpacklo_epi32(_mm256_castsi256_si128(lows), _mm256_extracti128_si256(lows, 1));
+    _mm_storeu_si128((void *)bytes, _mm_add_epi8(in_order, _mm_set1_epi8((char)addend)));
+}
+
 INGOT_INLINE vu32 vu32_lookup_bytes(const uint8_t table[16], vu32 indices) {
     __m256i tables = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table));
     return (vu32)_mm256_shuffle_epi8(tables, (__m256i)indices);
