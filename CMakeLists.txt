@@ -42,13 +42,19 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET yajl libpcre2-8 libutf8proc)
 pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit nettle spng libturbojpeg)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8) # its header alone; nothing is linked
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED) # the library is loaded at run time
 find_library(NANOPB protobuf-nanopb REQUIRED) # it has no pkg-config file
 find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels)/")
-add_library(ingot STATIC ${library_sources})
-target_include_directories(ingot SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${NANOPB_INCLUDE_DIR})
+file(GLOB gpu_sources CONFIGURE_DEPENDS src/backends/gpu/kernels/*.cl)
+add_custom_command(OUTPUT gpu_files.c DEPENDS ${gpu_sources} cmake/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/backends/gpu/kernels
+          -DOUTPUT=gpu_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+add_library(ingot STATIC ${library_sources} gpu_files.c)
+target_include_directories(ingot SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${NANOPB_INCLUDE_DIR}
+                                                ${OPENCL_INCLUDE_DIR})
 target_link_libraries(ingot PRIVATE ${kernel_objects}
                             PUBLIC PkgConfig::LIBRARY_DEPS ${NANOPB} Threads::Threads ${CMAKE_DL_LIBS} m)
 

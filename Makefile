@@ -9,7 +9,7 @@ DEMO_FILE := .cache/SmolLM2-135M-Instruct-NVFP4.gguf
 DEMO_PROMPT ?= Explain in a few sentences why the sky is blue.
 
 PYTHON_TOOLS := .venv/installed
-C_FILES = $(shell find include src tests examples -name '*.[ch]')
+C_FILES = $(shell find include src tests examples -name '*.[ch]' -o -name '*.cl')
 
 # `make lint TIDY_FILES=src/graph` has clang-tidy read only the paths that match.
 TIDY_FILES ?= .

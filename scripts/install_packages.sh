@@ -4,8 +4,9 @@ set -eu
 
 build="build-essential cmake ninja-build pkg-config ca-certificates
        libyajl-dev libpcre2-dev libutf8proc-dev libxxhash-dev libnanopb-dev
-       libcurl4-openssl-dev libedit-dev nettle-dev libspng-dev libturbojpeg0-dev"
-test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes"
+       libcurl4-openssl-dev libedit-dev nettle-dev libspng-dev libturbojpeg0-dev opencl-c-headers"
+test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes
+      pocl-opencl-icd ocl-icd-opencl-dev oclgrind"
 [ "$(uname -m)" = aarch64 ] || test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 
 case "${1:-}" in

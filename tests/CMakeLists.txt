@@ -3,7 +3,8 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support PUBLIC INGOT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_definitions(test_support PUBLIC INGOT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
+                           INGOT_TEST_KERNELS="${PROJECT_SOURCE_DIR}/.cache/kernels")
 target_link_libraries(test_support PUBLIC ingot PkgConfig::CMOCKA)
 
 # Each unit/**/test_NAME.c is one program.
@@ -24,5 +25,9 @@ foreach(source ${tools})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ingot)
 endforeach()
+
+add_library(opencl_mock MODULE mocks/opencl.c)
+target_link_options(opencl_mock PRIVATE LINKER:--no-as-needed) # the rest is found through it
+target_link_libraries(opencl_mock PRIVATE OpenCL ${CMAKE_DL_LIBS})
 
 add_subdirectory(kernels)

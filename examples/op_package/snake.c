@@ -35,8 +35,26 @@ static ingot_status execute(const ingot_op_call *call) {
     return INGOT_OK;
 }
 
+/* The rest is optional, and lets a GPU run the op. */
+static const char gpu_kernel[] = "DEVICE void run(const arguments *a, uint index) {\n"
+                                 "    float x = load(a->input0, index);\n"
+                                 "    float wave = sin(a->reals[0] * x);\n"
+                                 "    store(a->output0, index, x + wave * wave / a->reals[0]);\n"
+                                 "}\n";
+
+static ingot_status prepare_gpu_call(const ingot_op_call *call, ingot_gpu_call *gpu) {
+    gpu->reals[0] = alpha_of(call);
+    return INGOT_OK;
+}
+
 const ingot_op_package *ingot_op_package_provider(void) {
-    static const ingot_custom_op snake = {sizeof snake, "example", "Snake", infer, execute, NULL};
+    static const ingot_custom_op snake = {sizeof snake,
+                                          "example",
+                                          "Snake",
+                                          infer,
+                                          execute,
+                                          .gpu_kernel = gpu_kernel,
+                                          .prepare_gpu_call = prepare_gpu_call};
     static const ingot_custom_op *const ops[] = {&snake};
     static const ingot_op_package package = {sizeof package, INGOT_OP_INTERFACE, "snake", ops, 1};
     return &package;

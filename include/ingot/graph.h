@@ -14,7 +14,7 @@ typedef struct ingot_backend ingot_backend;
 typedef struct ingot_context ingot_context;
 
 enum {
-    /* pointer: an ingot_logger, copied. Every backend takes it; ingot/cpu.h has the CPU's keys. */
+    /* pointer: an ingot_logger, copied. Every backend takes it; cpu.h and gpu.h have the others. */
     INGOT_BACKEND_LOGGER = 0x100,
 };
 
@@ -27,7 +27,7 @@ typedef struct ingot_backend_info {
 /* The backends of this library, by index; NULL after the last. */
 INGOT_API const ingot_backend_info *ingot_backend_list(size_t index);
 
-/* `name` is one from the list; NULL and "auto" choose the best that this machine has. */
+/* `name` is one from the list; NULL and "auto" choose the CPU. */
 INGOT_API ingot_status ingot_backend_create(const char *name, const ingot_config *configs,
                                             ingot_backend **backend);
 INGOT_API void ingot_backend_free(ingot_backend *backend);
@@ -55,6 +55,15 @@ INGOT_API ingot_status ingot_context_create(ingot_backend *backend, const ingot_
                                             ingot_context **context);
 INGOT_API void ingot_context_free(ingot_context *context);
 
+/* A device with its own memory copies each state there and back for every execution, unless the
+ * state's memory is lent to the context. Until it is reclaimed, bind it only as one state, from its
+ * start, and neither read nor write it. Without `keeps_contents` they are undefined afterwards. On
+ * the CPU these do nothing. */
+INGOT_API ingot_status ingot_context_lend(ingot_context *context, void *data, size_t bytes,
+                                          bool keeps_contents);
+INGOT_API ingot_status ingot_context_reclaim(ingot_context *context, void *data,
+                                             bool keeps_contents);
+
 /* ---- Graphs ---- */
 
 /* One thread at a time may build a context's graphs. Once finalized, graphs may be executed from
@@ -68,7 +77,21 @@ enum {
     INGOT_GRAPH_FUSE = 0x201,
     /* integer: the ingot_fusion flags to leave out, for measuring what each gains. */
     INGOT_GRAPH_SKIP_FUSIONS = 0x202,
+    /* integer: an ingot_precision. */
+    INGOT_GRAPH_PRECISION = 0x203,
+    /* integer: 0 refuses a graph with nodes that the backend would leave to the CPU. The default,
+     * 1, names them in a warning. */
+    INGOT_GRAPH_FALLBACK = 0x204,
 };
+
+/* What a GPU makes of a graph's internal floats. Inputs, outputs and states keep their types, and
+ * the CPU always computes as for USER. */
+typedef enum ingot_precision {
+    INGOT_PRECISION_USER = 0,   /* nothing is converted */
+    INGOT_PRECISION_FP32 = 1,   /* floats, also where the model has halves */
+    INGOT_PRECISION_FP16 = 2,   /* halves, with short stretches of a product summed in halves */
+    INGOT_PRECISION_HYBRID = 3, /* halves, with all sums in floats */
+} ingot_precision;
 
 /* On the CPU, no fusion changes a result of the ops of ingot/ops.h. With those of
  * ingot/tensor_ops.h, the rounding may differ. */

@@ -12,7 +12,7 @@
 
 typedef struct ingot_model ingot_model;
 
-/* A model also takes the keys of a graph and of its backend. */
+/* A model also takes the keys of a graph, of a context and of its backend. */
 enum {
     /* text: the backend's name. The default is "auto". */
     INGOT_MODEL_BACKEND = 0x300,
@@ -23,6 +23,9 @@ enum {
      * takes 53% of the memory, and needs a head size that is a multiple of 32. */
     INGOT_MODEL_KEY_TYPE = 0x302,
     INGOT_MODEL_VALUE_TYPE = 0x303,
+    /* integer: a GPU runs this many of the last layers, and the CPU the rest. The default is all.
+     */
+    INGOT_MODEL_GPU_LAYERS = 0x304,
 };
 
 enum {
@@ -49,6 +52,7 @@ typedef struct ingot_model_info {
     ingot_type type; /* of most of the weights */
     const ingot_backend *backend;
     const char *type_label; /* "NVFP4", or the name of a K-quant mix, such as "Q4_K_M" */
+    size_t gpu_layers;
 } ingot_model_info;
 
 INGOT_API const ingot_model_info *ingot_model_get_info(const ingot_model *model);

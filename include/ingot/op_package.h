@@ -1,7 +1,8 @@
 /* Op packages: ops of your own, in a shared library. docs/op-packages.md is the guide.
  *
  * A package needs these headers and links against nothing. Its provider, a function that it
- * exports, returns a description of its ops. They run on the host, on dense row-major tensors. */
+ * exports, returns a description of its ops. They run on dense row-major tensors: on the host,
+ * or on a GPU if they have a kernel for it. */
 #ifndef INGOT_OP_PACKAGE_H
 #define INGOT_OP_PACKAGE_H
 
@@ -11,7 +12,7 @@
 
 /* A package is accepted if it has the library's major version, and no later minor one. */
 #define INGOT_OP_INTERFACE_MAJOR 1
-#define INGOT_OP_INTERFACE_MINOR 0
+#define INGOT_OP_INTERFACE_MINOR 1
 #define INGOT_OP_INTERFACE                                                                         \
     { INGOT_OP_INTERFACE_MAJOR, INGOT_OP_INTERFACE_MINOR, 0 }
 
@@ -43,6 +44,14 @@ typedef struct ingot_op_call {
     ingot_dim (*dim_div)(ingot_graph *graph, ingot_dim dividend, int64_t divisor);
 } ingot_op_call;
 
+/* What one launch of a GPU kernel gets. */
+typedef struct ingot_gpu_call {
+    size_t struct_size;
+    size_t count; /* of items; it starts as the number of the first output's elements */
+    uint32_t sizes[8];
+    float reals[8];
+} ingot_gpu_call;
+
 typedef struct ingot_custom_op {
     size_t struct_size;
     const char *domain; /* in an ONNX model, the node's domain and op type */
@@ -54,13 +63,18 @@ typedef struct ingot_custom_op {
     /* Writes the outputs. Several graphs may call it at once, on different threads. */
     ingot_status (*execute)(const ingot_op_call *call);
     void *user;
+
+    /* Optional, since interface 1.1: the source of a GPU kernel, which docs/op-packages.md
+     * describes, and what sets its arguments for each launch. There the operands have no data. */
+    const char *gpu_kernel;
+    ingot_status (*prepare_gpu_call)(const ingot_op_call *call, ingot_gpu_call *gpu);
 } ingot_custom_op;
 
 /* It, and all that it points to, must last until the backend is freed. */
 typedef struct ingot_op_package {
     size_t struct_size;
     ingot_version interface_version; /* INGOT_OP_INTERFACE */
-    const char *name;
+    const char *name; /* with GPU kernels, a part of a file's name: letters, digits and ._- */
     const ingot_custom_op *const *ops;
     size_t op_count;
 } ingot_op_package;

@@ -43,6 +43,10 @@ typedef struct ingot_step_event {
     uint64_t multiply_adds;
     uint64_t bytes_read; /* of weights or of the KV cache, each byte once */
     ingot_ceiling ceiling;
+
+    /* A GPU ran it, and `duration_ns` is by its clock. The work of paged attention and the experts'
+     * bytes are then not counted. */
+    bool is_on_device;
 } ingot_step_event;
 
 typedef struct ingot_profiler {

@@ -7,6 +7,7 @@
 /* "auto" takes the first. */
 static const ingot_backend_class *const classes[] = {
     &ingot_cpu_backend,
+    &ingot_opencl_backend,
     &ingot_reference_backend,
 };
 
@@ -46,6 +47,9 @@ ingot_status ingot_backend_create(const char *name, const ingot_config *configs,
 
 void ingot_backend_free(ingot_backend *backend) {
     if (backend) {
+        if (backend->class->destroy) {
+            backend->class->destroy(backend);
+        }
         ingot_pool_free(backend->pool);
         ingot_gate_keeper_destroy(&backend->priorities);
         ingot_arena_free(&backend->packages.arena);

@@ -5,7 +5,7 @@
 #include "backends/control.h"
 #include "base/pool.h"
 #include "graph/packages.h"
-#include "ingot/cpu.h"
+#include "ingot/gpu.h"
 
 /* The first member of each backend's own struct. */
 struct ingot_backend {
@@ -26,8 +26,28 @@ typedef struct ingot_prepared_weights {
     size_t count;
 } ingot_prepared_weights;
 
+/* As a context's keys give them; -1 stands for one that was not given. */
+typedef struct ingot_context_options {
+    int64_t priority;
+    const char *kernel_repository;
+    int64_t hint;
+    int64_t tunes;
+} ingot_context_options;
+
+typedef struct ingot_program_options {
+    ingot_precision precision;
+    bool falls_back;
+    const char *first_node; /* on the device; NULL for the graph's first */
+} ingot_program_options;
+
+static inline bool ingot_precision_has_halves(ingot_precision precision) {
+    return precision == INGOT_PRECISION_FP16 || precision == INGOT_PRECISION_HYBRID;
+}
+
 /* All of it outlives the program. */
 typedef struct ingot_program_source {
+    void *context; /* the backend's own part of it */
+    ingot_program_options options;
     ingot_graph *graph;
     ingot_node_list schedule;
     ingot_debug_callback debug;
@@ -44,13 +64,28 @@ typedef struct ingot_arguments {
     ingot_status (*place_output)(const ingot_tensor *output);
 } ingot_arguments;
 
-/* `create` and `prepare` fill zeroed memory of the sizes given here. `release` is
- * called on it after a failure too. */
+/* `create`, `open_context` and `prepare` fill zeroed memory of the sizes given here. What undoes
+ * each is called after its failure too. */
 typedef struct ingot_backend_class {
     ingot_backend_info info;
     size_t backend_bytes;
+    size_t context_bytes;
     size_t program_bytes;
+    uint32_t lacks_fusions;
     ingot_status (*create)(ingot_backend *backend, const ingot_config *configs);
+    void (*destroy)(ingot_backend *backend);       /* optional */
+    void (*take_packages)(ingot_backend *backend); /* optional; follows each registration */
+
+    /* These six are for a device with its own memory and kernels, and come together. The state is
+     * what a context binary keeps besides the graphs. */
+    ingot_status (*open_context)(ingot_backend *backend, const ingot_context_options *options,
+                                 void *context);
+    void (*close_context)(void *context);
+    ingot_status (*save_state)(void *context, ingot_buffer *state);
+    ingot_status (*load_state)(void *context, ingot_string state);
+    ingot_status (*lend)(void *context, void *data, size_t bytes, bool keeps_contents);
+    ingot_status (*reclaim)(void *context, void *data, bool keeps_contents);
+
     ingot_status (*prepare)(ingot_backend *backend, const ingot_program_source *source,
                             void *program);
     void (*release)(void *program);
@@ -66,6 +101,7 @@ typedef struct ingot_backend_class {
 } ingot_backend_class;
 
 extern const ingot_backend_class ingot_cpu_backend;
+extern const ingot_backend_class ingot_opencl_backend;
 extern const ingot_backend_class ingot_reference_backend;
 
 #endif

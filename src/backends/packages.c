@@ -3,7 +3,11 @@
 #include "base/library.h"
 
 ingot_status ingot_backend_add_op_package(ingot_backend *backend, const ingot_op_package *package) {
-    return ingot_registry_add(&backend->packages, package);
+    INGOT_TRY(ingot_registry_add(&backend->packages, package));
+    if (backend->class->take_packages) {
+        backend->class->take_packages(backend);
+    }
+    return INGOT_OK;
 }
 
 static ingot_status add_provided(ingot_backend *backend, void *library, const char *name) {

@@ -27,8 +27,8 @@ ingot_status ingot_config_read(const ingot_config *configs, const ingot_config_r
                                const char *owner) {
     for (; configs && configs->key != 0; configs++) {
         const ingot_config_rule *rule = rules;
-        while (rule->key != 0 && rule->key != configs->key) {
-            rule++;
+        while ((rule->key != 0 || rule->more) && rule->key != configs->key) {
+            rule = rule->more ? rule->more : rule + 1;
         }
         if (rule->key == 0) {
             return ingot_fail(INGOT_BAD_ARGUMENT, "%s has no option with the key 0x%" PRIx32, owner,

@@ -14,6 +14,7 @@ typedef struct ingot_config_rule {
     const char **text;
     const void **pointer;
     ingot_logger *logger;
+    const struct ingot_config_rule *more; /* of the last: where the list goes on, if it does */
 } ingot_config_rule;
 
 #define INGOT_KEY(constant) .key = (constant), .name = #constant

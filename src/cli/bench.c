@@ -29,7 +29,6 @@ static struct {
 
 static const char *const formats[] = {"md", "csv", "json", "jsonl", NULL};
 static const char *const always_on[] = {"1", "on", "auto", NULL};
-static const char *const no_layers[] = {"0", NULL};
 
 static const cli_option options[] = {
     {"m", "model", "MODEL", CLI_MODEL_HELP, .texts = &settings.models, .required = true},
@@ -59,8 +58,6 @@ static const cli_option options[] = {
      .texts = &settings.value_types},
     {"fa", "flash-attn", NULL, "attention is always tiled", .choice = &settings.only_choice,
      .choices = always_on},
-    {"ngl", "n-gpu-layers", NULL, "layers on a GPU", .choice = &settings.only_choice,
-     .choices = no_layers},
     {0},
 };
 

@@ -56,6 +56,11 @@ static ingot_status open_side(comparison *self, size_t side) {
     if (side == BASE) {
         *(is_backend(settings.against) ? &flags.backend : &name) = settings.against;
         flags.profile = NULL;
+        if (is_backend(settings.against)) { /* the precision is what is being compared */
+            flags.precision = INGOT_PRECISION_USER;
+            flags.sets_precision = true;
+            flags.gpu = (cli_gpu_settings){.device = flags.gpu.device};
+        }
     }
     cli_network *network = &self->networks[side];
     INGOT_TRY(cli_network_start(network, name, &flags, &debug));

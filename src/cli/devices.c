@@ -3,7 +3,7 @@
 #include "base/pool.h"
 #include "cli/command.h"
 #include "cli/json_writer.h"
-#include "ingot/cpu.h"
+#include "cli/model_options.h"
 
 #include <stdio.h>
 
@@ -15,7 +15,7 @@ static struct {
 
 static const cli_option options[] = {
     {NULL, "json", NULL, "print JSON", .flag = &settings.json},
-    {NULL, "ceilings", NULL, "measure the peak rates of arithmetic and of reading memory",
+    {NULL, "ceilings", NULL, "measure the CPU's peak rates of arithmetic and of reading memory",
      .flag = &settings.ceilings},
     {"t", "threads", "N", "CPU threads (default: all that affinity and the quota allow)",
      .integer = &settings.threads, .min = 1, .max = INGOT_MAX_THREADS},
@@ -41,6 +41,66 @@ static void print_ceilings_json(cli_json *json, const ingot_cpu_ceilings *ceilin
     cli_json_close_object(json);
 }
 
+/* NULL after the last; the last error then says why. */
+static ingot_backend *open_gpu(int64_t index) {
+    const ingot_config configs[] = {
+        {INGOT_GPU_DEVICE, {.integer = index}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
+    ingot_backend *backend;
+    ingot_backend_create("opencl", configs, &backend);
+    return backend;
+}
+
+static const char *describe_fp16(const ingot_gpu_info *info) {
+    return info->has_half_arithmetic ? "half tensors, and half sums where safe"
+                                     : "runs as hybrid, since the device has no half arithmetic";
+}
+
+static void print_gpus_text(void) {
+    ingot_backend *backend;
+    int64_t index = 0;
+    for (; (backend = open_gpu(index)); index++) {
+        const ingot_gpu_info *info = ingot_gpu_get_info(backend);
+        printf("\nOpenCL device %d: %s%s\n", (int)index, info->name,
+               info->is_cpu ? " (a CPU)" : "");
+        printf("  driver       %s %s\n", info->platform, info->driver_version);
+        printf("  memory       %.1f GB\n", (double)info->memory_bytes / 1e9);
+        printf("  fp16         %s\n", describe_fp16(info));
+        printf("  int8         %s\n", info->has_integer_dots ? "dot products" : "through floats");
+        for (size_t hint = 0; cli_hint_names[hint]; hint++) {
+            printf("  hint %-7s %s\n", cli_hint_names[hint], info->hint_effects[hint]);
+        }
+        printf("  priority     %s\n", info->priority_effect);
+        ingot_backend_free(backend);
+    }
+    if (index == 0) {
+        printf("\nOpenCL: %s\n", ingot_last_error());
+    }
+}
+
+static void print_gpus_json(cli_json *json) {
+    ingot_backend *backend;
+    cli_json_open_array(json, "opencl");
+    for (int64_t index = 0; (backend = open_gpu(index)); index++) {
+        const ingot_gpu_info *info = ingot_gpu_get_info(backend);
+        cli_json_open_object(json, NULL);
+        cli_json_text(json, "name", info->name);
+        cli_json_text(json, "kind", info->is_cpu ? "cpu" : "gpu");
+        cli_json_text(json, "platform", info->platform);
+        cli_json_text(json, "driver", info->driver_version);
+        cli_json_unsigned(json, "memory", info->memory_bytes);
+        cli_json_text(json, "fp16", describe_fp16(info));
+        cli_json_open_object(json, "hints");
+        for (size_t hint = 0; cli_hint_names[hint]; hint++) {
+            cli_json_text(json, cli_hint_names[hint], info->hint_effects[hint]);
+        }
+        cli_json_close_object(json);
+        cli_json_text(json, "priority", info->priority_effect);
+        cli_json_close_object(json);
+        ingot_backend_free(backend);
+    }
+    cli_json_close_array(json);
+}
+
 static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget,
                        const ingot_cpu_ceilings *ceilings) {
     printf("processor  %s\n", ingot_cpu_brand().text);
@@ -60,6 +120,9 @@ static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget,
     for (size_t i = 0; (info = ingot_backend_list(i)); i++) {
         printf("  %-10s %s\n", info->name, info->summary);
     }
+    if (!settings.ceilings) {
+        print_gpus_text();
+    }
 }
 
 static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget,
@@ -77,6 +140,8 @@ static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget
     cli_json_close_object(&json);
     if (settings.ceilings) {
         print_ceilings_json(&json, ceilings);
+    } else {
+        print_gpus_json(&json);
     }
     cli_json_open_array(&json, "backends");
     const ingot_backend_info *info;

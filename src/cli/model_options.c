@@ -4,7 +4,6 @@
 #include "cli/model_path.h"
 #include "cli/profile.h"
 #include "cli/terminal.h"
-#include "ingot/cpu.h"
 
 #include <string.h>
 
@@ -14,6 +13,11 @@ const char *const cli_activation_names[] = {[INGOT_ACTIVATIONS_A8] = "a8",
                                             [INGOT_ACTIVATIONS_F32] = "f32",
                                             [INGOT_ACTIVATIONS_A4] = "a4",
                                             NULL};
+
+const char *const cli_hint_names[] = {"high", "normal", "low", NULL};
+
+static const char *const precision_names[] = {"user", "fp32", "fp16", "hybrid", NULL};
+static const char *const switch_names[] = {"off", "on", NULL};
 
 /* After the first, in the order of the ingot_fusion flags. */
 static const char *const fusion_names[] = {"none",     "glu",    "quantize", "merge", "write-out",
@@ -31,6 +35,24 @@ static const cli_option backend_options[] = {
      .choice = &cli_model_flags.skipped_fusion, .choices = fusion_names},
     {NULL, "no-fallback", NULL, "fail unless the backend runs every node itself",
      .flag = &cli_model_flags.no_fallback},
+    {NULL, "precision", NULL,
+     "a GPU's internal tensors and sums (default user: as the model has them)",
+     .choice = &cli_model_flags.precision, .choices = precision_names,
+     .given = &cli_model_flags.sets_precision},
+    {"ngl", "n-gpu-layers", "N",
+     "run a language model's last N layers on a GPU, and the rest on the CPU",
+     .integer = &cli_model_flags.gpu.layers, .max = INT32_MAX,
+     .given = &cli_model_flags.gpu.sets_layers},
+    {NULL, "device", "N", "which of the GPU devices that `ingot devices` lists (default 0)",
+     .integer = &cli_model_flags.gpu.device, .max = INT32_MAX},
+    {NULL, "kernel-repo", "DIR", "keep a GPU's compiled kernels here for the next run",
+     .text = &cli_model_flags.gpu.kernel_repository},
+    {NULL, "tune", NULL, "time a GPU's tile sizes once (default: on with --kernel-repo)",
+     .choice = &cli_model_flags.gpu.tunes, .choices = switch_names,
+     .given = &cli_model_flags.gpu.sets_tuning},
+    {NULL, "perf-hint", NULL, "a GPU's speed against its power (default high)",
+     .choice = &cli_model_flags.gpu.hint, .choices = cli_hint_names,
+     .given = &cli_model_flags.gpu.sets_hint},
     {NULL, "profile", "OUT.json", "print where the time goes, and write a trace for Perfetto",
      .text = &cli_model_flags.profile},
     {"v", "verbose", NULL, "show the kernels, threads, fusions and memory chosen",
@@ -69,29 +91,25 @@ ingot_logger cli_logger(bool verbose) {
     return (ingot_logger){write_log, NULL, verbose ? INGOT_LOG_INFO : INGOT_LOG_WARNING};
 }
 
-/* The other backends refuse the CPU's keys. */
-static bool runs_on_cpu(const char *backend) {
-    return !backend || strcmp(backend, "auto") == 0 || strcmp(backend, "cpu") == 0;
+static bool is_gpu(const cli_backend_configs *backend) {
+    return strcmp(backend->name, "opencl") == 0;
 }
 
-ingot_status cli_configure_backend(const char *path, const cli_model_settings *settings,
-                                   cli_backend_configs *backend) {
-    *backend = (cli_backend_configs){{{INGOT_BACKEND_LOGGER, {.pointer = &backend->logger}}},
-                                     1,
-                                     .logger = cli_logger(settings->verbose)};
-    if (settings->threads && runs_on_cpu(settings->backend)) {
-        backend->configs[backend->count++] =
-            (ingot_config){INGOT_CPU_THREADS, {.integer = settings->threads}};
+static bool has_real_gpu(int64_t device) {
+    const ingot_config configs[] = {
+        {INGOT_GPU_DEVICE, {.integer = device}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
+    ingot_backend *backend;
+    bool found = ingot_backend_create("opencl", configs, &backend) == INGOT_OK &&
+                 !ingot_gpu_get_info(backend)->is_cpu;
+    ingot_backend_free(backend);
+    return found;
+}
+
+static const char *choose_backend(const cli_model_settings *settings) {
+    if (settings->backend && strcmp(settings->backend, "auto") != 0) {
+        return settings->backend;
     }
-    if (settings->profile) {
-        if (!runs_on_cpu(settings->backend)) {
-            return cli_fail_usage("--profile needs the backend cpu, found '%s'", settings->backend);
-        }
-        INGOT_TRY(cli_profile_model(path, settings, &backend->profiler));
-        backend->configs[backend->count++] =
-            (ingot_config){INGOT_CPU_PROFILER, {.pointer = &backend->profiler}};
-    }
-    return INGOT_OK;
+    return settings->gpu.layers > 0 && has_real_gpu(settings->gpu.device) ? "opencl" : "cpu";
 }
 
 /* What the user did not set is left out, so that a context binary's own settings hold. */
@@ -100,10 +118,52 @@ static size_t add_if(bool is_set, uint32_t key, int64_t value, ingot_config *con
     return is_set;
 }
 
+ingot_status cli_configure_backend(const char *path, const cli_model_settings *settings,
+                                   cli_backend_configs *backend) {
+    *backend = (cli_backend_configs){choose_backend(settings),
+                                     {{INGOT_BACKEND_LOGGER, {.pointer = &backend->logger}}},
+                                     1,
+                                     .logger = cli_logger(settings->verbose)};
+    bool has_cpu = is_gpu(backend) || strcmp(backend->name, "cpu") == 0;
+    const cli_gpu_settings *gpu = &settings->gpu;
+    if (!is_gpu(backend) && (gpu->layers > 0 || gpu->kernel_repository || gpu->sets_hint)) {
+        ingot_log(&backend->logger, INGOT_LOG_WARNING,
+                  "the backend is %s, so the options for a GPU do nothing", backend->name);
+    }
+    backend->count += add_if(settings->threads && has_cpu, INGOT_CPU_THREADS, settings->threads,
+                             backend->configs + backend->count);
+    backend->count +=
+        add_if(is_gpu(backend), INGOT_GPU_DEVICE, gpu->device, backend->configs + backend->count);
+    if (settings->profile) {
+        if (!has_cpu) {
+            return cli_fail_usage("--profile needs the backend cpu or opencl, found '%s'",
+                                  backend->name);
+        }
+        INGOT_TRY(cli_profile_model(path, settings, &backend->profiler));
+        backend->configs[backend->count++] =
+            (ingot_config){INGOT_CPU_PROFILER, {.pointer = &backend->profiler}};
+    }
+    return INGOT_OK;
+}
+
+size_t cli_configure_context(const cli_model_settings *settings, const cli_backend_configs *backend,
+                             ingot_config *configs) {
+    const cli_gpu_settings *gpu = &settings->gpu;
+    if (!is_gpu(backend)) {
+        return 0;
+    }
+    configs[0] = (ingot_config){INGOT_GPU_KERNEL_REPOSITORY, {.text = gpu->kernel_repository}};
+    size_t count = 1 + add_if(gpu->sets_hint, INGOT_GPU_PERFORMANCE_HINT, gpu->hint, configs + 1);
+    return count + add_if(gpu->sets_tuning, INGOT_GPU_TUNE, gpu->tunes, configs + count);
+}
+
 size_t cli_configure_graph(const cli_model_settings *settings, ingot_config *configs) {
     size_t count = add_if(settings->sets_activations || settings->activations,
                           INGOT_GRAPH_ACTIVATIONS, settings->activations, configs);
     count += add_if(settings->no_fuse, INGOT_GRAPH_FUSE, 0, configs + count);
+    count += add_if(settings->no_fallback, INGOT_GRAPH_FALLBACK, 0, configs + count);
+    count += add_if(settings->sets_precision, INGOT_GRAPH_PRECISION, settings->precision,
+                    configs + count);
     return count + add_if(settings->skipped_fusion, INGOT_GRAPH_SKIP_FUSIONS,
                           (1 << settings->skipped_fusion) >> 1, configs + count);
 }
@@ -113,15 +173,15 @@ static ingot_status open_path(const char *path, const cli_model_settings *settin
     cli_backend_configs all;
     INGOT_TRY(cli_configure_backend(path, settings, &all));
     ingot_config *next = all.configs + all.count;
+    next += cli_configure_context(settings, &all, next);
     next += cli_configure_graph(settings, next);
     next += add_if(settings->cache.keys, INGOT_MODEL_KEY_TYPE, cli_cache_type(settings->cache.keys),
                    next);
     next += add_if(settings->cache.values, INGOT_MODEL_VALUE_TYPE,
                    cli_cache_type(settings->cache.values), next);
     next += add_if(settings->chunk, INGOT_MODEL_CHUNK, settings->chunk, next);
-    if (settings->backend) {
-        *next = (ingot_config){INGOT_MODEL_BACKEND, {.text = settings->backend}};
-    }
+    next += add_if(settings->gpu.sets_layers, INGOT_MODEL_GPU_LAYERS, settings->gpu.layers, next);
+    *next = (ingot_config){INGOT_MODEL_BACKEND, {.text = all.name}};
     return ingot_model_open(path, all.configs, model);
 }
 

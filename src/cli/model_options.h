@@ -4,14 +4,25 @@
 
 #include "cli/cache_options.h"
 #include "cli/command.h"
+#include "ingot/gpu.h"
 #include "ingot/llm.h"
-#include "ingot/profile.h"
 #include "llm/hyperparameters.h"
 
 enum {
     CLI_MAX_CONTEXT = INGOT_MAX_MODEL_SIZE,
-    CLI_MAX_CONFIGS = 16
+    CLI_MAX_CONFIGS = 24
 };
+
+typedef struct cli_gpu_settings {
+    int64_t device;
+    const char *kernel_repository;
+    int hint; /* an ingot_performance_hint */
+    bool sets_hint;
+    int tunes;
+    bool sets_tuning;
+    int64_t layers;
+    bool sets_layers;
+} cli_gpu_settings;
 
 typedef struct cli_model_settings {
     const char *backend;
@@ -20,7 +31,10 @@ typedef struct cli_model_settings {
     cli_cache_types cache;
     bool no_fuse;
     int skipped_fusion; /* zero, or one more than the bit of an ingot_fusion */
-    bool no_fallback;   /* met by every backend so far: each runs the whole graph or refuses it */
+    bool no_fallback;
+    int precision; /* an ingot_precision */
+    bool sets_precision;
+    cli_gpu_settings gpu;
     bool verbose;
     const char *profile; /* where the trace goes */
     int64_t threads;     /* zero takes the library's default, here and below */
@@ -34,12 +48,14 @@ extern const cli_option_group cli_work_options;
 extern const cli_option_group cli_thread_options; /* the part of it that other graphs have */
 
 extern const char *const cli_activation_names[]; /* by ingot_activations */
+extern const char *const cli_hint_names[];       /* by ingot_performance_hint */
 
 /* Prints to stderr: warnings, and with `verbose` what the library chose. */
 ingot_logger cli_logger(bool verbose);
 
 /* Its configs point into it. */
 typedef struct cli_backend_configs {
+    const char *name;
     ingot_config configs[CLI_MAX_CONFIGS];
     size_t count;
     ingot_logger logger;
@@ -49,7 +65,9 @@ typedef struct cli_backend_configs {
 ingot_status cli_configure_backend(const char *path, const cli_model_settings *settings,
                                    cli_backend_configs *backend);
 
-/* Returns how many it wrote. */
+/* Both return how many they wrote. */
+size_t cli_configure_context(const cli_model_settings *settings, const cli_backend_configs *backend,
+                             ingot_config *configs);
 size_t cli_configure_graph(const cli_model_settings *settings, ingot_config *configs);
 
 /* `name` is anything that CLI_MODEL_HELP lists. */

@@ -44,6 +44,9 @@ static ingot_status measure_ceilings(profile_model *model) {
 
 /* The times are worth having without them, so a failure is only a warning. */
 static void find_ceilings(profile_model *model) {
+    if (model->used_device) {
+        return;
+    }
     for (const profile_model *other = recording.models; other != model; other = other->next) {
         if (other->threads == model->threads) {
             model->ceilings = other->ceilings;

@@ -1,6 +1,7 @@
 #include "graph/packages.h"
 
 #include "base/config.h"
+#include "base/hash.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@ enum {
 typedef struct ingot_packaged_op {
     ingot_op op;
     ingot_custom_op custom;
+    const char *package;
     struct ingot_packaged_op *older;
 } ingot_packaged_op;
 
@@ -30,8 +32,14 @@ static INGOT_PRINTF(1) ingot_status fail(const char *format, ...) {
     return ingot_fail(INGOT_BAD_ARGUMENT, "%s", message);
 }
 
-static ingot_status invoke(const ingot_node *node, ingot_graph *graph, call_frame *frame) {
-    const ingot_custom_op *custom = node->op->details;
+static const ingot_packaged_op *entry_of(const ingot_op *op) {
+    return op->details;
+}
+
+/* Infers if there is a `graph`, prepares a launch if there is a `gpu`, and otherwise executes. */
+static ingot_status invoke(const ingot_node *node, ingot_graph *graph, ingot_gpu_call *gpu,
+                           call_frame *frame) {
+    const ingot_custom_op *custom = &entry_of(node->op)->custom;
     for (size_t i = 0; i < node->input_count + node->output_count; i++) {
         frame->pointers[i] = &frame->operands[i];
     }
@@ -51,7 +59,9 @@ static ingot_status invoke(const ingot_node *node, ingot_graph *graph, call_fram
         .dim_div = ingot_dim_div,
     };
     ingot_error_set("it failed and gave no cause");
-    INGOT_TRY_WITHIN((graph ? custom->infer : custom->execute)(&frame->call), "%s", node->op->name);
+    INGOT_TRY_WITHIN(gpu ? custom->prepare_gpu_call(&frame->call, gpu)
+                         : (graph ? custom->infer : custom->execute)(&frame->call),
+                     "%s", node->op->name);
     return INGOT_OK;
 }
 
@@ -64,7 +74,7 @@ static ingot_status infer(ingot_graph *graph, const ingot_node *node, ingot_tens
         frame.operands[i].type = ingot_operand_type(node->inputs[i]);
         frame.operands[i].shape = node->inputs[i]->shape;
     }
-    INGOT_TRY(invoke(node, graph, &frame));
+    INGOT_TRY(invoke(node, graph, NULL, &frame));
     for (size_t i = 0; i < node->output_count; i++) {
         outputs[i].type = frame.call.outputs[i]->type;
         outputs[i].shape = frame.call.outputs[i]->shape;
@@ -85,7 +95,28 @@ static ingot_status evaluate(const ingot_node *node, const ingot_value *inputs,
         frame.operands[i] =
             (ingot_operand){value->type, ingot_value_shape(value), value->data, value->count};
     }
-    return invoke(node, NULL, &frame);
+    return invoke(node, NULL, NULL, &frame);
+}
+
+const char *ingot_gpu_kernel_of(const ingot_op *op) {
+    return op->evaluate == evaluate ? entry_of(op)->custom.gpu_kernel : NULL;
+}
+
+const char *ingot_package_of(const ingot_op *op) {
+    return entry_of(op)->package;
+}
+
+ingot_status ingot_describe_gpu_call(const ingot_node *node, const int64_t *sizes,
+                                     ingot_gpu_call *gpu) {
+    call_frame frame;
+    for (size_t i = 0; i < node->input_count + node->output_count; i++) {
+        ingot_value value = ingot_value_of(
+            i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count], NULL,
+            sizes);
+        frame.operands[i] =
+            (ingot_operand){value.type, ingot_value_shape(&value), NULL, value.count};
+    }
+    return entry_of(node->op)->custom.prepare_gpu_call ? invoke(node, NULL, gpu, &frame) : INGOT_OK;
 }
 
 const ingot_op *ingot_registry_find(const ingot_op_registry *registry, const char *name) {
@@ -96,7 +127,8 @@ const ingot_op *ingot_registry_find(const ingot_op_registry *registry, const cha
     return entry ? &entry->op : NULL;
 }
 
-static ingot_status add_op(ingot_op_registry *registry, const ingot_custom_op *given) {
+static ingot_status add_op(ingot_op_registry *registry, const char *package,
+                           const ingot_custom_op *given) {
     ingot_custom_op custom;
     INGOT_TRY(ingot_struct_read(given, &custom, sizeof custom, "ingot_custom_op"));
     if (!custom.domain || !custom.domain[0] || !custom.name || !custom.infer || !custom.execute) {
@@ -112,12 +144,44 @@ static ingot_status add_op(ingot_op_registry *registry, const ingot_custom_op *g
     }
     *entry = (ingot_packaged_op){
         .op = {name, INGOT_ANY_COUNT, INGOT_ANY_COUNT, .takes_any_attributes = true, .infer = infer,
-               .evaluate = evaluate, .details = &entry->custom},
+               .evaluate = evaluate, .details = entry},
         .custom = custom,
+        .package = package,
         .older = registry->newest,
     };
     registry->newest = entry;
     return INGOT_OK;
+}
+
+/* Its ops are those newer than `before`. Its name becomes part of a file's. */
+static ingot_status note_gpu_kernels(ingot_op_registry *registry, const char *name,
+                                     const ingot_packaged_op *before) {
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    ingot_gpu_package package = {name, .older = registry->gpu_packages};
+    bool has_any = false;
+    for (const ingot_packaged_op *entry = registry->newest; entry != before; entry = entry->older) {
+        const char *source = entry->custom.gpu_kernel;
+        if (source) {
+            has_any = true;
+            package.kernel_hash = ingot_hash(source, strlen(source), package.kernel_hash);
+        }
+    }
+    if (!has_any) {
+        return INGOT_OK;
+    }
+    bool is_free = name && name[0] && !name[strspn(name, allowed)] && strcmp(name, "ingot") != 0;
+    for (const ingot_gpu_package *other = package.older; is_free && other; other = other->older) {
+        is_free = strcmp(other->name, name) != 0;
+    }
+    if (!is_free) {
+        return ingot_fail(
+            INGOT_BAD_ARGUMENT,
+            "with GPU kernels it needs a name of its own, of letters, digits and ._-");
+    }
+    ingot_gpu_package *copy = ingot_arena_copy(&registry->arena, &package, 1, sizeof package);
+    registry->gpu_packages = copy ? copy : package.older;
+    return copy ? INGOT_OK : ingot_fail_memory();
 }
 
 ingot_status ingot_registry_add(ingot_op_registry *registry, const ingot_op_package *package) {
@@ -131,12 +195,14 @@ ingot_status ingot_registry_add(ingot_op_registry *registry, const ingot_op_pack
     ingot_op_package own;
     INGOT_TRY(ingot_struct_read(package, &own, sizeof own, "ingot_op_package"));
     ingot_packaged_op *before = registry->newest;
-    for (size_t i = 0; own.ops && i < own.op_count; i++) {
-        ingot_status status = add_op(registry, own.ops[i]);
-        if (status != INGOT_OK) {
-            registry->newest = before;
-            return ingot_fail_within(status, "op package '%s'", own.name ? own.name : "");
-        }
+    ingot_status status = INGOT_OK;
+    for (size_t i = 0; status == INGOT_OK && own.ops && i < own.op_count; i++) {
+        status = add_op(registry, own.name, own.ops[i]);
+    }
+    status = status == INGOT_OK ? note_gpu_kernels(registry, own.name, before) : status;
+    if (status != INGOT_OK) {
+        registry->newest = before;
+        return ingot_fail_within(status, "op package '%s'", own.name ? own.name : "");
     }
     return INGOT_OK;
 }

@@ -73,6 +73,18 @@ static ingot_status check_options(const ingot_model *model, const ingot_llm_opti
     return INGOT_OK;
 }
 
+/* `suffix` follows the architecture's name in the key. */
+static ingot_status read_size(ingot_checkpoint *checkpoint, const char *suffix, int64_t *size) {
+    ingot_string name;
+    INGOT_TRY(ingot_gguf_get_string(checkpoint->gguf, "general.architecture", &name));
+    const char *key =
+        ingot_arena_format(&checkpoint->arena, "%.*s.%s", INGOT_STRING_ARGS(name), suffix);
+    INGOT_TRY(key ? ingot_gguf_get_integer(checkpoint->gguf, key, size) : ingot_fail_memory());
+    return *size >= 1 && *size <= INGOT_MAX_MODEL_SIZE
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_FILE, "%s is out of range", key);
+}
+
 static ingot_status read_description(ingot_model *model, const ingot_llm_options *options) {
     ingot_checkpoint *checkpoint = &model->checkpoint;
     int64_t numbers[3];
@@ -88,11 +100,9 @@ static ingot_status read_description(ingot_model *model, const ingot_llm_options
     ingot_string name;
     int64_t context;
     INGOT_TRY(ingot_gguf_get_string(checkpoint->gguf, "general.architecture", &name));
-    const char *key =
-        ingot_arena_format(&checkpoint->arena, "%.*s.context_length", INGOT_STRING_ARGS(name));
-    INGOT_TRY(key ? ingot_gguf_get_integer(checkpoint->gguf, key, &context) : ingot_fail_memory());
-    if (context < 1 || context > INGOT_MAX_MODEL_SIZE || (size_t)numbers[2] >= INGOT_TYPE_COUNT) {
-        return ingot_fail(INGOT_BAD_FILE, "its context length or its type is out of range");
+    INGOT_TRY(read_size(checkpoint, "context_length", &context));
+    if ((size_t)numbers[2] >= INGOT_TYPE_COUNT) {
+        return ingot_fail(INGOT_BAD_FILE, "its type is out of range");
     }
     model->info = (ingot_model_info){
         .architecture = ingot_arena_text(&checkpoint->arena, name.data, name.size),
@@ -109,13 +119,16 @@ static ingot_status read_description(ingot_model *model, const ingot_llm_options
 }
 
 ingot_status ingot_model_load_binary(ingot_model *model, const char *path,
-                                     const ingot_config *graph_configs,
+                                     ingot_config *graph_configs,
                                      const ingot_llm_options *options) {
     if (!(model->checkpoint.path = ingot_arena_format(&model->checkpoint.arena, "%s", path))) {
         return ingot_fail_memory();
     }
-    INGOT_TRY(ingot_binary_load(model->context, path, graph_configs));
+    int64_t layers;
     INGOT_TRY(ingot_gguf_open(path, &model->checkpoint.gguf));
+    INGOT_TRY_WITHIN(read_size(&model->checkpoint, "block_count", &layers), "%s", path);
+    INGOT_TRY(ingot_model_split(model, layers, options->gpu_layers, graph_configs));
+    INGOT_TRY(ingot_binary_load(model->context, path, graph_configs));
     model->graph = ingot_context_graph(model->context, 0);
     INGOT_TRY_WITHIN(read_description(model, options), "%s", path);
     return INGOT_OK;

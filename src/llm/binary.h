@@ -8,7 +8,6 @@
 /* Fills a model that has only its backend and an empty context. Of `options`, what is not zero, for
  * the chunk, or F32, for a type, must fit what the file was compiled with. */
 ingot_status ingot_model_load_binary(ingot_model *model, const char *path,
-                                     const ingot_config *graph_configs,
-                                     const ingot_llm_options *options);
+                                     ingot_config *graph_configs, const ingot_llm_options *options);
 
 #endif

@@ -23,6 +23,7 @@ typedef struct ingot_llm_options {
     int64_t chunk;       /* the most tokens at a time */
     ingot_type key_type; /* of the KV cache */
     ingot_type value_type;
+    int64_t gpu_layers;
 } ingot_llm_options;
 
 typedef struct ingot_llm_builder {

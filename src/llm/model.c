@@ -3,9 +3,11 @@
 #include "base/config.h"
 #include "dtype/dtype.h"
 #include "formats/sniff.h"
+#include "ingot/gpu.h"
 #include "llm/binary.h"
 #include "llm/expert_stacks.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum {
@@ -16,7 +18,8 @@ enum {
 /* A model's options, by the object that they are for. */
 typedef struct sorted_configs {
     ingot_config model[MAX_CONFIGS + 1];
-    ingot_config graph[MAX_CONFIGS + 1];
+    ingot_config graph[MAX_CONFIGS + 2];
+    ingot_config context[MAX_CONFIGS + 1];
     ingot_config backend[MAX_CONFIGS + 1];
 } sorted_configs;
 
@@ -27,6 +30,7 @@ static bool same_family(uint32_t key, uint32_t other) {
 static ingot_status sort_configs(const ingot_config *configs, sorted_configs *sorted) {
     ingot_config *model = sorted->model;
     ingot_config *graph = sorted->graph;
+    ingot_config *context = sorted->context;
     ingot_config *backend = sorted->backend;
     for (size_t i = 0; configs && configs[i].key != 0; i++) {
         if (i == MAX_CONFIGS) {
@@ -36,6 +40,9 @@ static ingot_status sort_configs(const ingot_config *configs, sorted_configs *so
             *model++ = configs[i];
         } else if (same_family(configs[i].key, INGOT_GRAPH_FUSE)) {
             *graph++ = configs[i];
+        } else if (same_family(configs[i].key, INGOT_CONTEXT_PRIORITY) &&
+                   configs[i].key >= INGOT_CONTEXT_PRIORITY) {
+            *context++ = configs[i];
         } else {
             *backend++ = configs[i];
         }
@@ -96,6 +103,7 @@ static ingot_status read_configs(const ingot_config *configs, const char **backe
          .max = INGOT_MAX_CHUNK},
         {INGOT_KEY(INGOT_MODEL_KEY_TYPE), .integer = &key_type, .max = INGOT_TYPE_COUNT - 1},
         {INGOT_KEY(INGOT_MODEL_VALUE_TYPE), .integer = &value_type, .max = INGOT_TYPE_COUNT - 1},
+        {INGOT_KEY(INGOT_MODEL_GPU_LAYERS), .integer = &options->gpu_layers, .max = INT64_MAX},
         {0},
     };
     INGOT_TRY(ingot_config_read(configs, rules, "a model"));
@@ -103,13 +111,33 @@ static ingot_status read_configs(const ingot_config *configs, const char **backe
     return read_cache_type("INGOT_MODEL_VALUE_TYPE", value_type, &options->value_type);
 }
 
-static ingot_status build(const char *path, const ingot_config *configs, ingot_llm_options options,
+ingot_status ingot_model_split(ingot_model *model, int64_t layers, int64_t gpu_layers,
+                               ingot_config *configs) {
+    if (!ingot_gpu_get_info(model->backend)) {
+        return INGOT_OK;
+    }
+    model->gpu_layers = (size_t)(gpu_layers < layers ? gpu_layers : layers);
+    if (gpu_layers >= layers) {
+        return INGOT_OK;
+    }
+    while (configs->key != 0) {
+        configs++;
+    }
+    const char *scope =
+        ingot_arena_format(&model->checkpoint.arena, "blk.%" PRId64 "/", layers - gpu_layers);
+    *configs = (ingot_config){INGOT_GPU_GRAPH_FIRST_NODE, {.text = scope}};
+    return scope ? INGOT_OK : ingot_fail_memory();
+}
+
+static ingot_status build(const char *path, ingot_config *configs, ingot_llm_options options,
                           ingot_model *model) {
     options.chunk = options.chunk ? options.chunk : DEFAULT_CHUNK;
     options.key_type = options.key_type == INGOT_TYPE_F32 ? INGOT_TYPE_F16 : options.key_type;
     options.value_type = options.value_type == INGOT_TYPE_F32 ? INGOT_TYPE_F16 : options.value_type;
-    INGOT_TRY(ingot_graph_create(model->context, "model", configs, &model->graph));
     INGOT_TRY(ingot_checkpoint_open(path, &model->checkpoint));
+    INGOT_TRY(
+        ingot_model_split(model, model->checkpoint.hyper.layers, options.gpu_layers, configs));
+    INGOT_TRY(ingot_graph_create(model->context, "model", configs, &model->graph));
     INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, &options, &model->ports));
     ingot_expert_stacks_fill(&model->checkpoint);
     INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
@@ -120,16 +148,17 @@ static ingot_status build(const char *path, const ingot_config *configs, ingot_l
 static ingot_status load(const char *path, const ingot_config *configs, ingot_model *model) {
     sorted_configs sorted = {0};
     const char *backend = NULL;
-    ingot_llm_options options = {0};
+    ingot_llm_options options = {.gpu_layers = INT64_MAX};
     ingot_file_kind kind = INGOT_FILE_UNKNOWN;
     INGOT_TRY(sort_configs(configs, &sorted));
     INGOT_TRY(read_configs(sorted.model, &backend, &options));
     INGOT_TRY(ingot_backend_create(backend, sorted.backend, &model->backend));
-    INGOT_TRY(ingot_context_create(model->backend, NULL, &model->context));
+    INGOT_TRY(ingot_context_create(model->backend, sorted.context, &model->context));
     ingot_sniff_path(path, &kind); /* opening it says what is wrong */
     INGOT_TRY(kind == INGOT_FILE_CONTEXT
                   ? ingot_model_load_binary(model, path, sorted.graph, &options)
                   : build(path, sorted.graph, options, model));
+    model->info.gpu_layers = model->gpu_layers;
     model->tokenizer_status = ingot_checkpoint_tokenizer(&model->checkpoint, &model->tokenizer);
     snprintf(model->tokenizer_error, sizeof model->tokenizer_error, "%s", ingot_last_error());
     return INGOT_OK;

@@ -47,6 +47,8 @@ static ingot_status bind_caches(ingot_session *session) {
     for (size_t i = 0; i < ports->cache_count; i++) {
         bindings[i].data = next;
         next += bindings[i].bytes;
+        INGOT_TRY(ingot_context_lend(session->model->context, bindings[i].data, bindings[i].bytes,
+                                     false));
     }
     return INGOT_OK;
 }
@@ -113,6 +115,10 @@ void ingot_session_free(ingot_session *session) {
     }
     for (size_t i = 0; session->histories && i < session->pages.sequences; i++) {
         ingot_token_list_free(&session->histories[i]);
+    }
+    for (size_t i = 0; session->bindings && i < session->model->ports.cache_count; i++) {
+        ingot_context_reclaim(session->model->context, session->bindings[FIRST_CACHE + i].data,
+                              false);
     }
     ingot_free(session->histories);
     ingot_free(session->indices);

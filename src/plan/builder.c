@@ -162,7 +162,11 @@ ingot_dim ingot_at_most(ingot_builder *builder, ingot_dim dim, size_t cap) {
 }
 
 size_t ingot_add_workspace(ingot_builder *builder, const ingot_tensor *owner, ingot_dim bytes) {
-    return add_buffer(builder, INGOT_BUFFER_ARENA, owner, NULL, bytes);
+    size_t buffer = add_buffer(builder, INGOT_BUFFER_ARENA, owner, NULL, bytes);
+    if (buffer != 0) {
+        builder->plan->buffers[buffer - 1].is_workspace = true;
+    }
+    return buffer;
 }
 
 size_t ingot_prepare_at_load(ingot_builder *builder, const ingot_tensor *source, ingot_dim bytes) {

@@ -23,6 +23,7 @@ typedef enum ingot_buffer_kind {
 
 typedef struct ingot_plan_buffer {
     ingot_buffer_kind kind;
+    bool is_workspace;   /* it holds no tensor's elements, and `tensors[0]` only owns it */
     uint32_t tensors[2]; /* ids */
     ingot_dim bytes;     /* of those that the backend allocates */
     size_t first_step;
@@ -96,6 +97,7 @@ typedef struct ingot_plan {
 typedef struct ingot_plan_options {
     ingot_isa isa; /* it chooses only among kernels that give the same results */
     bool observed; /* by a debug callback */
+    bool skips_winograd;
 } ingot_plan_options;
 
 /* Fills a zeroed plan, which the caller frees after a failure too. Adds formulas to the graph. */

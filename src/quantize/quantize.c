@@ -52,7 +52,7 @@ static ingot_status check_model(const ingot_checkpoint *checkpoint) {
     ingot_context *context = NULL;
     ingot_graph *graph = NULL;
     ingot_llm_ports ports = {0};
-    const ingot_llm_options options = {1, INGOT_TYPE_F16, INGOT_TYPE_F16};
+    const ingot_llm_options options = {1, INGOT_TYPE_F16, .value_type = INGOT_TYPE_F16};
     ingot_status status = ingot_backend_create("reference", NULL, &backend);
     status = status ? status : ingot_context_create(backend, NULL, &context);
     status = status ? status : ingot_graph_create(context, "model", NULL, &graph);

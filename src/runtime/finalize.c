@@ -53,7 +53,9 @@ static void log_fusions(const ingot_logger *logger, const ingot_node_list *sched
 static ingot_status compile(ingot_runnable *runnable) {
     ingot_graph *graph = &runnable->graph;
     ingot_backend *backend = runnable->context->backend;
-    INGOT_TRY(ingot_run_passes(graph, &runnable->options, &runnable->source.schedule));
+    ingot_pass_options options = runnable->options;
+    options.fusions &= ~backend->class->lacks_fusions;
+    INGOT_TRY(ingot_run_passes(graph, &options, &runnable->source.schedule));
     ingot_log(&backend->logger, INGOT_LOG_INFO, "graph '%s': %zu nodes, %zu after the passes",
               graph->name, graph->nodes.count, runnable->source.schedule.count);
     log_fusions(&backend->logger, &runnable->source.schedule);

@@ -58,6 +58,7 @@ typedef struct ingot_queue {
 
 struct ingot_context {
     ingot_backend *backend;
+    void *own; /* the backend's part; may be NULL */
     ingot_runnable *graphs;
     ingot_priority priority;
     ingot_queue queue;

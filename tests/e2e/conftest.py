@@ -1,6 +1,7 @@
 """Fixtures shared by the tests that drive the `ingot` program."""
 
 import functools
+import json
 import os
 import re
 import signal
@@ -26,6 +27,7 @@ class Program:
 
     def __init__(self, path):
         self.path = path
+        self.log = []  # what each run wrote to stderr
 
     def __call__(self, *arguments, status=0, stdin="", env=None):
         result = subprocess.run(
@@ -37,6 +39,7 @@ class Program:
         )
         result.stdout = result.stdout.decode()  # strict: results must be valid UTF-8
         result.stderr = result.stderr.decode(errors="replace")
+        self.log.append(result.stderr)
         assert result.returncode == status, result.stderr
         return result
 
@@ -169,3 +172,18 @@ def llama_perplexity():
 def network(tmp_path_factory):
     """A small convolutional ONNX model, which tests must not change."""
     return onnx_models.small_network(tmp_path_factory.mktemp("onnx") / "network.onnx")
+
+
+@pytest.fixture(scope="session")
+def opencl(ingot):
+    """The options that run a whole model on OpenCL, with the kernels that the C tests keep."""
+    if not json.loads(ingot("devices", "--json").stdout)["opencl"]:
+        pytest.skip("there is no OpenCL device")
+    kernels = ["--kernel-repo", ROOT / ".cache" / "kernels", "--tune", "off"]
+    return ["--backend", "opencl", "--no-fallback", *kernels]
+
+
+@pytest.fixture(scope="session")
+def opencl_mock(opencl, build_folder):
+    """The environment that puts tests/mocks/opencl.c before the driver."""
+    return {"INGOT_OPENCL_LIBRARY": str(build_folder / "tests" / "libopencl_mock.so")}

@@ -64,7 +64,7 @@ def test_damage_is_named(ingot, binary):
 
     for data, message in [
         (whole[:-1], "truncated"),
-        (flipped(8), "of version 1, found 3"),
+        (flipped(8), "of version 1 to 2, found 0"),
         (flipped(100), "index fails its checksum"),
         (flipped(len(whole) - 100), "weights fail their checksum"),
     ]:

@@ -72,3 +72,19 @@ def test_an_op_package_built_out_of_tree(ingot, prefix, tmp_path):
         "alpha must not be zero"
         in ingot("compile", invalid, "-o", binary, *package, status=1).stderr
     )
+
+
+def test_a_gpu_op_package(ingot, opencl, prefix, tmp_path):
+    """A changed line of its kernel is compiled, whatever the repository holds."""
+    text = "g (float[N] x) => (float[N] y) { y = example.Snake<alpha = 2.0>(x) }"
+    model = save(tmp_path / "m.onnx", text)
+    original = (ROOT / "examples" / "op_package" / "snake.c").read_text()
+    x = noise(0, 100)
+    for name, wave in (("sin", np.sin), ("cos", np.cos)):
+        source = tmp_path / "snake.c"
+        source.write_text(original.replace("sin(a->reals", f"{name}(a->reals"))
+        options = ["--op_packages", build(prefix, source, "-shared", "-fPIC", "-lm")]
+        options += ["--backend", "opencl", "--no-fallback", "--kernel-repo", tmp_path / "kernels"]
+        found = run_ingot(ingot, model, {"x": x}, *options)["y"]
+        assert np.allclose(found, x + wave(2 * x) ** 2 / 2, atol=1e-6)
+        assert os.listdir(tmp_path / "kernels") == ["gpukernelcache.snake"]

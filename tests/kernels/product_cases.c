@@ -105,7 +105,7 @@ static void describe_packing(kernel_case *self, ingot_type type, ingot_strip_for
 }
 
 void make_pack_strips(kernel_case *self) {
-    ingot_strip_form form = {case_flag(self, false)};
+    ingot_strip_form form = {.of_codes = case_flag(self, false)};
     form.patch = 2 * (uint32_t)(case_size(self, 1, 3) - 1);
     size_t columns = case_size(self, 256, 70);
     size_t channels = case_size(self, 256, 40) * (form.of_codes && form.patch ? 2 : 1);

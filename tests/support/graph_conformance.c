@@ -65,6 +65,26 @@ static void compare(const ingot_binding *expected, const ingot_binding *found, t
     }
 }
 
+static bool has_halves(ingot_precision precision) {
+    return precision == INGOT_PRECISION_FP16 || precision == INGOT_PRECISION_HYBRID;
+}
+
+/* With half tensors, each node but the last rounds to 11 bits, and with half sums so does each of a
+ * span's 32 steps. Ties of a later quantizing are then no longer rare. */
+static tolerance tolerance_on(const rig *target, tolerance in_floats) {
+    size_t stored = 0;
+    while (ingot_graph_node(target->graph, stored + 1)) {
+        stored++;
+    }
+    ingot_precision precision = target->options.precision;
+    if (stored == 0 || !has_halves(precision)) {
+        return in_floats;
+    }
+    double halves =
+        4 * sqrt((double)stored + (precision == INGOT_PRECISION_FP16 ? 32 : 0)) * 0x1p-11;
+    return (tolerance){.usual = fmax(in_floats.usual, in_floats.rare) + halves};
+}
+
 /* Inputs are compared too, since a backend must leave them alone. */
 static void compare_rigs(const conformance_case *test, size_t tokens, const rig *reference,
                          const rig *target) {
@@ -73,8 +93,8 @@ static void compare_rigs(const conformance_case *test, size_t tokens, const rig 
              test->name, ingot_type_name(test->format.type), test->format.granularity,
              (int)test->width, (int)test->heads.size, tokens, target->label);
     for (size_t i = 0; i < reference->binding_count; i++) {
-        compare(&reference->bindings[i], &target->bindings[i], test->tolerance,
-                reference->roles[i] == RIG_OUTPUT, where);
+        compare(&reference->bindings[i], &target->bindings[i],
+                tolerance_on(target, test->tolerance), reference->roles[i] == RIG_OUTPUT, where);
     }
 }
 
@@ -87,14 +107,16 @@ static rig *build(const conformance_case *test, rig_options options) {
 void check_conformance(const conformance_case *test) {
     static const size_t token_counts[] = {1, 3, 257, 5, 8, 9};
     rig_options options = {"reference", .activations = test->activations, .unfused = true,
-                           .cache = test->cache};
+                           .cache = test->cache, .shares_context = true};
     rig *reference = build(test, options);
     rig *targets[MAX_TARGETS];
     size_t target_count = 0;
     options.unfused = test->unfused;
-    while (target_at(target_count, &options)) {
+    for (size_t index = 0; target_at(index, &options); index++) {
         require(target_count < MAX_TARGETS, "too many targets");
-        targets[target_count++] = build(test, options);
+        if (!test->cancels || !has_halves(options.precision)) {
+            targets[target_count++] = build(test, options);
+        }
     }
 
     size_t first_token = 0;

@@ -34,6 +34,7 @@ typedef struct conformance_case {
     ingot_activations activations;
     bool unfused;
     cache_types cache;
+    bool cancels;    /* its terms may be far larger than its results, so halves say nothing */
     bool long_batch; /* adds a run of 257 tokens, more than any tile holds */
 
     /* For `build` to use as it likes. */

@@ -19,19 +19,61 @@ ingot_logger rig_logger(rig_log *log, ingot_log_level level) {
     return (ingot_logger){append_line, log, level};
 }
 
-static void create_backend(rig *r) {
+static bool is_gpu(const rig *r) {
+    return strcmp(r->options.backend, "opencl") == 0;
+}
+
+static void create_context(rig *r) {
     const rig_options *options = &r->options;
     ingot_config configs[] = {
         {INGOT_BACKEND_LOGGER, {.pointer = options->logger}},
         {INGOT_CPU_THREADS, {.integer = 1 + options->extra_threads}},
         {INGOT_CPU_ISA, {.text = options->isa}},
         {INGOT_CPU_PROFILER, {.pointer = options->profiler}},
+        {is_gpu(r) ? INGOT_GPU_EMULATE : 0, {.integer = options->emulations}},
         {0},
     };
-    if (strcmp(options->backend, "cpu") != 0) {
+    if (strcmp(options->backend, "reference") == 0) {
         configs[1] = (ingot_config){0};
     }
     assert_ok(ingot_backend_create(options->backend, configs, &r->backend));
+    const char *folder = options->kernel_repository;
+    const ingot_config for_gpu[] = {
+        {INGOT_GPU_KERNEL_REPOSITORY, {.text = folder ? folder : INGOT_TEST_KERNELS}},
+        {INGOT_GPU_TUNE, {.integer = 0}},
+        {0},
+    };
+    assert_ok(ingot_context_create(r->backend, is_gpu(r) ? for_gpu : NULL, &r->context));
+}
+
+/* By emulations. */
+static struct {
+    ingot_backend *backend;
+    ingot_context *context;
+} shared[4];
+
+int rig_free_shared_contexts(void **state) {
+    (void)state;
+    for (size_t i = 0; i < INGOT_COUNT(shared); i++) {
+        ingot_context_free(shared[i].context);
+        ingot_backend_free(shared[i].backend);
+    }
+    return 0;
+}
+
+static void find_context(rig *r) {
+    size_t index = r->options.emulations;
+    r->options.shares_context &= is_gpu(r);
+    if (r->options.shares_context && shared[index].context) {
+        r->backend = shared[index].backend;
+        r->context = shared[index].context;
+        return;
+    }
+    create_context(r);
+    if (r->options.shares_context) {
+        shared[index].backend = r->backend;
+        shared[index].context = r->context;
+    }
 }
 
 static void write_label(rig *r) {
@@ -40,10 +82,11 @@ static void write_label(rig *r) {
         [INGOT_ACTIVATIONS_F32] = "f32",
         [INGOT_ACTIVATIONS_A4] = "a4",
     };
+    static const char *const precisions[] = {"user", "fp32", "fp16", "hybrid"};
     const rig_options *options = &r->options;
-    snprintf(r->label, sizeof r->label, "%s%s%s, %s, %s", options->backend, options->isa ? " " : "",
-             options->isa ? options->isa : "", activations[options->activations],
-             options->unfused ? "unfused" : "fused");
+    snprintf(r->label, sizeof r->label, "%s %s, %s, %s", options->backend,
+             options->isa ? options->isa : precisions[options->precision],
+             activations[options->activations], options->unfused ? "unfused" : "fused");
 }
 
 rig *rig_open(rig_options options) {
@@ -51,8 +94,7 @@ rig *rig_open(rig_options options) {
     require(r, "out of memory");
     r->options = options;
     r->options.backend = options.backend ? options.backend : "cpu";
-    create_backend(r);
-    assert_ok(ingot_context_create(r->backend, NULL, &r->context));
+    find_context(r);
     rig_restart(r);
     return r;
 }
@@ -67,8 +109,10 @@ static void free_graph(rig *r) {
 
 void rig_close(rig *r) {
     free_graph(r);
-    ingot_context_free(r->context);
-    ingot_backend_free(r->backend);
+    if (!r->options.shares_context) {
+        ingot_context_free(r->context);
+        ingot_backend_free(r->backend);
+    }
     ingot_free(r);
 }
 
@@ -76,10 +120,15 @@ void rig_restart(rig *r) {
     const ingot_config configs[] = {
         {INGOT_GRAPH_ACTIVATIONS, {.integer = r->options.activations}},
         {INGOT_GRAPH_FUSE, {.integer = !r->options.unfused}},
+        {INGOT_GRAPH_PRECISION, {.integer = r->options.precision}},
         {0},
     };
     free_graph(r);
-    assert_ok(ingot_graph_create(r->context, "test", configs, &r->graph));
+    char name[32] = "test";
+    if (r->options.shares_context) {
+        snprintf(name, sizeof name, "%p", (void *)r);
+    }
+    assert_ok(ingot_graph_create(r->context, name, configs, &r->graph));
     write_label(r);
     r->random = (ingot_random){1};
     r->tokens = 0;

@@ -7,8 +7,8 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "ingot/gpu.h"
 #include "ingot/ops.h"
-#include "ingot/profile.h"
 
 enum {
     RIG_MAX_BINDINGS = 64
@@ -30,6 +30,12 @@ typedef struct rig_options {
     bool unfused;
     cache_types cache;
     const ingot_logger *logger;
+
+    /* For a GPU. Rigs share one repository of kernels, unless they name their own. */
+    ingot_precision precision;
+    unsigned emulations;
+    const char *kernel_repository;
+    bool shares_context; /* with the others that do, and have the same emulations */
 } rig_options;
 
 typedef enum rig_role {
@@ -64,6 +70,9 @@ ingot_logger rig_logger(rig_log *log, ingot_log_level level);
 
 rig *rig_open(rig_options options);
 void rig_close(rig *r);
+
+/* The teardown of a group of tests whose rigs share contexts. */
+int rig_free_shared_contexts(void **state);
 
 /* Replaces the graph with an empty one, and starts the random data again. */
 void rig_restart(rig *r);

@@ -21,13 +21,55 @@ static bool cpu_target_at(size_t *index, rig_options *options) {
     return false;
 }
 
+static bool has_opencl(void) {
+    static int known = -1;
+    if (known < 0) {
+        ingot_backend *backend;
+        known = ingot_backend_create("opencl", NULL, &backend) == INGOT_OK;
+        ingot_backend_free(backend);
+    }
+    return known;
+}
+
+void skip_without_opencl(void) {
+    if (!has_opencl()) {
+        print_message("not tested: there is no OpenCL device\n");
+        skip();
+    }
+}
+
+/* The FP32 mode also stands for a device with integer dot products. */
+static bool gpu_target_at(size_t *index, rig_options *options) {
+    static const ingot_precision modes[] = {INGOT_PRECISION_USER, INGOT_PRECISION_FP32,
+                                            INGOT_PRECISION_HYBRID, INGOT_PRECISION_FP16};
+    size_t count = !has_opencl() ? 0 : options->shares_context ? INGOT_COUNT(modes) : 1;
+    if (*index >= count) {
+        *index -= count;
+        return false;
+    }
+    options->precision = modes[*index];
+    options->emulations = options->precision == INGOT_PRECISION_FP32 ? INGOT_GPU_EMULATE_DOTS
+                                                                     : INGOT_GPU_EMULATE_HALVES;
+    return true;
+}
+
+/* PoCL's compiler keeps what it allocates. */
+const char *__lsan_default_suppressions(void);                                         /* NOLINT */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) { /* NOLINT */
+    return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\n";
+}
+
 bool target_at(size_t index, rig_options *options) {
     options->isa = NULL;
     options->extra_threads = 0;
+    options->precision = INGOT_PRECISION_USER;
     for (size_t backend = 0; ingot_backend_list(backend); backend++) {
         options->backend = ingot_backend_list(backend)->name;
         bool is_cpu = strcmp(options->backend, "cpu") == 0;
-        if (is_cpu ? cpu_target_at(&index, options) : index-- == 0) {
+        bool is_gpu = strcmp(options->backend, "opencl") == 0;
+        if (is_cpu   ? cpu_target_at(&index, options)
+            : is_gpu ? gpu_target_at(&index, options)
+                     : index-- == 0) {
             return true;
         }
     }

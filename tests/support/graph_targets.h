@@ -5,11 +5,14 @@
 
 #include "support/graph_rig.h"
 
-/* Sets the backend, the instruction set and the threads, by index; false after the last. */
+/* Sets the backend, the instruction set and the threads, by index; false after the last. With
+ * `shares_context`, a GPU is a target in each of its precision modes. */
 bool target_at(size_t index, rig_options *options);
 
 /* A cmocka test that is skipped, with their names, if this processor lacks instruction sets. */
 void every_instruction_set_is_a_target(void **state);
+
+void skip_without_opencl(void);
 
 typedef struct rig_test_body {
     void (*run)(rig *r);

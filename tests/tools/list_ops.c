@@ -1,4 +1,5 @@
 /* Prints docs/ops.md from the tables that the library itself uses. */
+#include "backends/gpu/op_limits.h"
 #include "formats/onnx/import.h"
 #include "graph/op.h"
 #include "plan/plan.h"
@@ -23,16 +24,30 @@ int main(void) {
         print_word(onnx_operator_name(i), &column);
     }
     puts("\n\n## Ingot's ops\n\n"
-         "Both backends run every op in every type that it takes. `reference` runs the op's "
+         "Every backend runs every op in every type that it takes. `reference` runs the op's "
          "definition, which\n"
-         "is plain C on one thread. `cpu` has vector kernels on all threads for these:\n\n"
-         "| Op | Types and forms |\n|---|---|");
+         "is plain C on one thread. `cpu` has vector kernels on all threads for the forms below. "
+         "`opencl` runs\n"
+         "those forms on the device within its own limits, and the rest on the CPU. It takes a "
+         "fused "
+         "op if it\n"
+         "takes all of the parts. The types in its column are the first input's; weights of any "
+         "format count as f32.\n\n"
+         "| Op | `cpu` | `opencl` |\n|---|---|---|");
     for (size_t i = 0; ingot_op_at(i); i++) {
-        if (ingot_kernel_forms(ingot_op_at(i))) {
-            printf("| `%s` | %s |\n", ingot_op_at(i)->name, ingot_kernel_forms(ingot_op_at(i)));
+        const char *forms = ingot_kernel_forms(ingot_op_at(i));
+        ingot_buffer limits = {0};
+        if (ingot_gpu_write_limits(ingot_op_at(i), &limits) != INGOT_OK) {
+            return 1;
         }
+        if (forms || limits.size > 0) {
+            const char *otherwise = ingot_op_at(i)->evaluate ? "on the CPU" : "fused";
+            printf("| `%s` | %s | %s |\n", ingot_op_at(i)->name, forms ? forms : "the definition",
+                   limits.size > 0 ? limits.data : otherwise);
+        }
+        ingot_buffer_free(&limits);
     }
-    puts("\nFor other forms and for the following ops it runs the definition, unless a fusion "
+    puts("\nFor other forms and for the following ops the CPU runs the definition, unless a fusion "
          "takes them in:\n");
     column = 0;
     for (size_t i = 0; ingot_op_at(i); i++) {

@@ -1,11 +1,11 @@
 #include "backends/cpu/device.h"
 
-#include "base/config.h"
 #include "ingot/cpu.h"
 
 #include <stdatomic.h>
 
-ingot_status ingot_cpu_create(ingot_backend *backend, const ingot_config *configs) {
+ingot_status ingot_cpu_create_with(ingot_backend *backend, const ingot_config *configs,
+                                   const ingot_config_rule *more) {
     ingot_cpu_device *device = (ingot_cpu_device *)backend;
     int64_t threads = 0;
     const char *isa_cap = NULL;
@@ -15,9 +15,9 @@ ingot_status ingot_cpu_create(ingot_backend *backend, const ingot_config *config
         {INGOT_KEY(INGOT_CPU_THREADS), .integer = &threads, .max = INGOT_MAX_THREADS},
         {INGOT_KEY(INGOT_CPU_ISA), .text = &isa_cap},
         {INGOT_KEY(INGOT_CPU_PROFILER), .pointer = &profiler},
-        {0},
+        {.more = more},
     };
-    INGOT_TRY(ingot_config_read(configs, rules, "the cpu backend"));
+    INGOT_TRY(ingot_config_read(configs, rules, more ? "this backend" : "the cpu backend"));
     if (profiler) {
         INGOT_TRY(ingot_struct_read(profiler, &device->profiler, sizeof device->profiler,
                                     "ingot_profiler"));
@@ -72,7 +72,7 @@ static void run_tile(void *argument, size_t index, size_t thread) {
     }
 }
 
-ingot_status ingot_cpu_run(const ingot_cpu_device *device, const ingot_cpu_launch *launch) {
+ingot_status ingot_fail_fault(ingot_fault fault) {
     static const char *const causes[] = {
         [INGOT_FAULT_ROW] = "an index lies outside the table",
         [INGOT_FAULT_SEQUENCE] = "a sequence lies outside the page table",
@@ -80,10 +80,14 @@ ingot_status ingot_cpu_run(const ingot_cpu_device *device, const ingot_cpu_launc
         [INGOT_FAULT_PAGE] = "a page lies outside the cache",
         [INGOT_FAULT_EXPERT] = "a choice lies outside the experts",
     };
+    bool is_known = fault != INGOT_FAULT_NONE && fault < INGOT_COUNT(causes);
+    return ingot_fail(INGOT_BAD_ARGUMENT, "%s", is_known ? causes[fault] : "a kernel failed");
+}
+
+ingot_status ingot_cpu_run(const ingot_cpu_device *device, const ingot_cpu_launch *launch) {
     tile_job job = {launch, ingot_kernels_for(device->isa)[launch->kernel],
                     ingot_pool_threads(device->base.pool), INGOT_FAULT_NONE};
     ingot_pool_run(device->base.pool, run_tile, &job, launch->grid[0] * launch->grid[1]);
     ingot_fault fault = job.fault;
-    return fault == INGOT_FAULT_NONE ? INGOT_OK
-                                     : ingot_fail(INGOT_BAD_ARGUMENT, "%s", causes[fault]);
+    return fault == INGOT_FAULT_NONE ? INGOT_OK : ingot_fail_fault(fault);
 }

@@ -3,6 +3,7 @@
 #define INGOT_BACKENDS_CPU_DEVICE_H
 
 #include "backends/backend.h"
+#include "base/config.h"
 #include "ingot/profile.h"
 #include "plan/plan.h"
 
@@ -12,7 +13,9 @@ typedef struct ingot_cpu_device {
     ingot_profiler profiler;
 } ingot_cpu_device;
 
-ingot_status ingot_cpu_create(ingot_backend *backend, const ingot_config *configs);
+/* `more` has the rules of a backend that begins with this struct; it may be NULL. */
+ingot_status ingot_cpu_create_with(ingot_backend *backend, const ingot_config *configs,
+                                   const ingot_config_rule *more);
 
 typedef struct ingot_cpu_launch {
     ingot_kernel_id kernel;
@@ -26,7 +29,10 @@ typedef struct ingot_cpu_launch {
 ingot_cpu_launch ingot_cpu_launch_of(const ingot_step *step, void *const *addresses,
                                      const int64_t *sizes);
 
-/* Runs every tile of the grid. A kernel's fault becomes INGOT_BAD_ARGUMENT. */
+/* INGOT_BAD_ARGUMENT, with the fault in words. */
+ingot_status ingot_fail_fault(ingot_fault fault);
+
+/* Runs every tile of the grid. */
 ingot_status ingot_cpu_run(const ingot_cpu_device *device, const ingot_cpu_launch *launch);
 
 #endif

@@ -28,7 +28,9 @@ static void count_matmul(ingot_isa isa, const ingot_linear_args *args, ingot_ste
     if (args->tokens == 0) {
         return;
     }
-    size_t passes = args->sorted.batches ? count_experts_used(&args->sorted) : 1;
+    size_t passes = !args->sorted.batches ? 1
+                    : event->is_on_device ? 0
+                                          : count_experts_used(&args->sorted);
     for (size_t i = 0; i < args->projection_count; i++) {
         const ingot_projection *projection = &args->projections[i];
         size_t matrices = ingot_matrices_under(projection->gate);
@@ -38,8 +40,8 @@ static void count_matmul(ingot_isa isa, const ingot_linear_args *args, ingot_ste
         event->bytes_read += passes * ingot_panel_count(outputs) * panel_bytes;
     }
     const ingot_panel *panel = (const ingot_panel *)args->projections[0].panels;
-    bool suits_tiles = args->tokens >= passes * AMX_TILE_ROWS && panel->type == INGOT_TYPE_NVFP4 &&
-                       args->input.group > INGOT_SPAN;
+    bool suits_tiles = !event->is_on_device && args->tokens >= passes * AMX_TILE_ROWS &&
+                       panel->type == INGOT_TYPE_NVFP4 && args->input.group > INGOT_SPAN;
     if (suits_tiles && ingot_ceiling_loops_for(isa)->amx.run) {
         event->ceiling = INGOT_CEILING_AMX;
     }
@@ -50,7 +52,7 @@ static void count_attention(const ingot_attention_args *args, ingot_step_event *
     uint64_t pairs = 0;      /* of a token and a position that it sees */
     uint64_t slots_read = 0; /* neighbouring tokens of one sequence share theirs */
     size_t longest = 0;
-    for (size_t token = 0; token < cache->tokens; token++) {
+    for (size_t token = 0; !event->is_on_device && token < cache->tokens; token++) {
         size_t seen = (size_t)cache->positions[token] + 1;
         pairs += seen;
         longest = ingot_max(longest, seen);

@@ -5,7 +5,8 @@
 #include "backends/cpu/device.h"
 
 /* Completes `event`, which has the step's number and times, and delivers it. The launch must have
- * just succeeded: its positions and its choices of experts are read, unchecked. It is NULL for a
+ * just succeeded: its positions and its choices of experts are read, unchecked, unless it
+ * ran on a device. It is NULL for a
  * step on the host. */
 void ingot_cpu_report_step(const ingot_cpu_device *device, const ingot_node *node,
                            const ingot_cpu_launch *launch, const int64_t *sizes,

@@ -1,29 +1,14 @@
-/* A plan on the CPU: its memory, and its steps one after another. */
+#include "backends/cpu/program.h"
+
 #include "backends/cpu/profile.h"
-#include "backends/cpu/weights.h"
 #include "backends/host.h"
 #include "base/clock.h"
-#include "plan/layout.h"
 
-typedef struct program {
-    const ingot_cpu_device *device;
-    const ingot_program_source *source;
-    ingot_plan plan;
-    ingot_layout layout;
-    void **addresses;      /* by buffer */
-    size_t placed;         /* how many buffers have had their first step, in this execution */
-    ingot_value *operands; /* of a step on the host */
-    ingot_cpu_weights weights;
-    ingot_pages arena;
-    ingot_pages scratch;
-    ingot_pages *pools; /* for the late buffers */
-} program;
-
-static const ingot_node *node_of(const program *self, const ingot_step *step) {
+static const ingot_node *node_of(const ingot_cpu_program *self, const ingot_step *step) {
     return self->source->schedule.items[step->node];
 }
 
-static void log_plan(const program *self) {
+static void log_plan(const ingot_cpu_program *self) {
     const ingot_logger *logger = &self->device->base.logger;
     ingot_log(logger, INGOT_LOG_INFO, "cpu: %zu steps, %zu bytes of packed weights",
               self->plan.step_count, self->weights.memory.size);
@@ -34,31 +19,51 @@ static void log_plan(const program *self) {
     }
 }
 
-static ingot_status prepare(ingot_backend *backend, const ingot_program_source *source,
-                            void *memory) {
-    program *self = memory;
-    const ingot_plan *plan = &self->plan;
-    self->device = (const ingot_cpu_device *)backend;
+ingot_status ingot_cpu_program_plan(ingot_cpu_program *self, const ingot_cpu_device *device,
+                                    const ingot_program_source *source,
+                                    ingot_plan_options options) {
+    self->device = device;
     self->source = source;
-    ingot_plan_options options = {self->device->isa, source->debug.on_output != NULL};
-    INGOT_TRY(ingot_plan_build(source->graph, &source->schedule, &options, &self->plan));
+    options.observed = source->debug.on_output != NULL;
+    return ingot_plan_build(source->graph, &source->schedule, &options, &self->plan);
+}
+
+ingot_status ingot_cpu_program_load(ingot_cpu_program *self) {
+    const ingot_plan *plan = &self->plan;
     INGOT_TRY(ingot_layout_init(plan, &self->layout));
     self->addresses = ingot_alloc(plan->buffer_count, sizeof *self->addresses);
     self->operands = ingot_alloc(plan->most_operands, sizeof *self->operands);
     self->pools = ingot_alloc(plan->pool_count, sizeof *self->pools);
     size_t scratch_bytes;
     if (!self->addresses || !self->operands || !self->pools ||
-        !ingot_size_mul(plan->scratch_bytes, ingot_pool_threads(backend->pool), &scratch_bytes)) {
+        !ingot_size_mul(plan->scratch_bytes, ingot_pool_threads(self->device->base.pool),
+                        &scratch_bytes)) {
         return ingot_fail_memory();
     }
     INGOT_TRY(ingot_pages_alloc(scratch_bytes, false, &self->scratch));
-    INGOT_TRY(ingot_cpu_load_weights(self->device, source, plan, &self->weights, self->addresses));
-    log_plan(self);
+    return ingot_cpu_load_weights(self->device, self->source, plan, &self->weights,
+                                  self->addresses);
+}
+
+static ingot_status create(ingot_backend *backend, const ingot_config *configs) {
+    return ingot_cpu_create_with(backend, configs, NULL);
+}
+
+static ingot_status prepare(ingot_backend *backend, const ingot_program_source *source,
+                            void *memory) {
+    const ingot_cpu_device *device = (const ingot_cpu_device *)backend;
+    if (ingot_precision_has_halves(source->options.precision) && !source->graph->as_subgraph) {
+        ingot_log(&backend->logger, INGOT_LOG_WARNING, "the CPU computes in floats, not halves");
+    }
+    INGOT_TRY(
+        ingot_cpu_program_plan(memory, device, source, (ingot_plan_options){.isa = device->isa}));
+    INGOT_TRY(ingot_cpu_program_load(memory));
+    log_plan(memory);
     return INGOT_OK;
 }
 
-static void release(void *memory) {
-    program *self = memory;
+void ingot_cpu_program_release(void *memory) {
+    ingot_cpu_program *self = memory;
     for (size_t i = 0; self->pools && i < self->plan.pool_count; i++) {
         ingot_pages_free(&self->pools[i]);
     }
@@ -73,11 +78,11 @@ static void release(void *memory) {
 }
 
 static ingot_prepared_weights weights(const void *memory) {
-    return ((const program *)memory)->weights.prepared;
+    return ((const ingot_cpu_program *)memory)->weights.prepared;
 }
 
-static ingot_status reserve(void *memory, const int64_t *sizes) {
-    program *self = memory;
+ingot_status ingot_cpu_program_reserve(void *memory, const int64_t *sizes) {
+    ingot_cpu_program *self = memory;
     ingot_layout_fit(&self->plan, sizes, &self->layout);
     if (self->arena.data && self->arena.size >= self->layout.bytes) {
         return INGOT_OK;
@@ -93,9 +98,8 @@ static ingot_status reserve(void *memory, const int64_t *sizes) {
     return INGOT_OK;
 }
 
-/* Finds memory for the buffers that begin at this step, if their sizes were not known before. */
-static ingot_status place_late_buffers(program *self, size_t step,
-                                       const ingot_arguments *arguments) {
+ingot_status ingot_cpu_place_late_buffers(ingot_cpu_program *self, size_t step,
+                                          const ingot_arguments *arguments) {
     const ingot_plan *plan = &self->plan;
     for (; self->placed < plan->buffer_count && plan->buffers[self->placed].first_step <= step;
          self->placed++) {
@@ -113,7 +117,7 @@ static ingot_status place_late_buffers(program *self, size_t step,
     return INGOT_OK;
 }
 
-static void find_values(const program *self, ingot_tensor *const *tensors, size_t count,
+static void find_values(const ingot_cpu_program *self, ingot_tensor *const *tensors, size_t count,
                         const int64_t *sizes, ingot_value *values) {
     for (size_t i = 0; i < count; i++) {
         values[i] = ingot_value_of(
@@ -121,7 +125,8 @@ static void find_values(const program *self, ingot_tensor *const *tensors, size_
     }
 }
 
-static ingot_status run_on_host(program *self, size_t index, const ingot_arguments *arguments) {
+static ingot_status run_on_host(ingot_cpu_program *self, size_t index,
+                                const ingot_arguments *arguments) {
     const ingot_step *step = &self->plan.steps[index];
     const ingot_node *node = node_of(self, step);
     ingot_value *inputs = self->operands;
@@ -130,20 +135,21 @@ static ingot_status run_on_host(program *self, size_t index, const ingot_argumen
         find_values(self, node->inputs, node->input_count, arguments->sizes, inputs);
         INGOT_TRY(ingot_measure_node(self->source->graph, node, inputs, arguments->sizes));
     }
-    INGOT_TRY(place_late_buffers(self, index, arguments));
+    INGOT_TRY(ingot_cpu_place_late_buffers(self, index, arguments));
     find_values(self, node->outputs, node->output_count, arguments->sizes, outputs);
     return step->action == INGOT_STEP_EVALUATES
                ? node->op->evaluate(node, inputs, outputs)
                : ingot_observe_node(&self->source->debug, node, outputs);
 }
 
-static ingot_status run_step(program *self, size_t index, const ingot_arguments *arguments) {
+ingot_status ingot_cpu_program_step(ingot_cpu_program *self, size_t index,
+                                    const ingot_arguments *arguments) {
     bool profiled = self->device->profiler.on_step && !self->source->graph->as_subgraph;
     uint64_t start_ns = profiled ? ingot_clock_ns() : 0;
     const ingot_step *step = &self->plan.steps[index];
     ingot_cpu_launch launch;
     if (step->action == INGOT_STEP_LAUNCHES) {
-        INGOT_TRY(place_late_buffers(self, index, arguments));
+        INGOT_TRY(ingot_cpu_place_late_buffers(self, index, arguments));
         launch = ingot_cpu_launch_of(step, self->addresses, arguments->sizes);
         launch.scratch = self->scratch.data;
         launch.scratch_bytes = self->plan.scratch_bytes;
@@ -167,8 +173,7 @@ static ingot_status run_step(program *self, size_t index, const ingot_arguments 
     return INGOT_OK;
 }
 
-static ingot_status execute(void *memory, const ingot_arguments *arguments) {
-    program *self = memory;
+void ingot_cpu_program_begin(ingot_cpu_program *self, const ingot_arguments *arguments) {
     const ingot_plan *plan = &self->plan;
     for (size_t i = 0; i < plan->buffer_count; i++) {
         if (plan->buffers[i].kind == INGOT_BUFFER_ARENA) {
@@ -178,9 +183,15 @@ static ingot_status execute(void *memory, const ingot_arguments *arguments) {
         }
     }
     self->placed = 0;
+}
+
+static ingot_status execute(void *memory, const ingot_arguments *arguments) {
+    ingot_cpu_program *self = memory;
+    const ingot_plan *plan = &self->plan;
+    ingot_cpu_program_begin(self, arguments);
     for (size_t i = 0; i < plan->step_count; i++) {
         INGOT_TRY(ingot_control_check(arguments->control));
-        INGOT_TRY_WITHIN(run_step(self, i, arguments), "node '%s'",
+        INGOT_TRY_WITHIN(ingot_cpu_program_step(self, i, arguments), "node '%s'",
                          node_of(self, &plan->steps[i])->info.name);
     }
     return INGOT_OK;
@@ -189,11 +200,11 @@ static ingot_status execute(void *memory, const ingot_arguments *arguments) {
 const ingot_backend_class ingot_cpu_backend = {
     .info = {"cpu", "vector kernels on a pool of threads", {0, 1, 0}},
     .backend_bytes = sizeof(ingot_cpu_device),
-    .program_bytes = sizeof(program),
-    .create = ingot_cpu_create,
+    .program_bytes = sizeof(ingot_cpu_program),
+    .create = create,
     .prepare = prepare,
-    .release = release,
+    .release = ingot_cpu_program_release,
     .weights = weights,
-    .reserve = reserve,
+    .reserve = ingot_cpu_program_reserve,
     .execute = execute,
 };

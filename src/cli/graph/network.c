@@ -40,8 +40,8 @@ bool cli_is_network(const char *path) {
                : kind == INGOT_FILE_ONNX || ingot_string_ends_with(ingot_string_of(path), ".onnx");
 }
 
-/* LIBRARY[:PROVIDER[:TARGET]]. qnn-net-run's target says nothing here, since packages run on the
- * host. */
+/* LIBRARY[:PROVIDER[:TARGET]]. qnn-net-run's target says nothing here, since a package serves every
+ * backend. */
 static ingot_status load_package(ingot_backend *backend, char *entry) {
     char *base = strrchr(entry, '/') ? strrchr(entry, '/') : entry;
     char *provider = ingot_path_exists(entry) ? NULL : strchr(base, ':');
@@ -68,7 +68,7 @@ ingot_status cli_network_start(cli_network *network, const char *name,
                                const ingot_debug_callback *debug) {
     cli_backend_configs backend;
     INGOT_TRY(cli_configure_backend(name, settings, &backend));
-    INGOT_TRY(ingot_backend_create(settings->backend, backend.configs, &network->backend));
+    INGOT_TRY(ingot_backend_create(backend.name, backend.configs, &network->backend));
     for (size_t i = 0; i < flags.packages.count; i++) {
         INGOT_TRY(load_packages(network, flags.packages.items[i]));
     }
@@ -87,7 +87,9 @@ ingot_status cli_network_start(cli_network *network, const char *name,
     if (debug) {
         *config = (ingot_config){INGOT_CPU_GRAPH_DEBUG, {.pointer = debug}};
     }
-    return ingot_context_create(network->backend, NULL, &network->context);
+    ingot_config context_configs[CLI_MAX_CONFIGS] = {0};
+    cli_configure_context(settings, &backend, context_configs);
+    return ingot_context_create(network->backend, context_configs, &network->context);
 }
 
 ingot_status cli_network_add(cli_network *network, const char *name) {

@@ -119,6 +119,7 @@ static void record_step(void *user, const ingot_step_event *event) {
         ((profile_model *)user)->recording->out_of_memory = true;
         return;
     }
+    model->used_device |= event->is_on_device;
     if (event->step == 0) { /* a language model starts with a row for each token */
         model->phase = !model->has_tokens ? PROFILE_RUN
                        : event->rows == 1 ? PROFILE_DECODE

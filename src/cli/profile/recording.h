@@ -46,7 +46,8 @@ typedef struct profile_model {
     const char *graph;                /* NULL until it has run */
     struct profile_model *next_graph; /* of the same file */
     bool has_tokens;
-    int64_t threads; /* zero for the default */
+    bool used_device; /* so the CPU's ceilings say nothing */
+    int64_t threads;  /* zero for the default */
     profile_step *steps;
     size_t step_count;
     profile_phase phase; /* of the execution under way */

@@ -144,7 +144,7 @@ ingot_status profile_print_tables(const profile_model *model) {
     if (model->threads > 0) {
         fprintf(stderr, ", -t %" PRId64, model->threads);
     }
-    fputc('\n', stderr);
+    fputs(model->used_device ? ", by the device's events\n" : "\n", stderr);
     if (model->ceilings.read_bytes > 0) {
         print_ceilings(&model->ceilings);
     }

@@ -298,7 +298,7 @@ bool ingot_lower_product(ingot_builder *b, const ingot_node *node) {
     if (!self.input_zero && self.core->outputs[0]->type != INGOT_TYPE_F32) {
         return false;
     }
-    size_t side = choose_winograd(b, &self);
+    size_t side = b->options->skips_winograd ? 0 : choose_winograd(b, &self);
     if (side != 0) {
         lower_winograd(b, &self, side);
     } else if (is_depthwise(&self)) {

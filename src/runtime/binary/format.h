@@ -2,13 +2,16 @@
  *
  * The index is a stream of 64-bit words and of strings, each a length and its bytes with a NUL:
  *
- *     index    attachment string, blob count, {offset, size, hash}..., graph count, graph...
- *     graph    name, activations, fusions, body
+ *     index    attachment string, device, blob count, {offset, size, hash}..., graph count,
+ * graph... device   the backend's name, and its state as a string: kernels and the performance hint
+ *     graph    name, activations, fusions, precision, body
  *     body     record..., END, fingerprint, blob count, blob number...
  *
  * The records rebuild the graph as it was before any pass, through the calls that built it; a
  * subgraph's body lies within its node's attributes. The blob numbers after them are the weights as
  * the backend prepared them. Equal blobs are stored once, whichever graphs use them.
+ *
+ * Version 1 has no device and no precision.
  *
  * A tensor is named by the order of its appearance in the body. A size is a plain number, or
  * INGOT_FIRST_FORMULA plus the order of its record or of its measuring. */
@@ -20,7 +23,7 @@
 #define INGOT_BINARY_MAGIC "INGOTCTX"
 
 enum {
-    INGOT_BINARY_VERSION = 1,
+    INGOT_BINARY_VERSION = 2,
     INGOT_BLOB_ALIGNMENT = 64,
     INGOT_MAX_INDEX_BYTES = 1 << 30
 };

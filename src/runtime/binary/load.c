@@ -21,9 +21,9 @@ static ingot_status read_header(ingot_mapping file, ingot_binary_header *header,
     if (memcmp(header->magic, INGOT_BINARY_MAGIC, sizeof header->magic) != 0) {
         return ingot_fail(INGOT_BAD_FILE, "it is no context binary");
     }
-    if (header->version != INGOT_BINARY_VERSION) {
+    if (header->version < 1 || header->version > INGOT_BINARY_VERSION) {
         return ingot_fail(INGOT_UNSUPPORTED,
-                          "expected a context binary of version %d, found %" PRIu64,
+                          "expected a context binary of version 1 to %d, found %" PRIu64,
                           INGOT_BINARY_VERSION, header->version);
     }
     size_t needed;
@@ -70,8 +70,10 @@ static ingot_status read_blob_table(ingot_binary_reader *reader, ingot_string ar
 static ingot_status read_graph(ingot_binary_reader *reader, ingot_context *context,
                                ingot_shared_file *file, const ingot_config *overrides) {
     const char *name = ingot_get_string(&reader->in).data;
-    ingot_config configs[MAX_CONFIGS + 1] = {{.key = INGOT_GRAPH_ACTIVATIONS},
-                                             {.key = INGOT_GRAPH_SKIP_FUSIONS}};
+    ingot_config configs[MAX_CONFIGS + 1] = {
+        {.key = INGOT_GRAPH_ACTIVATIONS},
+        {.key = INGOT_GRAPH_SKIP_FUSIONS},
+        {.key = reader->version > 1 ? INGOT_GRAPH_PRECISION : 0}};
     size_t count = 0;
     for (; configs[count].key != 0; count++) {
         configs[count].value.integer = (int64_t)ingot_get_word(&reader->in);
@@ -144,6 +146,11 @@ static ingot_status begin_reading(ingot_binary_reader *reader, const ingot_share
     INGOT_TRY(read_header(file->mapping, &header, &blobs_start));
     reader->in.rest = (ingot_string){bytes + sizeof header, header.index_bytes};
     ingot_get_string(&reader->in); /* the attachment */
+    reader->version = header.version;
+    if (header.version > 1) {
+        reader->backend = ingot_get_string(&reader->in);
+        reader->state = ingot_get_string(&reader->in);
+    }
     return read_blob_table(reader, (ingot_string){bytes + blobs_start, header.blob_bytes});
 }
 
@@ -164,6 +171,10 @@ static ingot_status load(ingot_binary_reader *reader, ingot_context *context,
     size_t count = ingot_get_count(&reader->in);
     if (count == 0) {
         return ingot_fail(INGOT_BAD_FILE, "its index is malformed");
+    }
+    const ingot_backend_class *class = context->backend->class;
+    if (context->own && ingot_string_is(reader->backend, class->info.name)) {
+        INGOT_TRY(class->load_state(context->own, reader->state));
     }
     for (; count > 0; count--) {
         INGOT_TRY(read_graph(reader, context, file, configs));

@@ -2,8 +2,8 @@
 #ifndef INGOT_RUNTIME_BINARY_RECORDS_H
 #define INGOT_RUNTIME_BINARY_RECORDS_H
 
+#include "base/stream.h"
 #include "runtime/binary/format.h"
-#include "runtime/binary/stream.h"
 
 typedef struct ingot_binary_writer {
     ingot_stream_writer out;
@@ -26,6 +26,9 @@ typedef struct ingot_loaded_blob {
 
 typedef struct ingot_binary_reader {
     ingot_stream_reader in;
+    uint64_t version;
+    ingot_string backend; /* that saved the file, and its state */
+    ingot_string state;
     ingot_loaded_blob *blobs;
     size_t blob_count;
     ingot_arena temporary;

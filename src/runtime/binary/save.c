@@ -23,9 +23,20 @@ static ingot_status put_graphs(const ingot_context *context, ingot_binary_writer
         ingot_put_text(&writer->out, runnable->graph.name);
         ingot_put_word(&writer->out, runnable->options.activations);
         ingot_put_word(&writer->out, INGOT_ALL_FUSIONS - runnable->options.fusions);
+        ingot_put_word(&writer->out, runnable->source.options.precision);
         ingot_write_body(writer, &runnable->graph);
     }
     return writer->out.status;
+}
+
+static ingot_status put_device(const ingot_context *context, ingot_stream_writer *index) {
+    const ingot_backend_class *class = context->backend->class;
+    ingot_buffer state = {0};
+    ingot_status status = context->own ? class->save_state(context->own, &state) : INGOT_OK;
+    ingot_put_text(index, class->info.name);
+    ingot_put_string(index, ingot_buffer_view(&state).data, state.size);
+    ingot_buffer_free(&state);
+    return status;
 }
 
 /* Returns the size of all the blobs. */
@@ -76,6 +87,7 @@ ingot_status ingot_binary_save(const ingot_context *context, const char *path,
     INGOT_TRY(ingot_output_open(path, &file));
     ingot_put_string(&index, attachment.data, attachment.size);
     ingot_status status = put_graphs(context, &writer);
+    status = status == INGOT_OK ? put_device(context, &index) : status;
     status =
         ingot_output_finish(file, status == INGOT_OK ? write_file(&writer, &index, file) : status);
     ingot_buffer_free(&index.bytes);

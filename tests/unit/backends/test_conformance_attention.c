@@ -71,5 +71,5 @@ int main(void) {
         cmocka_unit_test(attention_into_int8),
         cmocka_unit_test(q8_0_keys_values_or_both),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_free_shared_contexts);
 }

@@ -151,5 +151,5 @@ int main(void) {
         cmocka_unit_test(a_long_batch),
         cmocka_unit_test(the_cpu_gives_the_same_bits_for_any_chunks_and_threads),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_free_shared_contexts);
 }

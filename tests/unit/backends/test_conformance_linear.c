@@ -2,6 +2,8 @@
  * floats to the same codes, so int8 activations need no more tolerance than floats. */
 #include "support/graph_conformance.h"
 
+#include "ingot/tensor_ops.h"
+
 #include "dtype/dtype.h"
 
 static ingot_tensor *project(rig *r, const conformance_case *test, ingot_tensor *x) {
@@ -171,5 +173,5 @@ int main(void) {
         cmocka_unit_test(glu_of_mixed_types_with_silu_and_gelu),
         cmocka_unit_test(projections_of_mixed_types),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_free_shared_contexts);
 }

@@ -195,5 +195,5 @@ int main(void) {
         cmocka_unit_test(reshape_assign_and_gather_from_activations),
         cmocka_unit_test(rope_of_whole_and_partial_heads),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_free_shared_contexts);
 }

@@ -277,5 +277,5 @@ int main(void) {
         every_target_test(a_choice_out_of_range_is_refused),
         every_target_test(overwritten_choices_are_sorted_again),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_free_shared_contexts);
 }

@@ -183,11 +183,11 @@ static void build_half_nvfp4_glu(rig *r, const conformance_case *test) {
     rig_output(r, ingot_mul(gate, rig_linear(r, x, Q8_0_WEIGHTS, WIDTH)), "y");
 }
 
-static void matmuls_that_read_two_forms_share_no_node(void **state) {
+static void a_glu_may_read_two_forms(void **state) {
     (void)state;
     conformance_case test = {"two forms", build_half_nvfp4_glu,
                              .activations = INGOT_ACTIVATIONS_A4};
-    check_fusion(&test, "rms_norm quantize linear silu quantize linear mul");
+    check_fusion(&test, "rms_norm quantize quantize gated_linear");
 }
 
 int main(void) {
@@ -202,7 +202,7 @@ int main(void) {
         cmocka_unit_test(a_norm_has_whole_rows_so_it_rounds_under_either_scale),
         cmocka_unit_test(a_glu_rounds_only_under_a_static_scale),
         cmocka_unit_test(attention_rounds_only_whole_runs_under_a_static_scale),
-        cmocka_unit_test(matmuls_that_read_two_forms_share_no_node),
+        cmocka_unit_test(a_glu_may_read_two_forms),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_free_shared_contexts);
 }

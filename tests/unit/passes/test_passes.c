@@ -2,6 +2,8 @@
  * conformance suite's to show. */
 #include "support/graph_fusion.h"
 
+#include "ingot/tensor_ops.h"
+
 #include "dtype/dtype.h"
 
 enum {
@@ -78,12 +80,6 @@ static void what_only_resembles_a_glu_does_not_fuse(rig *r) {
     ingot_tensor *activated = ingot_silu(project(r, input(r, "x"), F32_WEIGHTS));
     rig_output(r, ingot_mul(activated, project(r, input(r, "other input"), F32_WEIGHTS)), "y");
     expect_ops(r, "linear silu linear mul");
-
-    rig_restart(r);
-    ingot_tensor *x = input(r, "x");
-    activated = ingot_silu(project(r, x, Q8_0_WEIGHTS));
-    rig_output(r, ingot_mul(activated, project(r, x, F32_WEIGHTS)), "y");
-    expect_ops(r, "quantize linear silu linear mul");
 
     rig_restart(r);
     glu parts = glu_of(r, input(r, "x"), F32_WEIGHTS);

@@ -46,7 +46,8 @@ static void random_graphs_with_views_and_states_match_the_reference(void **state
     for (uint64_t seed = 1; seed <= 40; seed++) {
         char name[32];
         snprintf(name, sizeof name, "graph %d", (int)seed);
-        check_conformance(&(conformance_case){name, build_random_graph, EXACT, .seed = seed});
+        check_conformance(
+            &(conformance_case){name, build_random_graph, EXACT, .cancels = true, .seed = seed});
     }
 }
 
@@ -72,5 +73,5 @@ int main(void) {
         cmocka_unit_test(random_graphs_with_views_and_states_match_the_reference),
         cmocka_unit_test(a_deep_graph_needs_the_memory_of_one_layer),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_free_shared_contexts);
 }

@@ -65,7 +65,8 @@ static void start(client *self, ingot_priority priority) {
 
 static int set_up(void **state) {
     (void)state;
-    static const ingot_custom_op gate = {sizeof gate, "test", "Gate", infer_gate, pass_gate, NULL};
+    static const ingot_custom_op gate = {sizeof gate, "test",    "Gate",
+                                         infer_gate,  pass_gate, .user = NULL};
     static const ingot_custom_op *const ops[] = {&gate};
     static const ingot_op_package package = {sizeof package, INGOT_OP_INTERFACE, "gates", ops, 1};
     is_open = is_waiting = false;

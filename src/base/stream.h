@@ -1,7 +1,7 @@
-/* The words and strings of an index. Neither side needs checks: each keeps its first failure, and
- * a reader then gives zeros and empty strings. */
-#ifndef INGOT_RUNTIME_BINARY_STREAM_H
-#define INGOT_RUNTIME_BINARY_STREAM_H
+/* The words and strings of our file formats. Neither side needs checks: each keeps its first
+ * failure, and a reader then gives zeros and empty strings. */
+#ifndef INGOT_BASE_STREAM_H
+#define INGOT_BASE_STREAM_H
 
 #include "base/string.h"
 
@@ -57,7 +57,7 @@ static inline size_t ingot_get_below(ingot_stream_reader *in, size_t bound) {
     return in->is_malformed ? 0 : word;
 }
 
-/* Of things that take at least a word each, so the rest of the index bounds it. */
+/* Of things that take at least a word each, so the rest of the stream bounds it. */
 static inline size_t ingot_get_count(ingot_stream_reader *in) {
     return ingot_get_below(in, in->rest.size / sizeof(uint64_t));
 }

@@ -1,0 +1,109 @@
+/* A program's constants, on the device. A language model's weights go there as the file has them,
+ * and the others as the CPU has decoded or packed them. */
+#include "backends/gpu/program.h"
+#include "dtype/minifloat.h"
+
+#include <math.h>
+
+static ingot_status upload(ingot_gpu_program *self, const void *data, size_t bytes,
+                           ingot_gpu_place *place) {
+    const ingot_gpu_context *context = self->context;
+    INGOT_TRY(ingot_grow(&self->kept, &self->kept_capacity, self->kept_count + 1, sizeof(void *)));
+    INGOT_TRY(context->driver->allocate(context->queue, bytes, &place->memory));
+    self->kept[self->kept_count++] = place->memory;
+    return context->driver->write(context->queue, place->memory, 0, data, bytes);
+}
+
+static ingot_status upload_scales(ingot_gpu_program *self, const ingot_tensor *weight,
+                                  ingot_gpu_place *place) {
+    ingot_gpu_place *scales = ingot_arena_alloc(&self->storage, 1, sizeof *scales);
+    if (!(place->scales = scales)) {
+        return ingot_fail_memory();
+    }
+    bool is_per_axis = weight->encoding.granularity == INGOT_PER_AXIS;
+    place->scale_strides[weight->shape.rank == 2] = is_per_axis;
+    size_t count = is_per_axis ? (size_t)weight->shape.dims[0] : 1;
+    return upload(self, weight->encoding.scales, count * sizeof(float), scales);
+}
+
+static ingot_status upload_raw(ingot_gpu_program *self, const ingot_tensor *constant,
+                               ingot_gpu_place *place) {
+    place->type = constant->type;
+    INGOT_TRY_WITHIN(upload(self, constant->data, constant->bytes, place), "'%s'", constant->name);
+    if (constant->storage == INGOT_MAPPED_DATA) {
+        ingot_file_release_pages(constant->data, constant->bytes);
+    }
+    return constant->encoding.scales ? upload_scales(self, constant, place) : INGOT_OK;
+}
+
+static ingot_status upload_weights(ingot_gpu_program *self, size_t index) {
+    ingot_plan_buffer *buffer = &self->host.plan.buffers[index];
+    ingot_gpu_place *place = &self->buffers[index].place;
+    INGOT_TRY(upload_raw(self, ingot_gpu_tensor_of(self, index), place));
+    if (buffer->tensors[1] != INGOT_NO_TENSOR) {
+        ingot_gpu_place *up = ingot_arena_alloc(&self->storage, 1, sizeof *up);
+        place->up = up;
+        INGOT_TRY(up ? upload_raw(self, self->host.source->graph->tensors[buffer->tensors[1]], up)
+                     : ingot_fail_memory());
+    }
+    if (!(self->buffers[index].users & INGOT_ON_HOST)) {
+        buffer->kind = INGOT_BUFFER_SOURCE; /* which the CPU does not pack */
+    }
+    return INGOT_OK;
+}
+
+/* Not if one would overflow, or if even the largest would lose digits as a subnormal. */
+static bool suit_halves(const float *values, size_t count) {
+    float largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        largest = fmaxf(largest, fabsf(values[i]));
+    }
+    return largest <= INGOT_F16_MAX && largest >= 0x1p-10F;
+}
+
+static ingot_status upload_converted(ingot_gpu_program *self, size_t index) {
+    const ingot_plan_buffer *buffer = &self->host.plan.buffers[index];
+    ingot_gpu_place *place = &self->buffers[index].place;
+    const float *values = self->host.addresses[index];
+    size_t count = (size_t)buffer->bytes / sizeof(float);
+    if (buffer->kind != INGOT_BUFFER_PREPARED ||
+        !ingot_precision_has_halves(self->host.source->options.precision) ||
+        !suit_halves(values, count)) {
+        return upload(self, values, (size_t)buffer->bytes, place);
+    }
+    uint16_t *halves = ingot_alloc(count, sizeof *halves);
+    for (size_t i = 0; halves && i < count; i++) {
+        halves[i] = ingot_f32_to_f16(values[i]);
+    }
+    place->type = INGOT_TYPE_F16;
+    ingot_status status =
+        halves ? upload(self, halves, count * sizeof *halves, place) : ingot_fail_memory();
+    ingot_free(halves);
+    return status;
+}
+
+ingot_status ingot_gpu_load_constants(ingot_gpu_program *self) {
+    const ingot_plan *plan = &self->host.plan;
+    for (size_t i = 0; i < plan->buffer_count; i++) {
+        ingot_buffer_kind kind = plan->buffers[i].kind;
+        if ((kind == INGOT_BUFFER_STORED || kind == INGOT_BUFFER_PACKED) &&
+            (self->buffers[i].users & INGOT_ON_DEVICE)) {
+            INGOT_TRY(upload_weights(self, i));
+        }
+    }
+    INGOT_TRY(ingot_cpu_program_load(&self->host));
+    bool host_needs_any = false;
+    for (size_t i = 0; i < plan->buffer_count; i++) {
+        ingot_buffer_kind kind = plan->buffers[i].kind;
+        bool is_converted = kind == INGOT_BUFFER_DECODED || kind == INGOT_BUFFER_PREPARED;
+        if (is_converted && (self->buffers[i].users & INGOT_ON_DEVICE)) {
+            INGOT_TRY(upload_converted(self, i));
+        }
+        host_needs_any |= (is_converted || kind == INGOT_BUFFER_PACKED) &&
+                          (self->buffers[i].users & INGOT_ON_HOST);
+    }
+    if (!host_needs_any) {
+        ingot_pages_free(&self->host.weights.memory);
+    }
+    return INGOT_OK;
+}

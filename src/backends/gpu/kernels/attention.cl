@@ -1,0 +1,62 @@
+/* Attention over the paged cache. x counts blocks of `group_tokens` tokens, and y is a KV head. The
+ * tokens of one sequence, with all of the head's queries, share each read of a page. */
+#include "pages.cl"
+#include "store_rows.cl"
+
+typedef struct page {
+    uint part;
+    uint first_position;
+} page;
+
+DEVICE float key_at(const arguments *a, page at, uint slot, uint i) {
+    return load_cached(part_at(a->keys, a->key_size, at.part), true, a->key_size, slot, i);
+}
+
+DEVICE float value_at(const arguments *a, page at, uint slot, uint i) {
+    return load_cached(part_at(a->values, a->key_size, at.part), false, a->key_size, slot, i);
+}
+
+DEVICE float score_of(const arguments *a, page at, uint query, uint slot, float score) {
+    uint token = GROUP_X * a->group_tokens + query / a->queries_per_kv;
+    return at.first_position + slot <= AS(uint, a->positions)[token] ? score : -INFINITY;
+}
+
+#include "softmax_pages.cl"
+
+/* The end of the tokens from `first` on that share its sequence, and how many keys they see. */
+DEVICE uint find_run(const arguments *a, uint first, uint end, uint *length) {
+    GLOBAL const uint *sequences = AS(uint, a->sequences);
+    uint token = first;
+    for (*length = 0; token < end && sequences[token] == sequences[first]; token++) {
+        *length = check_token(a, token) ? max(*length, AS(uint, a->positions)[token] + 1) : *length;
+    }
+    return token;
+}
+
+DEVICE void run(const arguments *a, LOCAL shared *s) {
+    const uint width = a->queries_per_kv * a->key_size;
+    const uint first = GROUP_X * a->group_tokens;
+    const uint tokens = min(a->tokens - first, a->group_tokens);
+    FOR_ITEMS(i, tokens * width) {
+        s->rows[i] = load(a->queries, (ulong)(first + i / width) * a->output_width +
+                                          GROUP_Y * width + i % width);
+    }
+    FOR_ITEMS(i, tokens) {
+        s->targets[i] = first + i;
+    }
+    float mixed[QUERIES * PARTS];
+    begin_softmax(s, mixed);
+    for (uint token = first; token < first + tokens;) {
+        uint length;
+        uint end = find_run(a, token, first + tokens, &length);
+        for (uint position = 0; position < length; position += INGOT_PAGE_SLOTS) {
+            page at = {find_part(a, token, position, GROUP_Y), position};
+            attend_page(a, s, at, at.part == NO_PART ? 0 : min(length - position, (uint)ITEMS),
+                        (token - first) * a->queries_per_kv, (end - first) * a->queries_per_kv,
+                        mixed);
+        }
+        token = end;
+    }
+    end_softmax(a, s, tokens * a->queries_per_kv, false, mixed);
+    store_rows(a, s->rows, width, s->targets, tokens, GROUP_Y * width, width, a->global_scale);
+}

@@ -1,0 +1,231 @@
+/* Weights, read as the file stores them, a span of 32 at a time. dtype/blocks/ has the layouts. */
+
+/* weight = code * scale + min, with a scale and a min for each run of 16 */
+typedef struct weight_span {
+    uint codes[8]; /* signed bytes */
+    float scales[2];
+    float mins[2];
+} weight_span;
+
+TABLE uint fp4_levels[4] = {0x03020100, 0x0C080604, 0xFDFEFF00, 0xF4F8FAFC}; /* doubled */
+TABLE uint iq4_levels[4] = {0xBFAD9881, 0xF6EADDCF, 0x26190D01, 0x71594535};
+
+#define BYTES(value) ((value)*0x01010101u)
+
+/* Blocks are aligned only to two bytes. */
+DEVICE uint word_at(GLOBAL const uchar *bytes) {
+    GLOBAL const ushort *halves = (GLOBAL const ushort *)bytes;
+    return halves[0] | (uint)halves[1] << 16;
+}
+
+DEVICE float half_at(GLOBAL const uchar *bytes) {
+    return vload_half(0, (GLOBAL const half *)bytes);
+}
+
+/* Puts a field of each of 32 bytes above the bits that the codes have so far. */
+DEVICE void add_layer(weight_span *w, GLOBAL const uchar *bytes, uint bits, uint span, uint above) {
+    bytes += span * bits / 8 * 32;
+    UNROLL
+    for (uint i = 0; i < 8; i++) {
+        w->codes[i] |= (word_at(bytes + 4 * i) >> span * bits % 8 & BYTES((1 << bits) - 1))
+                       << above;
+    }
+}
+
+/* Byte j has code j low and code j + 16 high. */
+DEVICE void add_nibbles(weight_span *w, GLOBAL const uchar *bytes) {
+    UNROLL
+    for (uint i = 0; i < 8; i++) {
+        w->codes[i] |= word_at(bytes + i % 4 * 4) >> i / 4 * 4 & BYTES(15);
+    }
+}
+
+DEVICE void add_fifth_bits(weight_span *w, uint bits) {
+    UNROLL
+    for (uint i = 0; i < 8; i++) {
+        w->codes[i] |= ((bits >> 4 * i & 15) * 0x00204081 & BYTES(1)) << 4;
+    }
+}
+
+DEVICE void subtract(weight_span *w, uint bias) {
+    UNROLL
+    for (uint i = 0; i < 8; i++) {
+        w->codes[i] = ((w->codes[i] | BYTES(128)) - BYTES(bias)) ^ BYTES(128);
+    }
+}
+
+DEVICE void look_up(weight_span *w, bool is_fp4) {
+    UNROLL
+    for (uint i = 0; i < 8; i++) {
+        uint levels = 0;
+        UNROLL
+        for (uint shift = 0; shift < 32; shift += 8) {
+            uint code = w->codes[i] >> shift & 15;
+            uint four = is_fp4 ? fp4_levels[code / 4] : iq4_levels[code / 4];
+            levels |= (four >> code % 4 * 8 & 0xFF) << shift;
+        }
+        w->codes[i] = levels;
+    }
+}
+
+DEVICE void set_scale(weight_span *w, float scale, float min_value) {
+    w->scales[0] = w->scales[1] = scale;
+    w->mins[0] = w->mins[1] = min_value;
+}
+
+DEVICE float from_e4m3(uint code) {
+    uint exponent = code >> 3 & 15;
+    uint units = exponent == 0 ? code & 7 : (8 + (code & 7)) << (exponent - 1);
+    return code == 0x7F ? 0 : (float)units * 0x1p-9f;
+}
+
+DEVICE void unpack_nvfp4(weight_span *w, GLOBAL const uchar *block, uint part) {
+    UNROLL
+    for (uint i = 0; i < 8; i++) {
+        GLOBAL const uchar *run = block + 4 + 16 * part + i / 4 * 8;
+        w->codes[i] = word_at(run + i % 2 * 4) >> i % 4 / 2 * 4 & BYTES(15);
+    }
+    w->scales[0] = 0.5f * from_e4m3(block[2 * part]);
+    w->scales[1] = 0.5f * from_e4m3(block[2 * part + 1]);
+}
+
+DEVICE void unpack_mxfp4(weight_span *w, GLOBAL const uchar *block) {
+    UNROLL
+    for (uint i = 0; i < 16; i++) {
+        w->codes[i / 4] |= (block[1 + i] & 15u) << i % 4 * 8;
+        w->codes[4 + i / 4] |= (uint)(block[1 + i] >> 4) << i % 4 * 8;
+    }
+    uint exponent = block[0];
+    set_scale(w, as_float(exponent < 2 ? 1u << (21 + exponent) : (exponent - 1) << 23), 0);
+}
+
+/* Q4_0, Q4_1, Q5_0, Q5_1 and IQ4_NL */
+DEVICE void unpack_uniform(weight_span *w, GLOBAL const uchar *blocks, ulong span, bool has_min,
+                           bool has_fifth) {
+    uint header = 2 + 2 * has_min + 4 * has_fifth;
+    GLOBAL const uchar *block = blocks + span * (header + 16);
+    set_scale(w, half_at(block), has_min ? half_at(block + 2) : 0);
+    add_nibbles(w, block + header);
+    if (has_fifth) {
+        add_fifth_bits(w, word_at(block + header - 4));
+    }
+}
+
+DEVICE void unpack_q8_0(weight_span *w, GLOBAL const uchar *block) {
+    set_scale(w, half_at(block), 0);
+    UNROLL
+    for (uint i = 0; i < 8; i++) {
+        w->codes[i] = word_at(block + 2 + 4 * i);
+    }
+}
+
+DEVICE void unpack_iq4_xs(weight_span *w, GLOBAL const uchar *block, uint part) {
+    int low = block[4 + part / 2] >> part % 2 * 4 & 15;
+    int high = block[2 + part / 4] >> part % 4 * 2 & 3;
+    set_scale(w, half_at(block) * (float)((low | high << 4) - 32), 0);
+    add_nibbles(w, block + 8 + 16 * part);
+}
+
+DEVICE void unpack_q2_k(weight_span *w, GLOBAL const uchar *block, uint part) {
+    add_layer(w, block + 16, 2, part, 0);
+    UNROLL
+    for (uint run = 0; run < 2; run++) {
+        w->scales[run] = half_at(block + 80) * (float)(block[2 * part + run] & 15);
+        w->mins[run] = -half_at(block + 82) * (float)(block[2 * part + run] >> 4);
+    }
+}
+
+DEVICE void unpack_q3_k(weight_span *w, GLOBAL const uchar *block, uint part) {
+    add_layer(w, block + 32, 2, part, 0);
+    add_layer(w, block, 1, part, 2);
+    UNROLL
+    for (uint run = 0; run < 2; run++) {
+        uint index = 2 * part + run;
+        int low = block[96 + index % 8] >> index / 8 * 4 & 15;
+        int high = block[104 + index % 4] >> index / 4 * 2 & 3;
+        w->scales[run] = half_at(block + 108) * (float)((low | high << 4) - 32);
+    }
+}
+
+DEVICE float k_factor(GLOBAL const uchar *block, uint kind, uint part) {
+    uint byte = block[4 + 4 * kind + part % 4];
+    uint nibble = block[12 + part % 4] >> 4 * kind & 15;
+    return half_at(block + 2 * kind) * (float)(part < 4 ? byte & 63 : nibble | byte >> 6 << 4);
+}
+
+/* Q4_K and Q5_K */
+DEVICE void unpack_k(weight_span *w, GLOBAL const uchar *block, uint part, bool has_fifth) {
+    set_scale(w, k_factor(block, 0, part), -k_factor(block, 1, part));
+    add_layer(w, block + 16 + 32 * has_fifth, 4, part, 0);
+    if (has_fifth) {
+        add_layer(w, block + 16, 1, part, 4);
+    }
+}
+
+DEVICE void unpack_q6_k(weight_span *w, GLOBAL const uchar *block, uint part) {
+    add_layer(w, block + part / 4 * 64 + part % 2 * 32, 4, part / 2 % 2, 0);
+    add_layer(w, block + 128, 2, part, 4);
+    UNROLL
+    for (uint run = 0; run < 2; run++) {
+        w->scales[run] = half_at(block + 208) * (float)signed_byte(block[192 + 2 * part + run], 0);
+    }
+}
+
+/* `span` counts from the start of the whole tensor. */
+DEVICE weight_span unpack(tensor weights, ulong span) {
+    weight_span w = {{0}};
+    const uint type = weights.type;
+    const uint part = (uint)span % 8;
+    uint bias = 0;
+    if (type == INGOT_TYPE_NVFP4) {
+        unpack_nvfp4(&w, weights.data + span / 2 * 36, part % 2);
+    } else if (type == INGOT_TYPE_Q4_K || type == INGOT_TYPE_Q5_K) {
+        bool has_fifth = type == INGOT_TYPE_Q5_K;
+        unpack_k(&w, weights.data + span / 8 * (has_fifth ? 176 : 144), part, has_fifth);
+    } else if (type == INGOT_TYPE_Q6_K) {
+        unpack_q6_k(&w, weights.data + span / 8 * 210, part);
+        bias = 32;
+    } else if (type == INGOT_TYPE_Q8_0) {
+        unpack_q8_0(&w, weights.data + span * 34);
+    } else if (type == INGOT_TYPE_Q2_K) {
+        unpack_q2_k(&w, weights.data + span / 8 * 84, part);
+    } else if (type == INGOT_TYPE_Q3_K) {
+        unpack_q3_k(&w, weights.data + span / 8 * 110, part);
+        bias = 4;
+    } else if (type == INGOT_TYPE_IQ4_XS) {
+        unpack_iq4_xs(&w, weights.data + span / 8 * 136, part);
+    } else if (type == INGOT_TYPE_MXFP4) {
+        unpack_mxfp4(&w, weights.data + span * 17);
+    } else {
+        unpack_uniform(&w, weights.data, span, type == INGOT_TYPE_Q4_1 || type == INGOT_TYPE_Q5_1,
+                       type == INGOT_TYPE_Q5_0 || type == INGOT_TYPE_Q5_1);
+        bias = type == INGOT_TYPE_Q4_0 ? 8 : type == INGOT_TYPE_Q5_0 ? 16 : 0;
+    }
+    if (type == INGOT_TYPE_NVFP4 || type == INGOT_TYPE_MXFP4) {
+        look_up(&w, true);
+    } else if (type == INGOT_TYPE_IQ4_NL || type == INGOT_TYPE_IQ4_XS) {
+        look_up(&w, false);
+    } else if (bias != 0) {
+        subtract(&w, bias);
+    }
+    return w;
+}
+
+DEVICE bool is_blocked(tensor weights) {
+    return weights.type > INGOT_TYPE_BF16;
+}
+
+DEVICE float weight_of(const weight_span *w, uint i) {
+    return (float)signed_byte(w->codes[i / 4], i % 4) * w->scales[i / INGOT_RUN] +
+           w->mins[i / INGOT_RUN];
+}
+
+DEVICE float load_float_weight(tensor weights, ulong index) {
+    return weights.type == INGOT_TYPE_BF16 ? as_float((uint)AS(ushort, weights)[index] << 16)
+                                           : load(weights, index);
+}
+
+/* `strides` are those of an expert and of a row. */
+DEVICE float scale_of(tensor scales, const uint *strides, uint expert, uint row) {
+    return exists(scales) ? AS(float, scales)[expert * strides[0] + row * strides[1]] : 1;
+}

@@ -1,0 +1,206 @@
+#include "backends/gpu/opencl/device.h"
+
+#include "base/library.h"
+#include "base/size.h"
+#include "base/thread.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WHAT_TO_INSTALL                                                                            \
+    "install your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd)"
+
+enum {
+    MAX_PLATFORMS = 16,
+    MAX_DEVICES = 64 /* of one platform */
+};
+
+ingot_status ingot_opencl_check(cl_int error, const char *doing) {
+    if (error == CL_OUT_OF_HOST_MEMORY || error == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
+        return ingot_fail(INGOT_NO_MEMORY, "OpenCL ran out of memory while %s", doing);
+    }
+    return error == CL_SUCCESS
+               ? INGOT_OK
+               : ingot_fail(INGOT_IO_ERROR, "OpenCL gave error %d while %s", (int)error, doing);
+}
+
+/* It is never unloaded, since drivers leave threads and exit handlers behind. */
+static ingot_status load_library(ingot_opencl_api *cl, void **library) {
+    const char *name = getenv("INGOT_OPENCL_LIBRARY");
+    if (ingot_library_search(name && name[0] ? name : "libOpenCL.so.1", library) != INGOT_OK) {
+        return ingot_fail_within(INGOT_UNSUPPORTED, "there is no OpenCL; " WHAT_TO_INSTALL);
+    }
+#define LOAD(function)                                                                             \
+    if (!(cl->function =                                                                           \
+              (__typeof__(cl->function))ingot_library_function(*library, "cl" #function))) {       \
+        return ingot_fail(INGOT_UNSUPPORTED, "the OpenCL library lacks cl%s", #function);          \
+    }
+    INGOT_OPENCL_FUNCTIONS(LOAD)
+    return INGOT_OK;
+}
+
+/* Counts the devices of some types, and takes the one at `index`. */
+static void count_devices(ingot_opencl_device *self, cl_device_type types, size_t index,
+                          size_t *count) {
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint platform_count = 0;
+    self->cl.GetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
+    for (size_t i = 0; i < ingot_min(platform_count, MAX_PLATFORMS); i++) {
+        cl_device_id devices[MAX_DEVICES];
+        cl_uint found = 0;
+        self->cl.GetDeviceIDs(platforms[i], types, MAX_DEVICES, devices, &found);
+        for (size_t k = 0; k < ingot_min(found, MAX_DEVICES); k++) {
+            cl_device_type type = 0;
+            self->cl.GetDeviceInfo(devices[k], CL_DEVICE_TYPE, sizeof type, &type, NULL);
+            bool was_counted = types != CL_DEVICE_TYPE_GPU && (type & CL_DEVICE_TYPE_GPU);
+            if (!was_counted && (*count)++ == index) {
+                self->platform = platforms[i];
+                self->id = devices[k];
+            }
+        }
+    }
+}
+
+static ingot_status find_device(ingot_opencl_device *self, size_t index) {
+    static pthread_mutex_t first_call = PTHREAD_MUTEX_INITIALIZER; /* some drivers start unsafely */
+    size_t count = 0;
+    pthread_mutex_lock(&first_call);
+    count_devices(self, CL_DEVICE_TYPE_GPU, index, &count);
+    count_devices(self, CL_DEVICE_TYPE_ALL, index, &count);
+    pthread_mutex_unlock(&first_call);
+    if (count == 0) {
+        return ingot_fail(INGOT_UNSUPPORTED, "OpenCL has no device; " WHAT_TO_INSTALL);
+    }
+    return index < count
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_ARGUMENT, "there is no OpenCL device %zu; the last is %zu",
+                            index, count - 1);
+}
+
+static ingot_status read_value(const ingot_opencl_device *self, cl_device_info what, void *value,
+                               size_t size) {
+    return ingot_opencl_check(self->cl.GetDeviceInfo(self->id, what, size, value, NULL),
+                              "describing the device");
+}
+
+static ingot_status read_text(ingot_opencl_device *self, cl_device_info what, const char **text) {
+    size_t size = 0;
+    self->cl.GetDeviceInfo(self->id, what, 0, NULL, &size);
+    char *room = ingot_arena_alloc(&self->texts, size + 1, 1);
+    *text = room;
+    return room ? read_value(self, what, room, size) : ingot_fail_memory();
+}
+
+static bool lists(const char *extensions, const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = extensions; (at = strstr(at, name)); at += length) {
+        if (at[length] == ' ' || at[length] == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void find_routes(ingot_opencl_device *self, const char *extensions) {
+    static const char *const hint_effects[][3] = {
+        [INGOT_OPENCL_NO_ROUTE] = {"nothing", "nothing", "nothing"},
+        [INGOT_OPENCL_QCOM] = {"asks for the highest clock (cl_qcom_perf_hint)",
+                               "lets the clock follow the load (cl_qcom_perf_hint)",
+                               "asks for a low clock (cl_qcom_perf_hint)"},
+        [INGOT_OPENCL_KHR] = {"asks for full throttle (cl_khr_throttle_hints)",
+                              "asks for medium throttle (cl_khr_throttle_hints)",
+                              "asks for low throttle (cl_khr_throttle_hints)"},
+    };
+    static const char *const priority_effects[] = {
+        [INGOT_OPENCL_NO_ROUTE] = "only orders this backend's own executions",
+        [INGOT_OPENCL_QCOM] = "sets the context's priority (cl_qcom_priority_hint)",
+        [INGOT_OPENCL_KHR] = "sets the queue's priority (cl_khr_priority_hints)",
+    };
+    bool has_properties = self->cl.CreateCommandQueueWithProperties;
+    self->hints =
+        lists(extensions, "cl_qcom_perf_hint") && self->cl.SetPerfHintQCOM ? INGOT_OPENCL_QCOM
+        : lists(extensions, "cl_khr_throttle_hints") && has_properties     ? INGOT_OPENCL_KHR
+                                                                           : INGOT_OPENCL_NO_ROUTE;
+    self->priorities = lists(extensions, "cl_qcom_priority_hint") ? INGOT_OPENCL_QCOM
+                       : lists(extensions, "cl_khr_priority_hints") && has_properties
+                           ? INGOT_OPENCL_KHR
+                           : INGOT_OPENCL_NO_ROUTE;
+    memcpy(self->base.info.hint_effects, hint_effects[self->hints], sizeof *hint_effects);
+    self->base.info.priority_effect = priority_effects[self->priorities];
+}
+
+static void load_extensions(ingot_opencl_device *self, void *library, const char *version) {
+    ingot_opencl_api *cl = &self->cl;
+    bool is_1_2 = strncmp(version, "OpenCL 1.", strlen("OpenCL 1.")) == 0;
+    cl->CreateCommandQueueWithProperties =
+        (__typeof__(cl->CreateCommandQueueWithProperties))(is_1_2
+                                                               ? (ingot_any_function)cl
+                                                                     ->GetExtensionFunctionAddressForPlatform(
+                                                                         self->platform,
+                                                                         "clCreateCommandQueueWithP"
+                                                                         "ropertiesKHR")
+                                                               : ingot_library_function(
+                                                                     library, "clCreateCommandQueue"
+                                                                              "WithProperties"));
+    ingot_any_function set_hint = ingot_library_function(library, "clSetPerfHintQCOM");
+    if (!set_hint) {
+        set_hint = (ingot_any_function)cl->GetExtensionFunctionAddressForPlatform(
+            self->platform, "clSetPerfHintQCOM");
+    }
+    cl->SetPerfHintQCOM = (__typeof__(cl->SetPerfHintQCOM))set_hint;
+}
+
+static ingot_status describe(ingot_opencl_device *self, void *library) {
+    ingot_gpu_info *info = &self->base.info;
+    const char *extensions;
+    const char *version;
+    cl_device_type type;
+    cl_ulong local_bytes;
+    char platform[256] = "";
+    INGOT_TRY(read_text(self, CL_DEVICE_NAME, &info->name));
+    INGOT_TRY(read_text(self, CL_DRIVER_VERSION, &info->driver_version));
+    INGOT_TRY(read_text(self, CL_DEVICE_VERSION, &version));
+    INGOT_TRY(read_text(self, CL_DEVICE_EXTENSIONS, &extensions));
+    INGOT_TRY(read_value(self, CL_DEVICE_TYPE, &type, sizeof type));
+    INGOT_TRY(read_value(self, CL_DEVICE_GLOBAL_MEM_SIZE, &info->memory_bytes, sizeof(cl_ulong)));
+    INGOT_TRY(
+        read_value(self, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &self->largest_buffer, sizeof(cl_ulong)));
+    INGOT_TRY(read_value(self, CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes, sizeof local_bytes));
+    INGOT_TRY(
+        read_value(self, CL_DEVICE_MAX_WORK_GROUP_SIZE, &self->base.most_items, sizeof(size_t)));
+    self->cl.GetPlatformInfo(self->platform, CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
+
+    const char *options = getenv("INGOT_OPENCL_BUILD_OPTIONS");
+    self->base.build_options = ingot_arena_format(&self->texts, "-w %s", options ? options : "");
+    self->base.local_bytes = local_bytes;
+    info->platform = ingot_arena_format(&self->texts, "%s", platform);
+    info->is_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
+    info->has_half_arithmetic = lists(extensions, "cl_khr_fp16");
+    info->has_integer_dots = lists(extensions, "cl_khr_integer_dot_product") ||
+                             lists(extensions, "cl_arm_integer_dot_product_int8");
+    load_extensions(self, library, version);
+    find_routes(self, extensions);
+    return info->platform && self->base.build_options ? INGOT_OK : ingot_fail_memory();
+}
+
+ingot_status ingot_opencl_open_device(size_t index, ingot_gpu_device **opened) {
+    ingot_opencl_device *self = ingot_alloc(1, sizeof *self);
+    if (!self) {
+        return ingot_fail_memory();
+    }
+    void *library;
+    ingot_status status = load_library(&self->cl, &library);
+    status = status == INGOT_OK ? find_device(self, index) : status;
+    status = status == INGOT_OK ? describe(self, library) : status;
+    if (status != INGOT_OK) {
+        ingot_opencl_close_device(&self->base);
+        return status;
+    }
+    *opened = &self->base;
+    return INGOT_OK;
+}
+
+void ingot_opencl_close_device(ingot_gpu_device *device) {
+    ingot_arena_free(&((ingot_opencl_device *)device)->texts);
+    ingot_free(device);
+}

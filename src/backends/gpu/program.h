@@ -1,0 +1,91 @@
+/* A plan that the device and the CPU share out between them. */
+#ifndef INGOT_BACKENDS_GPU_PROGRAM_H
+#define INGOT_BACKENDS_GPU_PROGRAM_H
+
+#include "backends/cpu/program.h"
+#include "backends/gpu/context.h"
+
+/* The device's side of one of the plan's buffers. */
+typedef struct ingot_gpu_buffer {
+    ingot_gpu_place place;
+    ingot_gpu_memory *own; /* unless it lies in the arena or is a loan */
+    size_t capacity;
+    unsigned users; /* the sides whose steps use it */
+    bool is_narrow; /* floats, which the device stores as halves */
+
+    /* In this execution. */
+    unsigned sides;
+    ingot_gpu_loan *loan;
+} ingot_gpu_buffer;
+
+typedef struct ingot_gpu_step {
+    bool is_on_device;
+    ingot_gpu_code *codes[INGOT_GPU_MAX_DISPATCHES];
+} ingot_gpu_step;
+
+typedef struct ingot_gpu_program {
+    ingot_cpu_program host;
+    ingot_gpu_context *context;
+    ingot_gpu_settings settings;
+    ingot_gpu_step *steps;
+    ingot_gpu_buffer *buffers;
+    void **places;           /* by buffer */
+    ingot_gpu_memory **kept; /* the constants */
+    size_t kept_count;
+    size_t kept_capacity;
+
+    ingot_plan device_plan; /* only its buffers, with the sizes that they have on the device */
+    ingot_layout layout;
+    ingot_gpu_memory *arena;
+    size_t arena_bytes;
+    ingot_gpu_place faults;
+    bool has_clean_faults;
+    ingot_gpu_work work;
+    ingot_arena storage; /* of all the above */
+} ingot_gpu_program;
+
+/* The buffers that a step reads or writes, by index; INGOT_GPU_NO_BUFFER for an index that holds
+ * none. */
+#define INGOT_GPU_NO_BUFFER SIZE_MAX
+size_t ingot_gpu_count_uses(const ingot_gpu_program *self, size_t step);
+size_t ingot_gpu_buffer_used(const ingot_gpu_program *self, size_t step, size_t index);
+
+static inline const ingot_node *ingot_gpu_node_of(const ingot_gpu_program *self, size_t step) {
+    return self->host.source->schedule.items[self->host.plan.steps[step].node];
+}
+
+static inline const ingot_tensor *ingot_gpu_tensor_of(const ingot_gpu_program *self,
+                                                      size_t buffer) {
+    return self->host.source->graph->tensors[self->host.plan.buffers[buffer].tensors[0]];
+}
+
+/* placement.c: which side runs each step, and how the device stores each buffer. */
+ingot_status ingot_gpu_place_steps(ingot_gpu_program *self);
+void ingot_gpu_choose_types(ingot_gpu_program *self);
+
+/* constants.c: loads them on the sides that use them. */
+ingot_status ingot_gpu_load_constants(ingot_gpu_program *self);
+
+/* transfers.c */
+ingot_status ingot_gpu_reserve(ingot_gpu_program *self, const int64_t *sizes);
+void ingot_gpu_begin_transfers(ingot_gpu_program *self, const ingot_arguments *arguments);
+
+/* Brings a step's buffers to its side, and notes which it will change. */
+ingot_status ingot_gpu_bring_buffers(ingot_gpu_program *self, size_t step, const int64_t *sizes);
+
+/* Brings the outputs, and the states that are not lent, back to the caller. */
+ingot_status ingot_gpu_end_transfers(ingot_gpu_program *self, const int64_t *sizes);
+
+/* program.c: the functions of ingot_backend_class. */
+ingot_status ingot_gpu_prepare(ingot_backend *backend, const ingot_program_source *source,
+                               void *memory);
+void ingot_gpu_release(void *memory);
+ingot_status ingot_gpu_reserve_program(void *memory, const int64_t *sizes);
+
+/* execute.c */
+ingot_status ingot_gpu_execute(void *memory, const ingot_arguments *arguments);
+
+/* Fills in self->work. */
+ingot_status ingot_gpu_describe_step(ingot_gpu_program *self, size_t step, const int64_t *sizes);
+
+#endif

@@ -1,0 +1,147 @@
+"""The OpenCL backend against the CPU, on whichever device there is; usually PoCL's, a CPU."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from onnx_models import noise, relative_error, run_ingot, save, write_list
+from test_onnx_models import export, onnx_exports
+
+IDS = list(range(3, 83))
+RELU = "g (float[N] x) => (float[N] y) { y = Relu(x) }"
+
+
+def test_without_opencl(ingot, network):
+    env = {"INGOT_OPENCL_LIBRARY": "libNoSuchOpenCL.so"}
+    assert "pocl-opencl-icd" in ingot("devices", env=env).stdout
+    assert json.loads(ingot("devices", "--json", env=env).stdout)["opencl"] == []
+    ingot("bench", "-m", network, "-r", 1, env=env)
+    refusal = ingot("bench", "-m", network, "--backend", "opencl", env=env, status=1).stderr
+    assert "pocl-opencl-icd" in refusal
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["resnet18", "mobilenetv2", "vit", "minilm"])
+def test_onnx_models_match_the_cpu(ingot, opencl, name):
+    sample = onnx_exports.sample_for(name, seed=1)
+    found = run_ingot(ingot, export(name), sample, *opencl)
+    for key, expected in run_ingot(ingot, export(name), sample).items():
+        assert relative_error(found[key], expected) < 1e-4
+
+
+@pytest.mark.parametrize(("mode", "least", "most"), [("fp32", 0, 1e-5), ("hybrid", 1e-5, 2e-3)])
+def test_a_mode_converts_only_internal_tensors(ingot, opencl, network, mode, least, most):
+    sample = {"x": noise(0, 2, 3, 24, 24)}
+    found = run_ingot(ingot, network, sample, *opencl, "--precision", mode)["y"]
+    assert found.dtype == np.float32
+    assert least <= relative_error(found, run_ingot(ingot, network, sample)["y"]) < most
+
+
+def test_a_mean_of_halves_does_not_overflow(ingot, opencl, tmp_path):
+    text = """g (float[1, 1, 64, 64] x) => (float[1, 1, 1, 1] y, float[1, 1, 1, 1] z) {
+        halves = Relu(x)
+        y = GlobalAveragePool(halves)
+        quarters = AveragePool<kernel_shape = [32, 32], strides = [4, 4]>(halves)
+        z = GlobalAveragePool(quarters)
+    }"""
+    sample = {"x": np.full((1, 1, 64, 64), 100, np.float32)}
+    model = save(tmp_path / "m.onnx", text)
+    found = run_ingot(ingot, model, sample, *opencl, "--precision", "fp16")
+    assert found["y"].item() == found["z"].item() == 100
+
+
+def test_a_qdq_model(ingot, opencl, network, tmp_path):
+    sample = {"x": noise(0, 2, 3, 24, 24)}
+    model = tmp_path / "int8.onnx"
+    ingot("quantize", network, model, "--input-list", write_list(tmp_path, [sample]))
+    found = run_ingot(ingot, model, sample, *opencl)["y"]
+    assert relative_error(found, run_ingot(ingot, model, sample)["y"]) < 0.005
+
+
+def test_fallback_names_the_nodes(ingot, opencl, tmp_path):
+    text = """g (float[N] x) => (float[1, K] y) {
+        positive = Relu(x)
+        places = NonZero(positive)
+        floats = Cast<to = 1>(places)
+        y = Add(floats, floats)
+    }"""
+    model = save(tmp_path / "m.onnx", text)
+    sample = {"x": np.float32([1, -1, 0, 2])}
+    refusal = ingot("compile", model, "-o", tmp_path / "m.ingot", *opencl, status=1).stderr
+    assert "nonzero: it has no kernel" in refusal
+    options = [option for option in opencl if option != "--no-fallback"]
+    assert run_ingot(ingot, model, sample, *options)["y"].tolist() == [[0, 6]]
+
+
+def test_the_demo_model_matches_the_cpu(logits, opencl, quantized, demo_folder):
+    model = quantized(demo_folder, "nvfp4")
+    expected = logits(model, IDS[:11], "--act", "f32")
+    assert relative_error(logits(model, IDS[:11], "--act", "f32", "-ub", 8, *opencl), expected) < 1e-3
+    # Where an int8 activation rounds the other way, both are equally far from the floats.
+    own_error = relative_error(logits(model, IDS[:11]), expected)
+    assert relative_error(logits(model, IDS[:11], "-ub", 8, *opencl), expected) < 1.5 * own_error
+
+
+@pytest.mark.parametrize("layers", [0, 1, 99])
+def test_a_split_model(ingot, logits, opencl, quantized, tiny_moe_folder, layers):
+    model = quantized(tiny_moe_folder, "nvfp4")
+    options = [*opencl, "-ngl", layers]
+    found = logits(model, IDS, "--act", "f32", "-ub", 26, *options)
+    assert relative_error(found, logits(model, IDS, "--act", "f32")) < 1e-3
+    log = ingot("bench", "-m", model, "-p", 1, "-n", 0, "-r", 1, "-v", *options).stderr
+    on_device, steps = map(int, re.search(r"gpu: (\d+) of (\d+) steps", log).groups())
+    assert (on_device > 0, on_device == steps) == (layers > 0, layers == 99)
+
+
+def test_only_the_logits_come_back(logits, opencl, opencl_mock, tiny_nvfp4, tmp_path):
+    log = tmp_path / "log"
+    found = logits(tiny_nvfp4, IDS, "-ub", 40, *opencl, env=opencl_mock | {"MOCK_LOG": str(log)})
+    sizes = [int(line.split()[2], 16) for line in log.read_text().splitlines()]
+    assert sum(size for size in sizes if size > 4) == found.nbytes
+
+
+def test_a_context_binary_needs_no_compiler(ingot, opencl, tmp_path):
+    binary = tmp_path / "m.ingot"
+    ingot("compile", save(tmp_path / "m.onnx", RELU), "-o", binary, *opencl)
+    options = ["-m", binary, "-r", 1, "-v"]
+    log = ingot("bench", *options, "--backend", "opencl", env={"POCL_KERNEL_CACHE": "0"}).stderr
+    assert "0 compiled, 0 reused from memory, 1 loaded" in log
+    assert "prepared again" in ingot("bench", *options).stderr
+
+
+@pytest.mark.parametrize(
+    ("extensions", "created", "changed"),
+    [
+        ("cl_qcom_perf_hint cl_qcom_priority_hint", "context 0x40c9 0x40cb", "hint 0 0x40c5"),
+        ("cl_khr_throttle_hints cl_khr_priority_hints", "queue 0x1096 0x2", "queue 0x1097 0x4"),
+    ],
+)
+def test_hints_reach_the_driver(ingot, opencl, opencl_mock, tmp_path, extensions, created, changed):
+    log = tmp_path / "log"
+    env = opencl_mock | {"MOCK_EXTENSIONS": extensions, "MOCK_LOG": str(log)}
+    (device, *_) = json.loads(ingot("devices", "--json", env=env).stdout)["opencl"]
+    assert extensions.split()[0] in device["hints"]["low"]
+    binary = tmp_path / "m.ingot"
+    ingot("compile", save(tmp_path / "m.onnx", RELU), "-o", binary, *opencl, "--perf-hint", "low")
+
+    ingot("bench", "-m", binary, "-r", 1, *opencl, env=env)
+    assert {created, changed} <= set(log.read_text().splitlines())
+    log.unlink()
+    ingot("bench", "-m", binary, "-r", 1, *opencl, "--perf-hint", "normal", env=env)
+    assert changed not in log.read_text()
+
+
+def test_devices_says_when_a_hint_does_nothing(ingot, opencl_mock):
+    text = ingot("devices", env=opencl_mock | {"MOCK_EXTENSIONS": ""}).stdout
+    assert re.search(r"hint low +nothing", text)
+    assert "runs as hybrid" in text
+
+
+def test_the_profile_has_the_devices_times(ingot, opencl, network, tmp_path):
+    trace = tmp_path / "trace.json"
+    assert "device's events" in ingot("bench", "-m", network, *opencl, "--profile", trace).stderr
+    events = json.loads(trace.read_text())["traceEvents"]
+    products = [event for event in events if event.get("args", {}).get("kernel") == "gemm"]
+    assert products
+    assert all(event["dur"] > 0 and event["args"]["multiply_adds"] > 0 for event in products)
