@@ -80,8 +80,9 @@ static ingot_status call_package(onnx_call *c, const ingot_op *op) {
     for (size_t i = 0; i < c->output_count; i++) {
         ingot_tensor *output = operands[c->input_count + i];
         bool is_half = output->type == INGOT_TYPE_F16 || output->type == INGOT_TYPE_BF16;
+        ingot_type inherited = output->type == INGOT_TYPE_F32 ? c->half : INGOT_TYPE_F32;
         c->outputs[i] = (onnx_value){is_half ? ingot_cast(output, INGOT_TYPE_F32) : output,
-                                     .half = is_half ? output->type : c->half};
+                                     .half = is_half ? output->type : inherited};
     }
     return ingot_graph_status(c->graph);
 }
