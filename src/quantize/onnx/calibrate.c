@@ -34,8 +34,9 @@ static bool on_output(void *user, const ingot_debug_output *output) {
     qdq_value *value = output->is_intermediate ? NULL : qdq_find(user, output->name);
     if (value) {
         value->is_seen = true;
+        value->is_float = output->type == INGOT_TYPE_F32;
         value->rank = output->shape.rank;
-        if (value->is_quantized && !value->scales && output->type == INGOT_TYPE_F32) {
+        if (value->is_quantized && !value->scales && value->is_float) {
             observe(value, output->data, output->bytes / sizeof(float));
         }
     }
@@ -121,6 +122,15 @@ static ingot_status choose_encoding(qdq_quantizer *self, qdq_value *value) {
     return qdq_encode_range(self, value, ends[0], ends[1]);
 }
 
+/* Only a run tells an activation's type. */
+static ingot_status check_override(const qdq_quantizer *self, const qdq_value *value) {
+    return !value->is_overridden || value->is_float
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_FILE, "%s: '%s': it is %s, so it takes no encoding",
+                            self->settings.overrides, value->name,
+                            value->is_seen ? "no float32 value" : "constant or unused");
+}
+
 static ingot_status run_passes(qdq_quantizer *self, ingot_context *context) {
     const ingot_onnx_quantization *settings = &self->settings;
     ingot_debug_callback debug = {sizeof debug, on_output, self};
@@ -157,6 +167,7 @@ ingot_status qdq_calibrate(qdq_quantizer *self) {
     ingot_context_free(context);
     INGOT_TRY(status);
     for (qdq_value *value = self->values; value < self->values + self->value_count; value++) {
+        INGOT_TRY(check_override(self, value));
         INGOT_TRY(value->is_quantized && !value->scales ? choose_encoding(self, value) : INGOT_OK);
     }
     return INGOT_OK;

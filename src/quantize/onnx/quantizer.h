@@ -22,12 +22,14 @@ typedef struct qdq_value {
 
     /* The plan */
     bool stays_float;
+    bool is_overridden; /* an activation with an entry in the overrides */
     bool is_quantized;
     bool serves_all;           /* every reader takes the rounded value, and not only the products */
     struct qdq_value *follows; /* whose encoding it has */
 
     /* What calibration saw */
     bool is_seen;
+    bool is_float;
     size_t rank;
     float low;
     float high;
@@ -37,6 +39,8 @@ typedef struct qdq_value {
     size_t bits;
     float *scales;
     size_t scale_count;
+    bool has_axis; /* the override says which one its scales lie along */
+    double axis;
     int64_t zero;
     const char *rounded_name; /* once its nodes are written */
 } qdq_value;

@@ -153,6 +153,12 @@ static const char *put_parameter(qdq_writer *out, const parameter *self, ingot_t
 static ingot_status choose_scales(const parameter *weight, const parameter *bias, float input_scale,
                                   float *scales) {
     const qdq_value *value = weight->value;
+    if (value->has_axis && value->axis != (double)weight->axis) {
+        return ingot_fail(
+            INGOT_UNSUPPORTED,
+            "the overrides give '%s' scales along axis %g, and its output channels are axis %zu",
+            value->name, value->axis, weight->axis);
+    }
     if (value->scales && value->scale_count != 1 && value->scale_count != weight->channels) {
         return ingot_fail(INGOT_BAD_FILE,
                           "the overrides give '%s' %zu scales, and it has %zu channels",
