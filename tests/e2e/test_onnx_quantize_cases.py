@@ -63,3 +63,11 @@ def test_an_override_may_leave_out_what_follows_from_the_rest(ingot, tmp_path, e
 def test_an_override_that_cannot_be_followed_is_refused(ingot, tmp_path, entry, message):
     model = model_of(tmp_path, "p = MatMul(x, w) i = Cast<to = 7>(p) y = Cast<to = 1>(i)")
     assert message in quantize(ingot, model, entry, status=1)
+
+
+def test_an_override_rounds_an_output(ingot, tmp_path):
+    entry = {"name": "y", "scale": 1, "offset": -128}
+    path = quantize(ingot, model_of(tmp_path, "y = MatMul(x, w)"), entry)
+    onnx.checker.check_model(path, full_check=True)
+    found = run_ingot(ingot, path, SAMPLE)["y"]
+    assert np.array_equal(found, found.round()) and np.abs(found - SAMPLE["x"] @ WEIGHT).max() < 0.7

@@ -42,7 +42,8 @@ typedef struct qdq_value {
     bool has_axis; /* the override says which one its scales lie along */
     double axis;
     int64_t zero;
-    const char *rounded_name; /* once its nodes are written */
+    const char *rounded_name;   /* once its nodes are written */
+    const char *unrounded_name; /* of an output that is rounded */
 } qdq_value;
 
 typedef struct qdq_quantizer {
@@ -85,7 +86,7 @@ void qdq_put_tensor(qdq_writer *out, const char *name, ingot_type type, ingot_sh
                     const void *data);
 void qdq_put_integer_attribute(ingot_proto_writer *node, const char *name, int64_t value);
 
-/* Ends `message`, which has the node's inputs, with the rest of the node as the new opset has it.
+/* Ends `message`, which has the node's inputs and outputs, with the rest as the new opset has it.
  */
 void qdq_put_upgraded(qdq_writer *out, const onnx_node *node, ingot_proto_writer *message);
 

@@ -76,16 +76,18 @@ static const char *put_conversion(qdq_writer *out, const char *op, encoded input
     return output;
 }
 
+static void put_rounding(qdq_writer *out, qdq_value *value, const char *from, const char *to) {
+    encoded codes =
+        put_encoding(out, value->name, value->bits == 8 ? INGOT_TYPE_U8 : INGOT_TYPE_U16,
+                     (ingot_shape){0}, value->scales, &value->zero);
+    put_conversion(out, "QuantizeLinear", (encoded){{from, codes.names[1], codes.names[2]}},
+                   codes.names[0], -1);
+    value->rounded_name = put_conversion(out, "DequantizeLinear", codes, to, -1);
+}
+
 static const char *rounded(qdq_writer *out, qdq_value *value) {
     if (!value->rounded_name) {
-        encoded codes =
-            put_encoding(out, value->name, value->bits == 8 ? INGOT_TYPE_U8 : INGOT_TYPE_U16,
-                         (ingot_shape){0}, value->scales, &value->zero);
-        put_conversion(out, "QuantizeLinear",
-                       (encoded){{value->name, codes.names[1], codes.names[2]}}, codes.names[0],
-                       -1);
-        value->rounded_name = put_conversion(out, "DequantizeLinear", codes,
-                                             qdq_new_name(out, value->name, "dequantized"), -1);
+        put_rounding(out, value, value->name, qdq_new_name(out, value->name, "dequantized"));
     }
     return value->rounded_name;
 }
@@ -210,6 +212,27 @@ static void put_parameters(qdq_writer *out, const onnx_node *node, const char *n
     names[2] = has_bias ? put_parameter(out, &bias, INGOT_TYPE_I32, scales) : NULL;
 }
 
+/* The caller reads an output by its name, so a rounded one leaves that name to its rounding. */
+static void put_outputs(qdq_writer *out, const onnx_node *node, ingot_proto_writer *message) {
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        const char *name = node->outputs.items[i];
+        qdq_value *value = qdq_find(out->quantizer, name);
+        if (value && value->is_output && value->serves_all) {
+            name = value->unrounded_name = qdq_new_name(out, name, "unrounded");
+        }
+        ingot_proto_put_text(message, ONNX_NODE_OUTPUT, name);
+    }
+}
+
+static void round_outputs(qdq_writer *out, const onnx_node *node) {
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        qdq_value *value = qdq_find(out->quantizer, node->outputs.items[i]);
+        if (value && value->unrounded_name) {
+            put_rounding(out, value, value->unrounded_name, value->name);
+        }
+    }
+}
+
 static void put_node(qdq_writer *out, const onnx_node *node) {
     const char *replaced[3] = {NULL};
     bool is_product = qdq_is_product(out->quantizer, node);
@@ -224,7 +247,9 @@ static void put_node(qdq_writer *out, const onnx_node *node) {
         bool is_rounded = value && (value->serves_all || (is_product && i == 0));
         ingot_proto_put_text(&message, ONNX_NODE_INPUT, is_rounded ? rounded(out, value) : name);
     }
+    put_outputs(out, node, &message);
     qdq_put_upgraded(out, node, &message);
+    round_outputs(out, node);
 }
 
 static bool is_dropped(const qdq_quantizer *self, const char *name) {
