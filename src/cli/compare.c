@@ -75,6 +75,43 @@ static ingot_status open_side(comparison *self, size_t side) {
     return cli_read_input_list(settings.list, self->graphs[side], &self->lists[side]);
 }
 
+/* Both sides read the same files, so equal inputs say nothing. */
+static void leave_out_inputs(comparison *self) {
+    for (size_t side = BASE; side <= OWN; side++) {
+        for (size_t i = 0; i < self->graphs[side]->inputs.count; i++) {
+            cli_layer *layer =
+                cli_layers_find(&self->layers, self->graphs[side]->inputs.items[i]->name);
+            if (layer) {
+                layer->is_compared = false;
+            }
+        }
+    }
+}
+
+/* The next output of either side that was not compared, or NULL. `place` starts from zero. */
+static const char *next_unmatched(const comparison *self, size_t *place) {
+    const ingot_tensor_list *own = &self->graphs[OWN]->outputs;
+    const ingot_tensor_list *base = &self->graphs[BASE]->outputs;
+    while (*place < own->count + base->count) {
+        size_t i = (*place)++;
+        const char *name = (i < own->count ? own->items[i] : base->items[i - own->count])->name;
+        const cli_layer *layer = cli_layers_find(&self->layers, name);
+        if (!layer || !layer->is_compared) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
+static void print_unmatched(const comparison *self) {
+    size_t place = 0;
+    for (const char *name; (name = next_unmatched(self, &place));) {
+        fputs("The output ", stdout);
+        cli_print_escaped(stdout, ingot_string_of(name));
+        puts(" has no match on the other side, and was not compared.");
+    }
+}
+
 static void print_text(const cli_layers *layers, const cli_layer *first) {
     printf("%12s %10s %12s  layer\n", "rel. error", "cosine", "max error");
     for (const cli_layer *layer = layers->items; layer < layers->items + layers->count; layer++) {
@@ -101,11 +138,18 @@ static void print_text(const cli_layers *layers, const cli_layer *first) {
     }
 }
 
-static ingot_status print_json(const cli_layers *layers, const cli_layer *first) {
+static ingot_status print_json(const comparison *self, const cli_layer *first) {
+    const cli_layers *layers = &self->layers;
+    size_t place = 0;
     cli_json json;
     INGOT_TRY(cli_json_start(&json, true));
     cli_json_open_object(&json, NULL);
     cli_json_text(&json, "first_diverging", first ? first->name : NULL);
+    cli_json_open_array(&json, "unmatched_outputs");
+    for (const char *name; (name = next_unmatched(self, &place));) {
+        cli_json_text(&json, NULL, name);
+    }
+    cli_json_close_array(&json);
     cli_json_open_array(&json, "layers");
     for (const cli_layer *layer = layers->items; layer < layers->items + layers->count; layer++) {
         if (layer->is_compared) {
@@ -123,7 +167,8 @@ static ingot_status print_json(const cli_layers *layers, const cli_layer *first)
     return cli_json_finish(&json);
 }
 
-static ingot_status report(const cli_layers *layers) {
+static ingot_status report(const comparison *self) {
+    const cli_layers *layers = &self->layers;
     const cli_layer *first = NULL;
     bool any = false;
     for (size_t i = layers->count; i-- > 0;) {
@@ -136,9 +181,10 @@ static ingot_status report(const cli_layers *layers) {
                           settings.model, settings.against);
     }
     if (settings.json) {
-        return print_json(layers, first);
+        return print_json(self, first);
     }
     print_text(layers, first);
+    print_unmatched(self);
     return INGOT_OK;
 }
 
@@ -151,7 +197,8 @@ static ingot_status compare(comparison *self) {
             INGOT_TRY(self->layers.is_out_of_memory ? ingot_fail_memory() : status);
         }
     }
-    return report(&self->layers);
+    leave_out_inputs(self);
+    return report(self);
 }
 
 static ingot_status run(void) {

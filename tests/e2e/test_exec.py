@@ -122,3 +122,18 @@ def test_threads_and_instruction_sets_change_no_bit(ingot, network):
 def test_bench_times_a_graph(ingot, network):
     (row,) = json.loads(ingot("bench", "-m", network, "-r", 3, "-o", "json").stdout)
     assert row["graph"] == "network" and len(row["samples_ns"]) == 3 and row["load_ns"] > 0
+
+
+def test_compare_needs_more_than_equal_inputs(ingot, tmp_path):
+    def model(output, nodes):
+        text = f"g (float[3] x) => (float[3] {output}) {{ {nodes} }}"
+        return save(tmp_path / f"{output}.onnx", text)
+
+    inputs = write_list(tmp_path, [{"x": noise(0, 3)}])
+    command = ["compare", model("y", "r = Relu(x) y = Neg(r)"), "--input_list", inputs, "--against"]
+    assert "no layer" in ingot(*command, model("z", "z = Neg(x)"), status=1).stderr
+    command.append(model("z", "r = Relu(x) z = Exp(r)"))
+    assert "The output y has no match" in ingot(*command).stdout
+    report = json.loads(ingot(*command, "--json").stdout)
+    assert [layer["name"] for layer in report["layers"]] == ["r"]
+    assert report["unmatched_outputs"] == ["y", "z"]

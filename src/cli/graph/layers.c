@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-static cli_layer *find(const cli_layers *layers, const char *name) {
+cli_layer *cli_layers_find(const cli_layers *layers, const char *name) {
     uint32_t index;
     return ingot_string_map_get(&layers->by_name, ingot_string_of(name), &index)
                ? &layers->items[index]
@@ -28,7 +28,7 @@ bool cli_layers_keep(void *user, const ingot_debug_output *output) {
     if (output->is_intermediate) {
         return true;
     }
-    cli_layer *layer = find(layers, output->name);
+    cli_layer *layer = cli_layers_find(layers, output->name);
     layer = layer ? layer : add(layers, output->name);
     void *copy = layer ? ingot_alloc(output->bytes, 1) : NULL;
     if (!copy) {
@@ -56,7 +56,7 @@ static void add_pair(cli_layer *layer, double own, double base) {
 }
 
 bool cli_layers_compare(void *user, const ingot_debug_output *output) {
-    cli_layer *layer = output->is_intermediate ? NULL : find(user, output->name);
+    cli_layer *layer = output->is_intermediate ? NULL : cli_layers_find(user, output->name);
     if (!layer || !layer->base.data) {
         return true;
     }

@@ -33,6 +33,9 @@ bool cli_layers_keep(void *user, const ingot_debug_output *output);
 bool cli_layers_compare(void *user, const ingot_debug_output *output);
 void cli_layers_free(cli_layers *layers);
 
+/* NULL if the base has none of this name. */
+cli_layer *cli_layers_find(const cli_layers *layers, const char *name);
+
 /* The length of the difference over the length of the base. */
 double cli_layer_error(const cli_layer *layer);
 double cli_layer_cosine(const cli_layer *layer);
