@@ -98,3 +98,13 @@ def test_random_convolutions(ingot, tmp_path, seed):
     x = noise(2, random.integers(1, 3), groups * channels, *random.integers(7, 24, 2))
     fixed = ["--shape", "x=" + "x".join(map(str, x.shape))] if random.integers(2) else []
     check_against_onnxruntime(ingot, model, {"x": x}, *fixed)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_attention_to_nothing_gives_zeros(ingot, tmp_path, backend):
+    text = """g (float[1, 1, 2, 4] q, bool[2, 2] m) => (float[1, 1, 2, 4] y) {
+        y = Attention(q, q, q, m)
+    }"""
+    sample = {"q": noise(0, 1, 1, 2, 4), "m": np.array([[False, False], [True, True]])}
+    model = save(tmp_path / "m.onnx", text, opset=23)
+    check_against_onnxruntime(ingot, model, sample, "--backend", backend)

@@ -61,6 +61,14 @@ static ingot_tensor *mask_of(onnx_call *c, const ingot_tensor *scores) {
                : bias;
 }
 
+/* A row whose keys are all masked attends to nothing. The pass knows this form. */
+static ingot_tensor *weights_of(onnx_call *c, ingot_tensor *scores) {
+    ingot_tensor *weights = onnx_softmax_along(scores, 3);
+    return input(c, 3) || input(c, 6)
+               ? ingot_where(ingot_is_nan(weights), onnx_like(weights, 0), weights)
+               : weights;
+}
+
 static ingot_tensor *attention(onnx_call *c) {
     ingot_tensor *queries = split_heads(c, input(c, 0), "q_num_heads");
     ingot_tensor *keys = after_past(input(c, 4), split_heads(c, input(c, 1), "kv_num_heads"));
@@ -84,7 +92,7 @@ static ingot_tensor *attention(onnx_call *c) {
                               half);
     stages[1] = cap > 0 ? onnx_scale(ingot_tanh(onnx_scale(stages[0], 1 / cap)), cap) : stages[0];
     stages[2] = onnx_round_to(onnx_add_if(stages[1], mask_of(c, stages[0])), half);
-    stages[3] = onnx_round_to(onnx_softmax_along(stages[2], 3), half);
+    stages[3] = onnx_round_to(weights_of(c, stages[2]), half);
     c->outputs[3].tensor =
         stages[onnx_axis(c, onnx_integer(c, "qk_matmul_output_mode", 0), INGOT_COUNT(stages))];
     return shaped_as_input(
