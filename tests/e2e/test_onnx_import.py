@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from onnx_models import check_against_onnxruntime, noise, save
+from onnx_models import check_against_onnxruntime, noise, run_ingot, save
 
 MATMUL = "g (float[2, 40] x) => (float[2, 30] y) { y = MatMul(x, w) }"
 EXTERNAL = {"save_as_external_data": True, "location": "the weights.bin"}
@@ -108,3 +108,14 @@ def test_attention_to_nothing_gives_zeros(ingot, tmp_path, backend):
     sample = {"q": noise(0, 1, 1, 2, 4), "m": np.array([[False, False], [True, True]])}
     model = save(tmp_path / "m.onnx", text, opset=23)
     check_against_onnxruntime(ingot, model, sample, "--backend", backend)
+
+
+@pytest.mark.parametrize(("span", "step"), [(5, 1), (-5, -2), (5, -1), (2**50 + 8, 2**48)])
+@pytest.mark.parametrize("inputs", ["", "int64 a, int64 b, int64 s"])
+def test_a_range_of_timestamps(ingot, tmp_path, span, step, inputs):
+    start = 1_700_000_000_000_000
+    values = {"a": np.array(start), "b": np.array(start + span), "s": np.array(step)}
+    text = f"g ({inputs}) => (int64[N] y) {{ y = Range(a, b, s) }}"
+    model = save(tmp_path / "m.onnx", text, None if inputs else values)
+    found = run_ingot(ingot, model, values if inputs else {})["y"]
+    assert found.tolist() == list(range(start, start + span, step))

@@ -2,6 +2,7 @@
 #include "base/size.h"
 #include "dtype/dtype.h"
 #include "formats/onnx/terms.h"
+#include "graph/ops/product.h"
 
 #include <math.h>
 
@@ -45,6 +46,27 @@ static ingot_tensor *constant_of_shape(onnx_call *c) {
                         onnx_shape_from(c, onnx_setting(c, NULL, 0)));
 }
 
+static bool is_exact_size(const ingot_tensor *x) {
+    if (!x || x->kind != INGOT_TENSOR_CONSTANT || !ingot_type_is_integer(x->type) ||
+        !ingot_has_one_element(x)) {
+        return x && x->formulas;
+    }
+    return ingot_dim_saturate(ingot_constant_integer(x, 0)) == ingot_constant_integer(x, 0);
+}
+
+/* Formulas let memory be planned, but hold no numbers as large as timestamps. */
+static ingot_dim count_steps(onnx_call *c, ingot_tensor *start, ingot_tensor *end,
+                             ingot_tensor *step) {
+    if (is_exact_size(start) && is_exact_size(end) && is_exact_size(step)) {
+        ingot_dim span = ingot_dim_sub(c->graph, onnx_size_of(c, end), onnx_size_of(c, start));
+        return ingot_dim_ceil_div(c->graph, span, onnx_size_of(c, step));
+    }
+    ingot_tensor *span =
+        ingot_sub(onnx_cast(end, INGOT_TYPE_I64), onnx_cast(start, INGOT_TYPE_I64));
+    step = onnx_cast(step, INGOT_TYPE_I64);
+    return onnx_size_of(c, ingot_div(ingot_add(span, ingot_mod(ingot_neg(span), step)), step));
+}
+
 static ingot_tensor *range(onnx_call *c) {
     ingot_graph *graph = c->graph;
     ingot_tensor *start = onnx_reshape(input(c, 0), (ingot_shape){0});
@@ -52,9 +74,7 @@ static ingot_tensor *range(onnx_call *c) {
     ingot_type type = type_of(start);
     ingot_dim count;
     if (ingot_type_is_integer(type)) {
-        ingot_dim first = onnx_size_of(c, start);
-        ingot_dim end = onnx_size_of(c, input(c, 1));
-        count = ingot_dim_ceil_div(graph, ingot_dim_sub(graph, end, first), onnx_size_of(c, step));
+        count = count_steps(c, start, input(c, 1), step);
     } else {
         count = onnx_size_of(c, ingot_ceil(ingot_div(ingot_sub(input(c, 1), start), step)));
     }
