@@ -119,3 +119,13 @@ def test_a_range_of_timestamps(ingot, tmp_path, span, step, inputs):
     model = save(tmp_path / "m.onnx", text, None if inputs else values)
     found = run_ingot(ingot, model, values if inputs else {})["y"]
     assert found.tolist() == list(range(start, start + span, step))
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_nearest_resize_of_opset_10(ingot, tmp_path, is_constant):
+    scales = {"s": np.float32([1, 1, 1.5, 0.7])}
+    text = f"""g (float[1, 1, 5, 20] x {"" if is_constant else ", float[4] s"})
+               => (float[1, 1, H, W] y) {{ y = Resize<mode = "nearest">(x, s) }}"""
+    model = save(tmp_path / "m.onnx", text, scales if is_constant else None, opset=10)
+    sample = {"x": noise(0, 1, 1, 5, 20)} | ({} if is_constant else scales)
+    check_against_onnxruntime(ingot, model, sample)

@@ -79,6 +79,18 @@ static ingot_tensor *common_scale(onnx_call *c, const ingot_tensor *x, onnx_list
     return scale;
 }
 
+/* Before opset 11, onnxruntime's nearest neighbour is the one above when it shrinks, found in F32.
+ */
+static ingot_tensor *take_nearest(onnx_call *c, ingot_tensor *x, size_t axis, ingot_dim size,
+                                  ingot_tensor *scale) {
+    ingot_tensor *exact = ingot_div(ingot_cast(ingot_iota(c->graph, size), INGOT_TYPE_F32), scale);
+    ingot_tensor *places =
+        ingot_where(ingot_less(scale, onnx_like(scale, 1)), ingot_ceil(exact), ingot_floor(exact));
+    ingot_tensor *last =
+        onnx_size_scalar(c->graph, ingot_dim_add(c->graph, dim_of(x, (int64_t)axis), -1));
+    return ingot_take(x, ingot_minimum(ingot_cast(places, INGOT_TYPE_I64), last), (int64_t)axis);
+}
+
 static ingot_tensor *resize(onnx_call *c) {
     ingot_resizing resizing = read_resizing(c);
     ingot_tensor *x = onnx_cast(input(c, 0), INGOT_TYPE_F32);
@@ -102,8 +114,11 @@ static ingot_tensor *resize(onnx_call *c) {
                                  crop ? onnx_pick(crop, 0, (ingot_dim)i) : onnx_like(x, 0),
                                  crop ? onnx_pick(crop, 0, (ingot_dim)(axes.count + i))
                                       : onnx_like(x, 1)};
-        double fixed;
-        if (crop || size != old || (scale && !(ingot_is_scalar(scale, &fixed) && fixed == 1))) {
+        double fixed = 0;
+        bool may_shrink = scale && !(ingot_is_scalar(scale, &fixed) && fixed >= 1);
+        if (c->opset < 11 && resizing.interpolation == INGOT_NEAREST_BELOW && may_shrink) {
+            x = take_nearest(c, x, axis, size, scale);
+        } else if (crop || size != old || (scale && fixed != 1)) {
             x = ingot_resize(x, list_of_floats(frame, 3), (int64_t)axis, size, resizing);
         }
     }
