@@ -129,3 +129,11 @@ def test_nearest_resize_of_opset_10(ingot, tmp_path, is_constant):
     model = save(tmp_path / "m.onnx", text, scales if is_constant else None, opset=10)
     sample = {"x": noise(0, 1, 1, 5, 20)} | ({} if is_constant else scales)
     check_against_onnxruntime(ingot, model, sample)
+
+
+def test_upsample_of_opset_7(ingot, tmp_path):
+    text = """g (float[1, 1, 2, 3] x) => (float[1, 1, 4, 6] y) {
+        y = Upsample<scales = [1.0, 1.0, 2.0, 2.0]>(x)
+    }"""
+    model = save(tmp_path / "m.onnx", text, opset=7)
+    check_against_onnxruntime(ingot, model, {"x": noise(0, 1, 1, 2, 3)})

@@ -79,6 +79,18 @@ static ingot_tensor *common_scale(onnx_call *c, const ingot_tensor *x, onnx_list
     return scale;
 }
 
+/* NULL if the node gives sizes. The first Upsample has an attribute. */
+static ingot_tensor *scales_of(onnx_call *c) {
+    const onnx_attribute *listed = onnx_attribute_of(c, "scales");
+    if (!listed) {
+        return unless_empty(input(c, c->opset < 11 ? 1 : 2));
+    }
+    ingot_constant_desc desc = {sizeof desc,         "scales",
+                                INGOT_TYPE_F32,      INGOT_SHAPE((ingot_dim)listed->reals.count),
+                                listed->reals.items, .bytes = listed->reals.count * sizeof(float)};
+    return ingot_graph_constant(c->graph, &desc);
+}
+
 /* Before opset 11, onnxruntime's nearest neighbour is the one above when it shrinks, found in F32.
  */
 static ingot_tensor *take_nearest(onnx_call *c, ingot_tensor *x, size_t axis, ingot_dim size,
@@ -96,7 +108,7 @@ static ingot_tensor *resize(onnx_call *c) {
     ingot_tensor *x = onnx_cast(input(c, 0), INGOT_TYPE_F32);
     ingot_tensor *crop =
         resizing.alignment == INGOT_CROP_AND_RESIZE ? unless_empty(input(c, 1)) : NULL;
-    ingot_tensor *scales = unless_empty(input(c, c->opset < 11 ? 1 : 2));
+    ingot_tensor *scales = scales_of(c);
     onnx_list sizes = onnx_list_of(c, unless_empty(input(c, 3)));
     onnx_list axes = onnx_setting(c, "axes", ONNX_NO_INPUT);
     for (; !axes.exists && axes.count < rank_of(x); axes.count++) {
@@ -165,6 +177,6 @@ const onnx_operator onnx_image_operators[] = {
     {"NonMaxSuppression", 2, .translate = non_max_suppression},
     {"Resize", 1, .translate = resize},
     {"RoiAlign", 3, .translate = roi_align},
-    {"Upsample", 2, .translate = resize},
+    {"Upsample", 1, .translate = resize},
     {0},
 };
