@@ -137,3 +137,14 @@ def test_upsample_of_opset_7(ingot, tmp_path):
     }"""
     model = save(tmp_path / "m.onnx", text, opset=7)
     check_against_onnxruntime(ingot, model, {"x": noise(0, 1, 1, 2, 3)})
+
+
+@pytest.mark.parametrize("mode", ["wrap", "reflect", "edge"])
+def test_a_negative_pad_crops_first(ingot, tmp_path, mode):
+    text = f"""g (float[6, 10] x, int64[4] p) => (float[H, W] y, float[H, W] z) {{
+        y = Pad<mode = "{mode}">(x, p)
+        z = Pad<mode = "{mode}">(x, fixed)
+    }}"""
+    pads = np.int64([2, -2, -1, 3])
+    model = save(tmp_path / "m.onnx", text, {"fixed": pads}, opset=19)
+    check_against_onnxruntime(ingot, model, {"x": noise(0, 6, 10), "p": pads})

@@ -118,6 +118,19 @@ static ingot_tensor *extend_axis(ingot_tensor *x, size_t axis, padding_mode mode
     return ingot_take(x, places, (int64_t)axis);
 }
 
+/* Negative pads crop first, so that what they remove is not repeated on the other side. */
+static ingot_tensor *crop_and_extend(ingot_tensor *x, size_t axis, padding_mode mode,
+                                     ingot_dim before, ingot_dim after) {
+    ingot_graph *graph = x->graph;
+    ingot_shape cuts[] = {onnx_filled_shape(0, 0), onnx_filled_shape(0, 0)};
+    cuts[0].dims[axis] = ingot_dim_min(graph, before, 0);
+    cuts[1].dims[axis] = ingot_dim_min(graph, after, 0);
+    x = onnx_pad(x, onnx_like(x, 0), cuts[0], cuts[1]);
+    return x ? extend_axis(x, axis, mode, ingot_dim_max(graph, before, 0),
+                           ingot_dim_max(graph, after, 0))
+             : NULL;
+}
+
 static ingot_tensor *pad(onnx_call *c) {
     ingot_tensor *x = input(c, 0);
     padding_mode mode = (padding_mode)onnx_choice(
@@ -136,7 +149,7 @@ static ingot_tensor *pad(onnx_call *c) {
     }
     for (size_t axis = 0; axis < rank_of(x); axis++) {
         if (before.dims[axis] != 0 || after.dims[axis] != 0) {
-            x = extend_axis(x, axis, mode, before.dims[axis], after.dims[axis]);
+            x = crop_and_extend(x, axis, mode, before.dims[axis], after.dims[axis]);
         }
     }
     return x;
