@@ -137,3 +137,28 @@ def test_compare_needs_more_than_equal_inputs(ingot, tmp_path):
     report = json.loads(ingot(*command, "--json").stdout)
     assert [layer["name"] for layer in report["layers"]] == ["r"]
     assert report["unmatched_outputs"] == ["y", "z"]
+
+
+@pytest.mark.parametrize(("name", "message"), [("a.npz", ".npz file"), ("b.raw", "name it .npy")])
+def test_other_formats_do_not_pass_for_floats(ingot, tmp_path, name, message):
+    model = save(tmp_path / "model.onnx", "g (float[N] x) => (float[N] y) { y = Neg(x) }")
+    with open(tmp_path / name, "wb") as file:
+        np.save(file, noise(0, 4))
+    if name.endswith(".npz"):
+        np.savez(tmp_path / name, noise(0, 4))
+    assert message in execute(ingot, model, name, status=1).stderr
+
+
+def image_model(folder, type_name="float"):
+    Image.new("RGB", (8, 8), "green").save(folder / "a.png")
+    text = f"g ({type_name}[1, 3, 8, 8] x) => ({type_name}[1, 3, 8, 8] y) {{ y = Identity(x) }}"
+    return save(folder / "model.onnx", text)
+
+
+def test_image_options_are_never_ignored_in_silence(ingot, tmp_path):
+    model = image_model(tmp_path, "uint8")
+    np.save(tmp_path / "a.npy", np.zeros((3, 8, 8), np.uint8))
+    assert execute(ingot, model, "a.npy\na.npy", "--resize", 8).stderr.count("only to PNG") == 1
+    assert "integer input" in execute(ingot, model, "a.png", "--mean", 0.5).stderr
+    for mean in ("junk", "0.5,0.5,"):
+        assert "--mean: expected" in execute(ingot, model, "a.png", "--mean", mean, status=2).stderr

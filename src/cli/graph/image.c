@@ -95,7 +95,7 @@ static ingot_tensor *by_colour(ingot_graph *graph, const char *option, const cha
         char *end;
         float value = strtof(next, &end);
         if (end == next || count == colours || !isfinite(value) || (otherwise != 0 && value == 0) ||
-            (!*end && count == 1)) {
+            (count == 1 && !end[*end == ','])) {
             ingot_graph_record(
                 graph, cli_fail_usage(
                            "--%s: expected a number, or one for each of %zu channels; found '%s'",
@@ -154,12 +154,13 @@ static ingot_status build(ingot_graph *graph, const picture *image, const ingot_
                                        INGOT_SHAPE(COLOURS, 1)),
                          false);
     }
+    ingot_tensor *mean = by_colour(graph, "mean", settings->mean, 0, colours);
+    ingot_tensor *deviation = by_colour(graph, "std", settings->deviation, 1, colours);
     if (ingot_type_is_integer(input->type)) {
         x = ingot_round(x);
     } else {
-        x = ingot_sub(ingot_div(x, floats(graph, (float[]){UINT8_MAX}, 1)),
-                      by_colour(graph, "mean", settings->mean, 0, colours));
-        x = ingot_div(x, by_colour(graph, "std", settings->deviation, 1, colours));
+        x = ingot_div(x, floats(graph, (float[]){UINT8_MAX}, 1));
+        x = ingot_div(ingot_sub(x, mean), deviation);
     }
     if (settings->is_bgr && colours == COLOURS) {
         x = ingot_slice(x, (ingot_dim[]){0, 0, COLOURS - 1}, (ingot_dim[]){1, 1, -1},

@@ -1,6 +1,7 @@
 #include "cli/graph/samples.h"
 
 #include "cli/graph/image.h"
+#include "cli/model_options.h"
 #include "dtype/dtype.h"
 #include "formats/array.h"
 #include "formats/sniff.h"
@@ -94,27 +95,68 @@ static bool has_extension(const char *path, const char *extension) {
     return dot && strcasecmp(dot, extension) == 0;
 }
 
+/* Any bytes pass for floats where a size is free, so the other formats are refused by name. */
+static ingot_status check_is_raw(const char *path, ingot_mapping file) {
+    static const char *const others[] = {".npz", ".csv", ".tsv", ".json", ".pt",   ".safetensors",
+                                         ".wav", ".bmp", ".gif", ".tif",  ".tiff", ".webp"};
+    for (size_t i = 0; i < INGOT_COUNT(others); i++) {
+        if (has_extension(path, others[i])) {
+            return ingot_fail(INGOT_UNSUPPORTED,
+                              "expected .raw, .npy, .pb, PNG or JPEG, found a %s file", others[i]);
+        }
+    }
+    return ingot_sniff(file) == INGOT_FILE_NPY
+               ? ingot_fail(INGOT_BAD_FILE, "it is a NumPy array with a header; name it .npy")
+               : INGOT_OK;
+}
+
+/* What a sample's files have made use of. */
+typedef struct image_use {
+    bool has_image;
+    bool is_normalized;
+} image_use;
+
+static void warn_of_unused_options(image_use use) {
+    static bool has_warned;
+    const char *warning =
+        !use.has_image && (image.mean || image.deviation || image.shorter_side || image.is_bgr)
+            ? "--resize, --mean, --std and --bgr apply only to PNG and JPEG files"
+        : !use.is_normalized && (image.mean || image.deviation)
+            ? "--mean and --std do not apply to an integer input, which gets 0 to 255"
+            : NULL;
+    if (warning && !has_warned) {
+        ingot_logger logger = cli_logger(false);
+        ingot_log(&logger, INGOT_LOG_WARNING, "%s", warning);
+        has_warned = true;
+    }
+}
+
 static ingot_status read_array(ingot_arena *arena, const ingot_tensor *input, const char *path,
-                               ingot_mapping file, ingot_value *value) {
-    /* Raw floats can start with any bytes. */
+                               ingot_mapping file, ingot_value *value, image_use *use) {
+    /* Raw floats can start with a short magic. */
     ingot_file_kind kind = has_extension(path, ".raw") ? INGOT_FILE_UNKNOWN : ingot_sniff(file);
     if (kind == INGOT_FILE_NPY || has_extension(path, ".npy")) {
         return ingot_npy_read(arena, file, value);
     }
     if (kind == INGOT_FILE_PNG || kind == INGOT_FILE_JPEG || has_extension(path, ".png") ||
         has_extension(path, ".jpg") || has_extension(path, ".jpeg")) {
+        use->has_image = true;
+        use->is_normalized |= !ingot_type_is_integer(input->type);
         return cli_read_image(arena, file, input, &image, value);
     }
-    return has_extension(path, ".pb") ? ingot_pb_read(arena, path, file, value)
-                                      : read_raw(arena, input, file, value);
+    if (has_extension(path, ".pb")) {
+        return ingot_pb_read(arena, path, file, value);
+    }
+    INGOT_TRY(check_is_raw(path, file));
+    return read_raw(arena, input, file, value);
 }
 
 static ingot_status bind_input(ingot_arena *arena, const ingot_tensor *input, const char *path,
-                               ingot_binding *binding) {
+                               ingot_binding *binding, image_use *use) {
     ingot_mapping file;
     ingot_value value = {0};
     INGOT_TRY(ingot_file_map(path, &file));
-    ingot_status status = read_array(arena, input, path, file, &value);
+    ingot_status status = read_array(arena, input, path, file, &value, use);
     ingot_file_unmap(&file);
     INGOT_TRY_WITHIN(status == INGOT_OK ? cli_convert(arena, input->type, &value) : status, "%s",
                      path);
@@ -145,11 +187,13 @@ ingot_binding *cli_make_bindings(ingot_arena *arena, const ingot_graph *graph) {
 
 ingot_status cli_bind_sample(ingot_arena *arena, const ingot_graph *graph, const cli_sample *sample,
                              ingot_binding *bindings) {
+    image_use use = {0};
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const ingot_tensor *input = graph->inputs.items[i];
-        INGOT_TRY_WITHIN(bind_input(arena, input, sample->paths[i], &bindings[i]), "input '%s'",
-                         input->name);
+        INGOT_TRY_WITHIN(bind_input(arena, input, sample->paths[i], &bindings[i], &use),
+                         "input '%s'", input->name);
     }
+    warn_of_unused_options(use);
     return INGOT_OK;
 }
 
