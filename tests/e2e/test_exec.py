@@ -1,6 +1,7 @@
 """`ingot exec` and `ingot compare`: input lists, images, results and layers."""
 
 import json
+import shutil
 
 import numpy as np
 import onnx
@@ -162,3 +163,12 @@ def test_image_options_are_never_ignored_in_silence(ingot, tmp_path):
     assert "integer input" in execute(ingot, model, "a.png", "--mean", 0.5).stderr
     for mean in ("junk", "0.5,0.5,"):
         assert "--mean: expected" in execute(ingot, model, "a.png", "--mean", mean, status=2).stderr
+
+
+def test_each_graph_has_its_own_folder(ingot, difference, tmp_path):
+    first, second = (shutil.copy(difference, tmp_path / f"{name}.onnx") for name in ("a-1", "a.1"))
+    ingot("compile", first, "--with", second, "-o", tmp_path / "two.ingot")
+    path = write_list(tmp_path, [{"a": noise(0, 2), "b": noise(1, 2)}])
+    folder = tmp_path / "results"
+    ingot("exec", tmp_path / "two.ingot", "--input_list", f"{path},{path}", "--output_dir", folder)
+    assert sorted(inner.name for inner in folder.iterdir()) == ["a-1", "a.1"]

@@ -4,6 +4,7 @@
 #include "formats/npy.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -19,6 +20,18 @@ static char *as_file_name(ingot_arena *arena, const char *name) {
     return text;
 }
 
+/* The name as it is, with %XX for what could steer the path, so that no two graphs share one. */
+static char *as_folder_name(ingot_arena *arena, const char *name) {
+    char *text = ingot_arena_alloc(arena, strlen(name) + 1, sizeof "%XX");
+    char *end = text;
+    for (const char *letter = name; text && *letter; letter++) {
+        unsigned char byte = (unsigned char)*letter;
+        bool is_plain = !iscntrl(byte) && !strchr(letter == name ? "%/\\." : "%/\\", byte);
+        end += snprintf(end, sizeof "%XX", is_plain ? "%c" : "%%%02X", byte);
+    }
+    return text;
+}
+
 void cli_results_free(cli_results *results) {
     ingot_string_map_free(&results->stems);
     ingot_arena_free(&results->arena);
@@ -28,7 +41,7 @@ void cli_results_free(cli_results *results) {
 ingot_status cli_results_begin(cli_results *results, const char *root, const char *graph,
                                size_t index) {
     cli_results_free(results);
-    const char *inner = graph ? as_file_name(&results->arena, graph) : "";
+    const char *inner = graph ? as_folder_name(&results->arena, graph) : "";
     results->folder = inner ? ingot_arena_format(&results->arena, "%s/%s%sResult_%zu", root, inner,
                                                  graph ? "/" : "", index)
                             : NULL;
