@@ -1,6 +1,8 @@
 #include "base/file.h"
 #include "cli/graph/network.h"
 #include "cli/model_path.h"
+#include "formats/onnx/tensors.h"
+#include "formats/sniff.h"
 
 static struct {
     const char *model;
@@ -17,29 +19,70 @@ static const cli_option options[] = {
     {0},
 };
 
-static ingot_status compile_graphs(cli_network *network, const char *path) {
+/* One of the files that hold the graphs. */
+typedef struct source {
+    ingot_buffer path;
+    ingot_mapping file;
+    ingot_arena arena;
+    onnx_model model; /* without a graph, for a context binary */
+} source;
+
+static ingot_status check_output(const char *path) {
+    return ingot_path_same_file(path, settings.output)
+               ? ingot_fail(INGOT_BAD_ARGUMENT,
+                            "%s: the context binary would replace its own model", settings.output)
+               : INGOT_OK;
+}
+
+static ingot_status open_source(source *self, const char *name) {
+    INGOT_TRY(cli_resolve_model(name, CLI_NEED_WEIGHTS, &self->path));
+    const char *path = self->path.data;
+    INGOT_TRY(check_output(path));
+    INGOT_TRY(ingot_file_map(path, &self->file));
+    if (ingot_sniff(self->file) != INGOT_FILE_ONNX) {
+        return INGOT_OK;
+    }
+    INGOT_TRY_WITHIN(onnx_parse_model(&self->arena, self->file, &self->model), "%s", path);
+    return onnx_check_destination(&self->model, path, settings.output);
+}
+
+static void close_source(source *self) {
+    ingot_buffer_free(&self->path);
+    ingot_file_unmap(&self->file);
+    ingot_arena_free(&self->arena);
+}
+
+static ingot_status compile_sources(cli_network *network, const char *path, source *sources,
+                                    size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        INGOT_TRY(open_source(&sources[i], i == 0 ? path : settings.others.items[i - 1]));
+    }
     INGOT_TRY(cli_network_start(network, path, &cli_model_flags, NULL));
-    INGOT_TRY(cli_network_add(network, path));
-    for (size_t i = 0; i < settings.others.count; i++) {
-        INGOT_TRY(cli_network_add(network, settings.others.items[i]));
+    for (size_t i = 0; i < count; i++) {
+        INGOT_TRY(cli_network_add(network, sources[i].path.data));
     }
     return ingot_context_save(network->context, settings.output);
 }
 
+static ingot_status compile_graphs(const char *path) {
+    cli_network network = {0};
+    size_t count = 1 + settings.others.count;
+    source *sources = ingot_alloc(count, sizeof *sources);
+    ingot_status status =
+        sources ? compile_sources(&network, path, sources, count) : ingot_fail_memory();
+    cli_network_close(&network);
+    for (size_t i = 0; sources && i < count; i++) {
+        close_source(&sources[i]);
+    }
+    ingot_free(sources);
+    return status;
+}
+
 static ingot_status compile(const char *path) {
-    for (size_t i = 0; i <= settings.others.count; i++) {
-        if (ingot_path_same_file(i == 0 ? path : settings.others.items[i - 1], settings.output)) {
-            return ingot_fail(INGOT_BAD_ARGUMENT,
-                              "%s: the context binary would replace its own model",
-                              settings.output);
-        }
-    }
     if (cli_is_network(path)) {
-        cli_network network = {0};
-        ingot_status status = compile_graphs(&network, path);
-        cli_network_close(&network);
-        return status;
+        return compile_graphs(path);
     }
+    INGOT_TRY(check_output(path));
     if (settings.others.count > 0) {
         return cli_fail_usage("--with: a language model has a file to itself");
     }

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from onnx_models import check_against_onnxruntime, noise, run_ingot, save
+from onnx_models import check_against_onnxruntime, noise, run_ingot, save, write_list
 
 MATMUL = "g (float[2, 40] x) => (float[2, 30] y) { y = MatMul(x, w) }"
 EXTERNAL = {"save_as_external_data": True, "location": "the weights.bin"}
@@ -148,3 +148,12 @@ def test_a_negative_pad_crops_first(ingot, tmp_path, mode):
     pads = np.int64([2, -2, -1, 3])
     model = save(tmp_path / "m.onnx", text, {"fixed": pads}, opset=19)
     check_against_onnxruntime(ingot, model, {"x": noise(0, 6, 10), "p": pads})
+
+
+def test_no_result_replaces_external_data(ingot, tmp_path):
+    model = save(tmp_path / "m.onnx", MATMUL, {"w": noise(0, 40, 30)}, **EXTERNAL)
+    data = tmp_path / EXTERNAL["location"]
+    inputs = write_list(tmp_path, [{"x": noise(1, 2, 40)}])
+    for command in (["compile", model, "-o"], ["quantize", "--input_list", inputs, model]):
+        assert "replace the external data" in ingot(*command, data, status=1).stderr
+    assert data.read_bytes() == noise(0, 40, 30).tobytes()

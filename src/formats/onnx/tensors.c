@@ -4,6 +4,8 @@
 #include "dtype/dtype.h"
 #include "formats/protobuf.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,6 +89,12 @@ static bool stays_in_folder(const char *location) {
     return depth > 0 && location[1] != ':';
 }
 
+/* With its last slash. */
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
 static ingot_status map_external(onnx_storage *storage, const char *location, ingot_mapping *file) {
     ingot_graph *owner = storage->owner;
     uint32_t index = (uint32_t)owner->file_count;
@@ -98,10 +106,8 @@ static ingot_status map_external(onnx_storage *storage, const char *location, in
         return ingot_fail(INGOT_BAD_FILE,
                           "its data is at '%s', which is not inside the model's folder", location);
     }
-    const char *slash = strrchr(storage->model_path, '/');
-    const char *path = ingot_arena_format(&owner->arena, "%.*s%s",
-                                          slash ? (int)(slash + 1 - storage->model_path) : 0,
-                                          storage->model_path, location);
+    const char *path = ingot_arena_format(
+        &owner->arena, "%.*s%s", folder_length(storage->model_path), storage->model_path, location);
     INGOT_TRY(path ? ingot_graph_map_file(owner, path, file) : ingot_fail_memory());
     return ingot_string_map_put(&storage->files, ingot_string_of(location), index);
 }
@@ -225,4 +231,54 @@ ingot_status onnx_read_tensor(onnx_storage *storage, const onnx_tensor *tensor,
         .struct_size = sizeof *desc, .name = tensor->name, .storage = INGOT_MAPPED_DATA};
     INGOT_TRY_WITHIN(read_data(storage, tensor, desc), "tensor '%s'", tensor->name);
     return INGOT_OK;
+}
+
+typedef struct file_search {
+    const char *model_path;
+    const char *path;
+} file_search;
+
+static bool tensor_reads(file_search search, const onnx_tensor *tensor) {
+    char path[PATH_MAX];
+    return tensor && tensor->location &&
+           snprintf(path, sizeof path, "%.*s%s", folder_length(search.model_path),
+                    search.model_path, tensor->location) < PATH_MAX &&
+           ingot_path_same_file(path, search.path);
+}
+
+static bool graph_reads(file_search search, const onnx_graph *graph);
+
+static bool node_reads(file_search search, const onnx_node *node) {
+    bool found = false;
+    for (size_t i = 0; i < node->attributes.count; i++) {
+        const onnx_attribute *attribute = &node->attributes.items[i];
+        found |= tensor_reads(search, attribute->tensor) ||
+                 (attribute->graph && graph_reads(search, attribute->graph));
+    }
+    return found;
+}
+
+static bool graph_reads(file_search search, const onnx_graph *graph) {
+    bool found = false;
+    for (size_t i = 0; i < graph->initializer_count; i++) {
+        found |= tensor_reads(search, &graph->initializers[i]);
+    }
+    for (size_t i = 0; i < graph->node_count; i++) {
+        found |= node_reads(search, &graph->nodes[i]);
+    }
+    return found;
+}
+
+ingot_status onnx_check_destination(const onnx_model *model, const char *model_path,
+                                    const char *destination) {
+    file_search search = {model_path, destination};
+    bool found = graph_reads(search, model->graph);
+    for (size_t i = 0; i < model->function_count; i++) {
+        found |= node_reads(search, &model->functions[i].head) ||
+                 graph_reads(search, &model->functions[i].body);
+    }
+    return found ? ingot_fail(INGOT_BAD_ARGUMENT,
+                              "%s: the result would replace the external data of %s", destination,
+                              model_path)
+                 : INGOT_OK;
 }

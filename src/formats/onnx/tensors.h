@@ -24,4 +24,8 @@ typedef struct onnx_storage {
 ingot_status onnx_read_tensor(onnx_storage *storage, const onnx_tensor *tensor,
                               ingot_constant_desc *desc);
 
+/* Fails if writing `destination` would replace any of the model's external data. */
+ingot_status onnx_check_destination(const onnx_model *model, const char *model_path,
+                                    const char *destination);
+
 #endif

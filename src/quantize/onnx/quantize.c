@@ -28,6 +28,7 @@ static ingot_status quantize(qdq_quantizer *self) {
     const char *path = self->settings.source;
     INGOT_TRY(ingot_graph_map_file(&self->files, path, &self->source));
     INGOT_TRY_WITHIN(onnx_parse_model(&self->files.arena, self->source, &self->model), "%s", path);
+    INGOT_TRY(onnx_check_destination(&self->model, path, self->settings.destination));
     INGOT_TRY_WITHIN(qdq_index_values(self), "%s", path);
     INGOT_TRY(self->settings.overrides ? qdq_read_overrides(self) : INGOT_OK);
     INGOT_TRY_WITHIN(qdq_choose_values(self), "%s", path);
