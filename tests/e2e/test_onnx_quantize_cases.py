@@ -71,3 +71,15 @@ def test_an_override_rounds_an_output(ingot, tmp_path):
     onnx.checker.check_model(path, full_check=True)
     found = run_ingot(ingot, path, SAMPLE)["y"]
     assert np.array_equal(found, found.round()) and np.abs(found - SAMPLE["x"] @ WEIGHT).max() < 0.7
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "a = MatMul(x, w) twice = Add(k, k) b = MatMul(twice, w) y = Add(a, b)",
+        "y = MatMul(x, w) unused = Relu(x) b = MatMul(unused, w)",
+    ],
+)
+def test_a_product_that_never_runs_stays_in_floats(ingot, tmp_path, nodes):
+    model = model_of(tmp_path, nodes, {"k": noise(2, 4, 16)})
+    check_close(ingot, quantize(ingot, model), model)

@@ -105,14 +105,16 @@ ingot_status qdq_encode_range(qdq_quantizer *self, qdq_value *value, double low,
 static ingot_status choose_encoding(qdq_quantizer *self, qdq_value *value) {
     double ends[] = {value->low, value->high};
     value->bits = value->bits ? value->bits : self->settings.activation_bits;
-    if (value->follows) {
+    if (!value->is_seen) { /* it was folded into a constant, or no output needs it */
+        value->is_quantized = value->serves_all = false;
+        value->stays_float = true;
+        return INGOT_OK;
+    }
+    if (value->follows && value->follows->is_quantized) {
         value->bits = value->follows->bits;
         value->scales = value->follows->scales;
         value->zero = value->follows->zero;
         return INGOT_OK;
-    }
-    if (!value->is_seen) {
-        return ingot_fail(INGOT_UNSUPPORTED, "calibration never saw the value '%s'", value->name);
     }
     if (self->settings.calibration == INGOT_CALIBRATE_MSE) {
         minimize_error(value, ends);
