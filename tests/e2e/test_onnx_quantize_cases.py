@@ -83,3 +83,22 @@ def test_an_override_rounds_an_output(ingot, tmp_path):
 def test_a_product_that_never_runs_stays_in_floats(ingot, tmp_path, nodes):
     model = model_of(tmp_path, nodes, {"k": noise(2, 4, 16)})
     check_close(ingot, quantize(ingot, model), model)
+
+
+def constant(name, values):
+    tensor = onnx.numpy_helper.from_array(values, name)
+    return onnx.helper.make_node("Constant", [], [name], value=tensor)
+
+
+def test_external_data_of_nodes_and_subgraphs_comes_inside(ingot, tmp_path):
+    nodes = """p = MatMul(x, w) a = Add(p, k) top = ReduceMax<keepdims = 0>(a) c = Less(top, top)
+        y = If(c) <then_branch = t () => (float[4, 16] r) { r = Neg(a) },
+                   else_branch = e () => (float[4, 16] s) { s = Add(a, inner) }>"""
+    path = model_of(tmp_path, nodes)
+    model = onnx.load(path)
+    inner = onnx.numpy_helper.from_array(noise(2, 4, 16), "inner")
+    model.graph.node[-1].attribute[1].g.initializer.append(inner)
+    model.graph.node.insert(0, constant("k", noise(3, 4, 16)))
+    whole = model.SerializeToString()
+    onnx.save(model, path, save_as_external_data=True, size_threshold=0, convert_attribute=True)
+    check_close(ingot, quantize(ingot, path), whole)

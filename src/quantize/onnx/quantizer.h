@@ -80,6 +80,19 @@ typedef struct qdq_writer {
     ingot_proto_writer graph; /* its status is the writer's */
 } qdq_writer;
 
+typedef enum qdq_message {
+    QDQ_MODEL,
+    QDQ_FUNCTION,
+    QDQ_GRAPH,
+    QDQ_NODE,
+    QDQ_ATTRIBUTE,
+    QDQ_TENSOR,
+} qdq_message;
+
+/* Copies a field of one of the source's messages, with any external data below it. */
+void qdq_copy_field(qdq_quantizer *self, qdq_message outer, ingot_proto_field field,
+                    ingot_proto_writer *out);
+
 /* A name that the model does not have yet. */
 const char *qdq_new_name(qdq_writer *out, const char *base, const char *suffix);
 void qdq_put_tensor(qdq_writer *out, const char *name, ingot_type type, ingot_shape shape,

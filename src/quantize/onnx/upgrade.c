@@ -108,7 +108,7 @@ void qdq_put_upgraded(qdq_writer *out, const onnx_node *node, ingot_proto_writer
     for (ingot_proto_field field; ingot_proto_next(&rest, &field, &is_malformed);) {
         if (field.number != ONNX_NODE_INPUT && field.number != ONNX_NODE_OUTPUT &&
             !(changed && field.payload.data == changed->message.data)) {
-            ingot_proto_put_raw(message, field.whole);
+            qdq_copy_field(out->quantizer, QDQ_NODE, field, message);
         }
     }
     ingot_proto_put_message(&out->graph, ONNX_GRAPH_NODE, message);

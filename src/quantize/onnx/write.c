@@ -315,7 +315,7 @@ static void put_model(qdq_quantizer *self, ingot_proto_writer *model) {
     for (ingot_proto_field field; ingot_proto_next(&rest, &field, &is_malformed);) {
         if (field.number != ONNX_MODEL_IR_VERSION && field.number != ONNX_MODEL_GRAPH &&
             !(field.number == ONNX_MODEL_OPSET && is_default_opset(field.payload))) {
-            ingot_proto_put_raw(model, field.whole);
+            qdq_copy_field(self, QDQ_MODEL, field, model);
         }
     }
 }
