@@ -1,8 +1,11 @@
 #include "base/file.h"
 #include "cli/graph/network.h"
 #include "cli/model_path.h"
+#include "formats/onnx/import.h"
 #include "formats/onnx/tensors.h"
 #include "formats/sniff.h"
+
+#include <string.h>
 
 static struct {
     const char *model;
@@ -13,7 +16,7 @@ static struct {
 static const cli_option options[] = {
     {"o", "output", "OUT.ingot", "the file to write; it appears only when it is whole",
      .text = &settings.output, .required = true},
-    {NULL, "with", "MODEL",
+    {NULL, "with", "[NAME:=]MODEL",
      "another graph for the same file; equal weights are stored once; may repeat",
      .texts = &settings.others},
     {0},
@@ -21,6 +24,7 @@ static const cli_option options[] = {
 
 /* One of the files that hold the graphs. */
 typedef struct source {
+    const char *graph_name; /* NULL for the file's own */
     ingot_buffer path;
     ingot_mapping file;
     ingot_arena arena;
@@ -35,6 +39,13 @@ static ingot_status check_output(const char *path) {
 }
 
 static ingot_status open_source(source *self, const char *name) {
+    const char *sign = ingot_path_exists(name) ? NULL : strstr(name, ":=");
+    if (sign && sign > name) {
+        if (!(self->graph_name = ingot_arena_text(&self->arena, name, (size_t)(sign - name)))) {
+            return ingot_fail_memory();
+        }
+        name = sign + strlen(":=");
+    }
     INGOT_TRY(cli_resolve_model(name, CLI_NEED_WEIGHTS, &self->path));
     const char *path = self->path.data;
     INGOT_TRY(check_output(path));
@@ -52,6 +63,43 @@ static void close_source(source *self) {
     ingot_arena_free(&self->arena);
 }
 
+/* A shape or a bound goes to the models that have its name. If none has, loading says so. */
+static bool is_meant_for(const source *own, ingot_config config, const source *all, size_t count) {
+    bool is_taken = false;
+    for (size_t i = 0;
+         i < count && (config.key == INGOT_LOAD_SHAPE || config.key == INGOT_LOAD_BOUND); i++) {
+        if (all[i].model.graph && onnx_takes_setting(all[i].model.graph, config)) {
+            if (&all[i] == own) {
+                return true;
+            }
+            is_taken = true;
+        }
+    }
+    return !is_taken;
+}
+
+static ingot_status load_source(cli_network *network, const source *own, const source *all,
+                                size_t count) {
+    size_t given = 0;
+    while (network->configs[given].key != 0) {
+        given++;
+    }
+    ingot_config *configs = ingot_arena_alloc(&network->arena, given + 2, sizeof *configs);
+    if (!configs) {
+        return ingot_fail_memory();
+    }
+    ingot_config *next = configs;
+    for (size_t i = 0; i < given; i++) {
+        if (is_meant_for(own, network->configs[i], all, count)) {
+            *next++ = network->configs[i];
+        }
+    }
+    if (own->graph_name) {
+        *next = (ingot_config){INGOT_LOAD_NAME, {.text = own->graph_name}};
+    }
+    return ingot_context_load(network->context, own->path.data, configs);
+}
+
 static ingot_status compile_sources(cli_network *network, const char *path, source *sources,
                                     size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -59,7 +107,7 @@ static ingot_status compile_sources(cli_network *network, const char *path, sour
     }
     INGOT_TRY(cli_network_start(network, path, &cli_model_flags, NULL));
     for (size_t i = 0; i < count; i++) {
-        INGOT_TRY(cli_network_add(network, sources[i].path.data));
+        INGOT_TRY(load_source(network, &sources[i], sources, count));
     }
     return ingot_context_save(network->context, settings.output);
 }

@@ -157,3 +157,14 @@ def test_no_result_replaces_external_data(ingot, tmp_path):
     for command in (["compile", model, "-o"], ["quantize", "--input_list", inputs, model]):
         assert "replace the external data" in ingot(*command, data, status=1).stderr
     assert data.read_bytes() == noise(0, 40, 30).tobytes()
+
+
+def test_compile_gives_each_model_its_own_settings_and_name(ingot, tmp_path):
+    (tmp_path / "other").mkdir()
+    first = save(tmp_path / "m.onnx", "g (float[N, ?] x) => (float[N, ?] y) { y = Relu(x) }")
+    second = save(tmp_path / "other" / "m.onnx", "g (float[T] t) => (float[T] y) { y = Neg(t) }")
+    command = ["compile", first, "--with", f"decoder:={second}", "-o", tmp_path / "both.ingot"]
+    ingot(*command, "--bound", "N=4", "--bound", "x[1]=5", "--shape", "t=77")
+    shown = ingot("inspect", tmp_path / "both.ingot").stdout
+    assert "decoder" in shown and "[77]" in shown
+    assert "no free symbol 'Q'" in ingot(*command, "--bound", "Q=4", status=1).stderr

@@ -1,7 +1,8 @@
 /* The model's inputs, with the shapes and bounds that the caller has set. */
+#include "formats/onnx/import.h"
 #include "formats/onnx/importer.h"
-#include "ingot/files.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,16 +97,19 @@ static ingot_status fix_symbols(ports *self, const onnx_port *port, const ingot_
     return INGOT_OK;
 }
 
+static bool has_name(const onnx_dim *dim) {
+    return dim->symbol[0] && strcmp(dim->symbol, "?") != 0;
+}
+
 static ingot_status find_size(ports *self, const onnx_port *port, size_t axis, ingot_dim *size) {
     const onnx_dim *dim = &port->dims[axis];
     if (dim->value >= 0) {
         *size = ingot_dim_is_number(dim->value) ? dim->value : INGOT_DIM_LIMIT;
         return INGOT_OK;
     }
-    bool is_named = dim->symbol[0] && strcmp(dim->symbol, "?") != 0;
-    const char *name =
-        is_named ? dim->symbol
-                 : ingot_arena_format(&self->scope->importer->arena, "%s[%zu]", port->name, axis);
+    const char *name = has_name(dim) ? dim->symbol
+                                     : ingot_arena_format(&self->scope->importer->arena, "%s[%zu]",
+                                                          port->name, axis);
     if (!name) {
         return ingot_fail_memory();
     }
@@ -186,4 +190,28 @@ ingot_status onnx_declare_inputs(onnx_scope *scope, const ingot_config *configs)
     ingot_string_map_free(&weights);
     ingot_string_map_free(&self.symbols);
     return status;
+}
+
+static bool names_size(const onnx_port *port, size_t axis, ingot_string name) {
+    const onnx_dim *dim = &port->dims[axis];
+    if (dim->value >= 0 || has_name(dim)) {
+        return dim->value < 0 && ingot_string_is(name, dim->symbol);
+    }
+    char index[32];
+    snprintf(index, sizeof index, "[%zu]", axis);
+    return name.size == strlen(port->name) + strlen(index) &&
+           ingot_string_starts_with(name, port->name) && ingot_string_ends_with(name, index);
+}
+
+bool onnx_takes_setting(const onnx_graph *graph, ingot_config config) {
+    const char *sign = strrchr(config.value.text, '=');
+    ingot_string name = {config.value.text, sign ? (size_t)(sign - config.value.text) : 0};
+    bool found = false;
+    for (const onnx_port *port = graph->inputs; port < graph->inputs + graph->input_count; port++) {
+        found |= config.key == INGOT_LOAD_SHAPE && ingot_string_is(name, port->name);
+        for (size_t axis = 0; axis < port->rank; axis++) {
+            found |= names_size(port, axis, name);
+        }
+    }
+    return found;
 }
