@@ -44,3 +44,13 @@ def test_integers_do_not_become_halves(ingot, package, tmp_path):
     model = save(tmp_path / "m.onnx", "g (float16[2] x) => (int64[2] y) { y = example.Ids(x) }")
     found = run_ingot(ingot, model, {"x": np.float16([1, 2])}, *package)["y"]
     assert found.dtype == np.int64 and found.tolist() == [100001, 100002]
+
+
+def test_only_functions_that_are_called_need_support(ingot, package, tmp_path):
+    header = '<domain: "example", opset_import: ["" : 17]>'
+    text = f"""g (float[2] x) => (int64[2] y) {{ y = example.Ids(x) }}
+        {header} Ids (a) => (b) {{ b = Unique(a) }}
+        {header} Unused (a) => (b) {{ b = StringNormalizer(a) }}"""
+    command = ["compile", save(tmp_path / "m.onnx", text), "-o", tmp_path / "m.ingot"]
+    ingot(*command, *package)
+    assert ingot(*command, status=1).stderr.endswith("lacks the op Unique\n")

@@ -75,6 +75,9 @@ typedef struct survey {
     size_t count;
     bool has_more;
     bool needs_package;
+    bool *is_called; /* by function */
+    size_t *called;  /* their indices, as they were found */
+    size_t called_count;
 } survey;
 
 static INGOT_PRINTF(2) void note(survey *self, const char *format, ...) {
@@ -103,8 +106,34 @@ static void survey_type(survey *self, int64_t number, bool is_stored) {
 
 static void survey_graph(survey *self, const onnx_graph *graph, int64_t opset);
 
+static void survey_attributes(survey *self, const onnx_node *node, bool is_operator,
+                              int64_t opset) {
+    for (size_t i = 0; i < node->attributes.count; i++) {
+        const onnx_attribute *attribute = &node->attributes.items[i];
+        if (attribute->graph) {
+            survey_graph(self, attribute->graph, opset);
+        } else if (attribute->tensor) {
+            survey_type(self, attribute->tensor->type, true);
+        } else if (is_operator && (strcmp(attribute->name, "to") == 0 ||
+                                   strcmp(attribute->name, "output_dtype") == 0)) {
+            survey_type(self, attribute->integer, false);
+        }
+    }
+}
+
+static void note_call(survey *self, const onnx_function *function) {
+    size_t index = (size_t)(function - self->importer->model.functions);
+    if (!self->is_called[index]) {
+        self->is_called[index] = true;
+        self->called[self->called_count++] = index;
+    }
+}
+
 static void survey_node(survey *self, const onnx_node *node, int64_t opset) {
     onnx_meaning meaning = onnx_look_up(self->importer, node);
+    if (meaning.function) {
+        note_call(self, meaning.function);
+    }
     if (!meaning.operator&& !meaning.function && !meaning.packaged) {
         note(self, "the op %s", key_of(node).text);
         self->needs_package |=
@@ -114,17 +143,7 @@ static void survey_node(survey *self, const onnx_node *node, int64_t opset) {
         note(self, "opset %lld (it reads %d to %d)", (long long)opset, ONNX_OLDEST_OPSET,
              ONNX_NEWEST_OPSET);
     }
-    for (size_t i = 0; i < node->attributes.count; i++) {
-        const onnx_attribute *attribute = &node->attributes.items[i];
-        if (attribute->graph) {
-            survey_graph(self, attribute->graph, opset);
-        } else if (attribute->tensor) {
-            survey_type(self, attribute->tensor->type, true);
-        } else if (meaning.operator&&(strcmp(attribute->name, "to") == 0 ||
-                                      strcmp(attribute->name, "output_dtype") == 0)) {
-            survey_type(self, attribute->integer, false);
-        }
-    }
+    survey_attributes(self, node, meaning.operator!= NULL, opset);
 }
 
 static void survey_graph(survey *self, const onnx_graph *graph, int64_t opset) {
@@ -147,13 +166,23 @@ static void survey_graph(survey *self, const onnx_graph *graph, int64_t opset) {
     }
 }
 
-ingot_status onnx_survey(const onnx_importer *importer) {
+/* A function that nothing calls, as one that a package replaces, may hold anything. */
+ingot_status onnx_survey(onnx_importer *importer) {
     const onnx_model *model = &importer->model;
-    survey self = {.importer = importer};
+    survey self = {
+        .importer = importer,
+        .is_called = ingot_arena_alloc(&importer->arena, model->function_count, sizeof(bool)),
+        .called = ingot_arena_alloc(&importer->arena, model->function_count, sizeof(size_t)),
+    };
+    if (!self.is_called || !self.called) {
+        return ingot_fail_memory();
+    }
     survey_graph(&self, model->graph, model->opset);
-    for (size_t i = 0; i < model->function_count; i++) {
-        survey_graph(&self, &model->functions[i].body,
-                     model->functions[i].opset ? model->functions[i].opset : model->opset);
+    for (size_t i = 0; i < self.called_count; i++) {
+        const onnx_function *function = &model->functions[self.called[i]];
+        int64_t opset = function->opset ? function->opset : model->opset;
+        survey_attributes(&self, &function->head, false, opset);
+        survey_graph(&self, &function->body, opset);
     }
     ingot_buffer list = {0};
     ingot_status status = INGOT_OK;

@@ -100,7 +100,7 @@ ingot_status onnx_index_operators(onnx_importer *importer);
 onnx_meaning onnx_look_up(const onnx_importer *importer, const onnx_node *node);
 
 /* Fails with one message that lists all that the model needs and Ingot lacks. */
-ingot_status onnx_survey(const onnx_importer *importer);
+ingot_status onnx_survey(onnx_importer *importer);
 
 /* ---- ports.c ---- */
 
