@@ -172,3 +172,9 @@ def test_each_graph_has_its_own_folder(ingot, difference, tmp_path):
     folder = tmp_path / "results"
     ingot("exec", tmp_path / "two.ingot", "--input_list", f"{path},{path}", "--output_dir", folder)
     assert sorted(inner.name for inner in folder.iterdir()) == ["a-1", "a.1"]
+
+
+def test_the_limits_hold_for_a_resized_image(ingot, tmp_path):
+    Image.new("RGB", (16000, 1)).save(tmp_path / "thin.png")
+    result = execute(ingot, image_model(tmp_path), "thin.png", "--resize", 8, status=1)
+    assert "after --resize: an image of 128000 by 8" in result.stderr

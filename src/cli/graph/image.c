@@ -22,13 +22,18 @@ typedef struct picture {
     ingot_dim sides[2];
 } picture;
 
-static ingot_status make_room(ingot_arena *arena, size_t height, size_t width, picture *image) {
+static ingot_status check_size(size_t height, size_t width) {
     if (height == 0 || width == 0 || height > CLI_MAX_IMAGE_SIDE || width > CLI_MAX_IMAGE_SIDE ||
         height * width > CLI_MAX_IMAGE_PIXELS) {
         return ingot_fail(INGOT_LIMIT,
                           "an image of %zu by %zu is beyond the limits of %d a side and %d pixels",
                           width, height, CLI_MAX_IMAGE_SIDE, CLI_MAX_IMAGE_PIXELS);
     }
+    return INGOT_OK;
+}
+
+static ingot_status make_room(ingot_arena *arena, size_t height, size_t width, picture *image) {
+    INGOT_TRY(check_size(height, width));
     *image = (picture){ingot_arena_alloc(arena, height * width, COLOURS),
                        {(ingot_dim)height, (ingot_dim)width}};
     return image->pixels ? INGOT_OK : ingot_fail_memory();
@@ -108,17 +113,21 @@ static ingot_tensor *by_colour(ingot_graph *graph, const char *option, const cha
     return floats(graph, values, count > 0 ? count : 1);
 }
 
+/* A side after --resize. */
+static ingot_dim scaled_side(const picture *image, size_t axis, int64_t shorter_side) {
+    size_t shorter = ingot_max(ingot_min((size_t)image->sides[0], (size_t)image->sides[1]), 1);
+    return image->sides[axis] * shorter_side / (ingot_dim)shorter;
+}
+
 /* Gives [height, width, COLOURS]. A side that the model leaves free keeps the image's. */
 static ingot_tensor *fit(ingot_tensor *x, const picture *image, const ingot_dim wanted[2],
                          int64_t shorter_side) {
-    ingot_dim shorter =
-        (ingot_dim)ingot_max(ingot_min((size_t)image->sides[0], (size_t)image->sides[1]), 1);
     ingot_shape crop = INGOT_SHAPE(0, 0, COLOURS);
     ingot_dim starts[3] = {0};
     ingot_graph *graph = x ? x->graph : NULL;
     for (size_t axis = 0; x && axis < 2; axis++) {
         bool is_fixed = ingot_dim_is_number(wanted[axis]);
-        ingot_dim size = shorter_side ? image->sides[axis] * shorter_side / shorter
+        ingot_dim size = shorter_side ? scaled_side(image, axis, shorter_side)
                          : is_fixed   ? wanted[axis]
                                       : image->sides[axis];
         crop.dims[axis] = is_fixed ? wanted[axis] : size;
@@ -195,6 +204,11 @@ ingot_status cli_read_image(ingot_arena *arena, ingot_mapping file, const ingot_
     ingot_backend *backend;
     ingot_context *context = NULL;
     INGOT_TRY(decode(arena, file, &image));
+    if (settings->shorter_side) {
+        INGOT_TRY_WITHIN(check_size((size_t)scaled_side(&image, 0, settings->shorter_side),
+                                    (size_t)scaled_side(&image, 1, settings->shorter_side)),
+                         "after --resize");
+    }
     INGOT_TRY(ingot_backend_create("reference", NULL, &backend));
     ingot_status status = ingot_context_create(backend, NULL, &context);
     status = status == INGOT_OK ? prepare(arena, context, &image, input, settings, value) : status;
