@@ -178,3 +178,18 @@ def test_the_limits_hold_for_a_resized_image(ingot, tmp_path):
     Image.new("RGB", (16000, 1)).save(tmp_path / "thin.png")
     result = execute(ingot, image_model(tmp_path), "thin.png", "--resize", 8, status=1)
     assert "after --resize: an image of 128000 by 8" in result.stderr
+
+
+def test_stray_bytes_in_a_jpeg_are_passed_over(ingot, tmp_path):
+    model, path = image_model(tmp_path), tmp_path / "a.jpg"
+    Image.effect_noise((32, 32), 50).convert("RGB").save(path)
+    whole = path.read_bytes()
+    early = whole.replace(b"\xff\xdb", b"\0\0\xff\xdb", 1)
+    results = set()
+    for data in (whole, early, whole[:-2] + b"\1" * 16 + whole[-2:]):
+        path.write_bytes(data)
+        execute(ingot, model, path.name)
+        results.add((tmp_path / "results" / "Result_0" / "y.raw").read_bytes())
+    assert len(results) == 1
+    path.write_bytes(early[:-50])
+    assert "cannot decode" in execute(ingot, model, path.name, status=1).stderr

@@ -11,6 +11,7 @@
 #include <math.h>
 #include <spng.h>
 #include <stdlib.h>
+#include <string.h>
 #include <turbojpeg.h>
 
 enum {
@@ -52,17 +53,28 @@ static ingot_status decode_png(ingot_arena *arena, spng_ctx *decoder, ingot_mapp
                  : INGOT_OK;
 }
 
+/* Cameras leave stray bytes between segments, which lose no pixel. Only the first warning is kept,
+ * so the end marker must show that the file is whole. */
+static bool has_failed(tjhandle decoder, ingot_mapping file, int result) {
+    ingot_string bytes = {(const char *)file.data, file.size};
+    return result != 0 && !(tjGetErrorCode(decoder) == TJERR_WARNING &&
+                            strstr(tjGetErrorStr2(decoder), "extraneous bytes") &&
+                            ingot_string_ends_with(bytes, "\xFF\xD9"));
+}
+
 static ingot_status decode_jpeg(ingot_arena *arena, tjhandle decoder, ingot_mapping file,
                                 picture *image) {
-    int width;
-    int height;
+    int width = 0;
+    int height = 0;
     int unused;
-    int error =
-        tjDecompressHeader3(decoder, file.data, file.size, &width, &height, &unused, &unused);
+    bool error = has_failed(
+        decoder, file,
+        tjDecompressHeader3(decoder, file.data, file.size, &width, &height, &unused, &unused));
     if (!error) {
         INGOT_TRY(make_room(arena, (size_t)height, (size_t)width, image));
-        error = tjDecompress2(decoder, file.data, file.size, image->pixels, width, 0, height,
-                              TJPF_RGB, TJFLAG_LIMITSCANS);
+        error = has_failed(decoder, file,
+                           tjDecompress2(decoder, file.data, file.size, image->pixels, width, 0,
+                                         height, TJPF_RGB, TJFLAG_LIMITSCANS));
     }
     return error ? ingot_fail(INGOT_BAD_FILE, "cannot decode the JPEG image: %s",
                               tjGetErrorStr2(decoder))
