@@ -168,3 +168,11 @@ def test_compile_gives_each_model_its_own_settings_and_name(ingot, tmp_path):
     shown = ingot("inspect", tmp_path / "both.ingot").stdout
     assert "decoder" in shown and "[77]" in shown
     assert "no free symbol 'Q'" in ingot(*command, "--bound", "Q=4", status=1).stderr
+
+
+def test_nested_names_stay_short(ingot, tmp_path):
+    header, name = '<domain: "example", opset_import: ["" : 17, "example" : 1]>', "n" * 2000
+    text = f"""g (float[2] x) => (float[2] y) {{ y = example.Outer(x) }}
+        {header} Outer (a) => ({name}) {{ {name} = example.Inner(a) }}
+        {header} Inner (a) => (last) {{ last = Flatten<axis = 5>(a) }}"""
+    assert "n/last': a tensor of rank 1" in refusal(ingot, save(tmp_path / "m.onnx", text))

@@ -6,6 +6,7 @@
 
 enum {
     MAX_TRANSLATED = 1 << 18, /* functions that call functions can multiply */
+    LONGEST_NAME_PART = 128,  /* inside a function, where each call repeats its callers' names */
     SPARE_OPERANDS = 12       /* so that a translation may look at any that its operator has */
 };
 
@@ -171,7 +172,8 @@ static ingot_status translate_call(onnx_call *c) {
         node->name[0] || c->output_count == 0 ? node->name : node->outputs.items[0];
     const char *outer_name = c->graph->node_name;
     const char *name = c->scope->function
-                           ? ingot_arena_format(&c->graph->arena, "%s/%s", outer_name, own_name)
+                           ? ingot_arena_format(&c->graph->arena, "%.*s/%.*s", LONGEST_NAME_PART,
+                                                outer_name, LONGEST_NAME_PART, own_name)
                            : ingot_arena_text(&c->graph->arena, own_name, strlen(own_name));
     if (!name || !c->inputs) {
         return ingot_fail_memory();
