@@ -54,3 +54,16 @@ def test_only_functions_that_are_called_need_support(ingot, package, tmp_path):
     command = ["compile", save(tmp_path / "m.onnx", text), "-o", tmp_path / "m.ingot"]
     ingot(*command, *package)
     assert ingot(*command, status=1).stderr.endswith("lacks the op Unique\n")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("(x, , x)", "input 1 is absent"),
+        ("<" + ", ".join(f"a{i} = 1" for i in range(1025)) + ">(x)", "more than 1024 attributes"),
+    ],
+    ids=["gap", "attributes"],
+)
+def test_a_call_that_no_package_can_take(ingot, package, tmp_path, call, message):
+    model = save(tmp_path / "m.onnx", f"g (float[2] x) => (int64[2] y) {{ y = example.Ids{call} }}")
+    assert message in ingot("compile", model, "-o", tmp_path / "m.ingot", *package, status=1).stderr

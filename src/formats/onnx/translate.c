@@ -59,7 +59,21 @@ static ingot_attribute convert_attribute(onnx_call *c, const onnx_attribute *giv
     }
 }
 
+static ingot_status check_packaged(onnx_call *c) {
+    if (c->node->attributes.count > INGOT_MAX_OPERANDS) { /* each is looked up among all */
+        onnx_refuse(c, "it has more than %d attributes", INGOT_MAX_OPERANDS);
+    }
+    for (size_t i = 0; i + 1 < c->input_count; i++) {
+        if (!input(c, i) && input(c, i + 1)) {
+            onnx_refuse(c, "input %zu is absent, and a packaged op can lack only its last inputs",
+                        i);
+        }
+    }
+    return ingot_graph_status(c->graph);
+}
+
 static ingot_status call_package(onnx_call *c, const ingot_op *op) {
+    INGOT_TRY(check_packaged(c));
     const onnx_attributes *listed = &c->node->attributes;
     ingot_tensor **operands = onnx_allocate(c, c->input_count + c->output_count, sizeof *operands);
     ingot_attribute *attributes = onnx_allocate(c, listed->count, sizeof *attributes);
