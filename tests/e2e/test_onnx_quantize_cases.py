@@ -102,3 +102,18 @@ def test_external_data_of_nodes_and_subgraphs_comes_inside(ingot, tmp_path):
     whole = model.SerializeToString()
     onnx.save(model, path, save_as_external_data=True, size_threshold=0, convert_attribute=True)
     check_close(ingot, quantize(ingot, path), whole)
+
+
+@pytest.mark.parametrize("in_node", [False, True])
+def test_a_shared_weight_keeps_no_floats(ingot, tmp_path, in_node):
+    path = model_of(tmp_path, "v = Identity(w) u = Identity(v) a = MatMul(x, w) y = MatMul(a, u)")
+    if in_node:
+        model = onnx.load(path)
+        del model.graph.initializer[:]
+        model.graph.node.insert(0, constant("w", WEIGHT))
+        onnx.save(model, path)
+    quantized = quantize(ingot, path)
+    check_close(ingot, quantized, path)
+    graph = onnx.load(quantized).graph
+    assert {w.data_type for w in graph.initializer if len(w.dims) == 2} == {onnx.TensorProto.INT8}
+    assert not {"Constant", "Identity"} & {node.op_type for node in graph.node}

@@ -48,6 +48,19 @@ static void count_readers(qdq_quantizer *self, const onnx_graph *graph, const on
     }
 }
 
+static qdq_value output_of(const qdq_quantizer *self, const onnx_node *node, size_t index) {
+    qdq_value value = {node->outputs.items[index], .producer = node};
+    const onnx_attribute *given = onnx_find_attribute(node->attributes, "value");
+    qdq_value *same = is_op(node, "Identity") ? qdq_find(self, node->inputs.items[0]) : NULL;
+    if (same && same->initializer) {
+        value.initializer = same->initializer;
+        value.repeats = same;
+    } else if (given && !node->domain[0] && strcmp(node->op, "Constant") == 0) {
+        value.initializer = given->tensor;
+    }
+    return value;
+}
+
 ingot_status qdq_index_values(qdq_quantizer *self) {
     const onnx_graph *graph = self->model.graph;
     size_t count = graph->input_count + graph->initializer_count + 1;
@@ -65,15 +78,12 @@ ingot_status qdq_index_values(qdq_quantizer *self) {
                                               .initializer = &graph->initializers[i]}));
     }
     for (const onnx_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        const qdq_value *same =
-            is_op(node, "Identity") ? qdq_find(self, node->inputs.items[0]) : NULL;
         if (is_op(node, "DequantizeLinear") || is_op(node, "DynamicQuantizeLinear") ||
             is_op(node, "QuantizeLinear")) {
             return ingot_fail(INGOT_BAD_ARGUMENT, "it is already quantized");
         }
         for (size_t i = 0; i < node->outputs.count; i++) {
-            INGOT_TRY(add_value(self, (qdq_value){node->outputs.items[i], node,
-                                                  .initializer = same ? same->initializer : NULL}));
+            INGOT_TRY(add_value(self, output_of(self, node, i)));
         }
     }
     count_readers(self, graph, NULL);

@@ -14,7 +14,8 @@ enum {
 typedef struct qdq_value {
     const char *name;
     const onnx_node *producer;
-    const onnx_tensor *initializer; /* also where it comes through an Identity */
+    const onnx_tensor *initializer; /* also of a Constant, and through an Identity */
+    struct qdq_value *repeats;      /* the weight that its Identity reads */
     const onnx_node *reader;        /* the last of them */
     size_t readers;                 /* the caller and subgraphs count too */
     size_t float_readers;           /* of a weight: those that are left when the file is written */

@@ -205,6 +205,7 @@ static void put_parameters(qdq_writer *out, const onnx_node *node, const char *n
         !scales) {
         return;
     }
+    /* Each product has its own codes: onnxruntime fails on shared ones in its exact 8-bit mode. */
     names[1] = put_parameter(out, &weight, INGOT_TYPE_I8, scales);
     for (size_t i = 0; i < weight.channels; i++) {
         scales[i] *= input_scale;
@@ -257,12 +258,47 @@ static bool is_dropped(const qdq_quantizer *self, const char *name) {
     return value && value->initializer && value->float_readers == 0;
 }
 
+/* A Constant, or an Identity of a weight. */
+static bool gives_weight(const qdq_quantizer *self, const onnx_node *node) {
+    const qdq_value *value =
+        node->outputs.count == 1 ? qdq_find(self, node->outputs.items[0]) : NULL;
+    return value && value->initializer;
+}
+
+static void release_repeated_weights(qdq_quantizer *self) {
+    for (size_t i = self->value_count; i-- > 0;) {
+        const qdq_value *value = &self->values[i];
+        if (value->repeats && value->float_readers == 0) {
+            value->repeats->float_readers--;
+        }
+    }
+}
+
+/* The nodes that give weights go first, but only the others tell which of them are still read. */
+static void put_nodes(qdq_writer *out) {
+    qdq_quantizer *self = out->quantizer;
+    const onnx_graph *graph = self->model.graph;
+    for (const onnx_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        if (!gives_weight(self, node)) {
+            put_node(out, node);
+        }
+    }
+    release_repeated_weights(self);
+    ingot_proto_writer others = out->graph;
+    out->graph = (ingot_proto_writer){.status = others.status};
+    for (const onnx_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        if (gives_weight(self, node) && !is_dropped(self, node->outputs.items[0])) {
+            put_node(out, node);
+        }
+    }
+    ingot_proto_put_raw(&out->graph, ingot_buffer_view(&others.bytes));
+    ingot_buffer_free(&others.bytes);
+}
+
 static void put_graph(qdq_writer *out) {
     qdq_quantizer *self = out->quantizer;
     const onnx_graph *graph = self->model.graph;
-    for (size_t i = 0; i < graph->node_count; i++) {
-        put_node(out, &graph->nodes[i]);
-    }
+    put_nodes(out);
     for (const onnx_tensor *tensor = graph->initializers;
          tensor < graph->initializers + graph->initializer_count; tensor++) {
         ingot_constant_desc desc;
