@@ -191,23 +191,37 @@ static ingot_status multiply_terms(const ingot_term *a, const ingot_term *b, ing
     return INGOT_OK;
 }
 
-ingot_status ingot_dims_add(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result) {
-    INGOT_TRY(ingot_dims_check(dims, a));
-    INGOT_TRY(ingot_dims_check(dims, b));
-    ingot_formula sum = as_sum(dims, a);
-    ingot_formula addend = as_sum(dims, b);
-    for (size_t i = 0; i < addend.term_count; i++) {
-        INGOT_TRY(add_term(&sum, &addend.terms[i]));
-    }
-    return from_sum(dims, &sum, result);
-}
-
-/* A sum as the one factor `dim / 1`, for a product that is too long to be multiplied out. */
+/* A sum as the one factor `dim / 1`, for a result that would have too many terms. */
 static ingot_status keep_whole(ingot_dims *dims, ingot_dim dim, ingot_formula *sum) {
     ingot_formula whole = {.kind = INGOT_FORMULA_QUOTIENT, .operands = {dim, 1}};
     INGOT_TRY(ingot_dims_intern(dims, &whole, NULL, &dim));
     *sum = as_sum(dims, dim);
     return INGOT_OK;
+}
+
+static size_t count_different_terms(const ingot_formula *a, const ingot_formula *b) {
+    size_t count = a->term_count + b->term_count;
+    for (size_t i = 0; i < a->term_count; i++) {
+        for (size_t j = 0; j < b->term_count; j++) {
+            count -= compare_factors(&a->terms[i], &b->terms[j]) == 0;
+        }
+    }
+    return count;
+}
+
+ingot_status ingot_dims_add(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result) {
+    INGOT_TRY(ingot_dims_check(dims, a));
+    INGOT_TRY(ingot_dims_check(dims, b));
+    ingot_formula sum = as_sum(dims, a);
+    ingot_formula addend = as_sum(dims, b);
+    if (count_different_terms(&sum, &addend) > INGOT_MAX_TERMS) {
+        INGOT_TRY(sum.term_count > 1 ? keep_whole(dims, a, &sum) : INGOT_OK);
+        INGOT_TRY(addend.term_count > 1 ? keep_whole(dims, b, &addend) : INGOT_OK);
+    }
+    for (size_t i = 0; i < addend.term_count; i++) {
+        INGOT_TRY(add_term(&sum, &addend.terms[i]));
+    }
+    return from_sum(dims, &sum, result);
 }
 
 ingot_status ingot_dims_mul(ingot_dims *dims, ingot_dim a, ingot_dim b, ingot_dim *result) {

@@ -3,7 +3,14 @@
 import numpy as np
 import onnx
 import pytest
-from onnx_models import check_against_onnxruntime, noise, run_ingot, save, write_list
+from onnx_models import (
+    check_against_onnxruntime,
+    noise,
+    run_ingot,
+    run_onnxruntime,
+    save,
+    write_list,
+)
 
 MATMUL = "g (float[2, 40] x) => (float[2, 30] y) { y = MatMul(x, w) }"
 EXTERNAL = {"save_as_external_data": True, "location": "the weights.bin"}
@@ -176,3 +183,22 @@ def test_nested_names_stay_short(ingot, tmp_path):
         {header} Outer (a) => ({name}) {{ {name} = example.Inner(a) }}
         {header} Inner (a) => (last) {{ last = Flatten<axis = 5>(a) }}"""
     assert "n/last': a tensor of rank 1" in refusal(ingot, save(tmp_path / "m.onnx", text))
+
+
+def test_boxes_of_80_classes_are_joined(ingot, tmp_path):
+    classes = range(80)
+    nodes = " ".join(f"kept{i} = NonMaxSuppression(b, s, most, overlap, t{i})" for i in classes)
+    text = f"""g (float[1, 9, 4] b, float[1, 1, 9] s) => (int64[N, 3] y) {{
+        {nodes}
+        all = Concat<axis = 0>({", ".join(f"kept{i}" for i in classes)})
+        y = Slice(all, first, last)
+    }}"""
+    weights = {"most": [5], "overlap": np.float32([0.5]), "first": [1], "last": [-1]}
+    model = save(
+        tmp_path / "m.onnx", text, weights | {f"t{i}": np.float32([i / 50]) for i in classes}
+    )
+    sample = {"b": noise(0, 1, 9, 4), "s": noise(1, 1, 1, 9)}
+    ingot("compile", model, "-o", tmp_path / "m.ingot")
+    expected = run_onnxruntime(model, sample)["y"]
+    for path in (model, tmp_path / "m.ingot"):
+        assert np.array_equal(run_ingot(ingot, path, sample)["y"], expected)
