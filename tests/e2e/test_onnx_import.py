@@ -202,3 +202,10 @@ def test_boxes_of_80_classes_are_joined(ingot, tmp_path):
     expected = run_onnxruntime(model, sample)["y"]
     for path in (model, tmp_path / "m.ingot"):
         assert np.array_equal(run_ingot(ingot, path, sample)["y"], expected)
+
+
+@pytest.mark.parametrize("options", [[], ["--debug"]])
+def test_outputs_that_repeat_a_name(ingot, tmp_path, options):
+    text = "g (float[2] x) => (float[2] y, float[2] x, float[2] y) { y = Neg(x) }"
+    found = run_ingot(ingot, save(tmp_path / "m.onnx", text), {"x": np.float32([1, 2])}, *options)
+    assert {name: y.tolist() for name, y in found.items()} == {"y": [-1, -2], "x_out": [1, 2]}

@@ -249,6 +249,21 @@ ingot_status onnx_translate_graph(onnx_scope *scope, const onnx_graph *graph, on
     return INGOT_OK;
 }
 
+/* Tensors are bound by name. So an output that is listed twice is given once, and one that is also
+ * an input gets another name. */
+static void declare_output(ingot_graph *graph, const char *name, onnx_value value,
+                           ingot_string_map *declared) {
+    if (ingot_string_map_get(declared, ingot_string_of(name), NULL)) {
+        return;
+    }
+    ingot_graph_record(graph, ingot_string_map_put(declared, ingot_string_of(name), 0));
+    if (ingot_graph_find_tensor(graph, name)) {
+        name = ingot_arena_format(&graph->arena, "%s_out", name);
+    }
+    ingot_graph_output(
+        value.half == INGOT_TYPE_F32 ? value.tensor : ingot_cast(value.tensor, value.half), name);
+}
+
 static ingot_status build(onnx_scope *scope, ingot_mapping file, const ingot_config *configs) {
     onnx_importer *importer = scope->importer;
     INGOT_TRY(onnx_parse_model(&importer->arena, file, &importer->model));
@@ -263,12 +278,11 @@ static ingot_status build(onnx_scope *scope, ingot_mapping file, const ingot_con
     onnx_value *outputs = ingot_arena_alloc(&importer->arena, graph->output_count, sizeof *outputs);
     INGOT_TRY(outputs ? onnx_translate_graph(scope, graph, outputs) : ingot_fail_memory());
     scope->graph->node_name = "outputs";
+    ingot_string_map declared = {0};
     for (size_t i = 0; i < graph->output_count; i++) {
-        ingot_tensor *value = outputs[i].tensor;
-        ingot_graph_output(outputs[i].half == INGOT_TYPE_F32 ? value
-                                                             : ingot_cast(value, outputs[i].half),
-                           graph->outputs[i].name);
+        declare_output(scope->graph, graph->outputs[i].name, outputs[i], &declared);
     }
+    ingot_string_map_free(&declared);
     return ingot_graph_status(scope->graph);
 }
 
