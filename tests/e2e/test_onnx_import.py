@@ -209,3 +209,12 @@ def test_outputs_that_repeat_a_name(ingot, tmp_path, options):
     text = "g (float[2] x) => (float[2] y, float[2] x, float[2] y) { y = Neg(x) }"
     found = run_ingot(ingot, save(tmp_path / "m.onnx", text), {"x": np.float32([1, 2])}, *options)
     assert {name: y.tolist() for name, y in found.items()} == {"y": [-1, -2], "x_out": [1, 2]}
+
+
+def test_scanned_inputs_are_equally_long(ingot, tmp_path):
+    text = """g (float[3] a, float[5] b) => (float[3] y) {
+        y = Scan(a, b) <num_scan_inputs = 2, body = s (float p, float q) => (float r) {
+            r = Add(p, q)
+        }>
+    }"""
+    assert "equally long: found 3 and 5" in refusal(ingot, save(tmp_path / "m.onnx", text))

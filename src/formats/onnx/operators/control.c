@@ -199,6 +199,10 @@ static ingot_tensor *scan(onnx_call *c) {
                 x, onnx_axis(c, item_of(c, "scan_input_axes", i - carried), rank_of(x)), 0);
             x = item_of(c, "scan_input_directions", i - carried) ? onnx_flip(x, 0) : x;
         }
+        if (i > carried) {
+            onnx_demand(c, dim_of(self.scanned[0], 0), dim_of(x, 0),
+                        "the scanned inputs must be equally long");
+        }
         operands[2 + i] = x;
     }
     operands[0] = onnx_size_scalar(c->graph, dim_of(self.scanned[0], 0));
