@@ -193,3 +193,10 @@ def test_stray_bytes_in_a_jpeg_are_passed_over(ingot, tmp_path):
     assert len(results) == 1
     path.write_bytes(early[:-50])
     assert "cannot decode" in execute(ingot, model, path.name, status=1).stderr
+
+
+def test_one_symbol_on_unequal_axes_is_named(ingot, tmp_path):
+    model = save(tmp_path / "m.onnx", "g (float[unk, unk] x) => (float[A, B] y) { y = Neg(x) }")
+    np.save(tmp_path / "x.npy", noise(0, 2, 3))
+    assert "'unk', which is already 2" in execute(ingot, model, "x.npy", status=1).stderr
+    execute(ingot, model, "x.npy", "--shape", "x=2x3")

@@ -185,6 +185,32 @@ ingot_binding *cli_make_bindings(ingot_arena *arena, const ingot_graph *graph) {
     return bindings;
 }
 
+/* Exporters give one name, such as "unk", to sizes that have nothing in common. */
+static ingot_status check_symbols(ingot_arena *arena, const ingot_graph *graph,
+                                  const ingot_binding *bindings) {
+    const ingot_dim **firsts = ingot_arena_alloc(arena, graph->dims.count, sizeof *firsts);
+    for (size_t i = 0; firsts && i < graph->inputs.count; i++) {
+        const ingot_tensor *input = graph->inputs.items[i];
+        for (size_t axis = 0; axis < input->shape.rank; axis++) {
+            if (!ingot_dim_is_symbol(&graph->dims, input->shape.dims[axis])) {
+                continue;
+            }
+            size_t symbol = ingot_dim_index(input->shape.dims[axis]);
+            const ingot_dim *size = &bindings[i].shape.dims[axis];
+            firsts[symbol] = firsts[symbol] ? firsts[symbol] : size;
+            if (*size != *firsts[symbol]) {
+                return ingot_fail(
+                    INGOT_BAD_ARGUMENT,
+                    "input '%s': axis %zu is %lld, and the model calls it '%s', which is already "
+                    "%lld; if they may differ, give --shape for each input",
+                    input->name, axis, (long long)*size, graph->dims.entries[symbol].name,
+                    (long long)*firsts[symbol]);
+            }
+        }
+    }
+    return firsts ? INGOT_OK : ingot_fail_memory();
+}
+
 ingot_status cli_bind_sample(ingot_arena *arena, const ingot_graph *graph, const cli_sample *sample,
                              ingot_binding *bindings) {
     image_use use = {0};
@@ -194,7 +220,7 @@ ingot_status cli_bind_sample(ingot_arena *arena, const ingot_graph *graph, const
                          "input '%s'", input->name);
     }
     warn_of_unused_options(use);
-    return INGOT_OK;
+    return check_symbols(arena, graph, bindings);
 }
 
 static ingot_status run(ingot_arena *arena, ingot_graph *graph, const cli_sample *sample) {
