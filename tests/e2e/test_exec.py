@@ -47,6 +47,7 @@ def test_lists_as_users_write_them(ingot, difference, text):
     ("text", "message"),
     [
         ("a.raw a.raw\n\na.raw absent.raw\n", "list.txt:3: there is no file 'absent.raw'"),
+        ("day one/missing 1.raw a.raw\n", "no file 'day one/missing 1.raw'"),
         ("a.raw\n", "the model has 2 inputs, and the line names 1"),
         ("a:=a.raw c:=a.raw\n", "no input 'c'"),
         ("a.raw short.raw\n", "takes 8 bytes, and the file has 3"),

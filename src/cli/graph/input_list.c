@@ -61,12 +61,27 @@ static ingot_status locate(const line_reader *self, ingot_string name, const cha
     return INGOT_OK;
 }
 
+/* For a message: the words up to the first with an extension, or else the first alone. */
+static ingot_string likely_path(const char *start) {
+    for (const char *word = start; *word; word += strspn(word, blanks)) {
+        const char *end = word + strcspn(word, blanks);
+        bool has_extension = false;
+        for (; word < end; word++) {
+            has_extension = *word == '.' || (has_extension && *word != '/' && *word != '\\');
+        }
+        if (has_extension) {
+            return (ingot_string){start, (size_t)(end - start)};
+        }
+    }
+    return (ingot_string){start, strcspn(start, blanks)};
+}
+
 /* A path is quoted, or takes as many words as it needs to name a file. The last takes the rest. */
 static ingot_status take_path(line_reader *self, bool is_last, const char **path) {
     const char *start = self->rest + strspn(self->rest, blanks);
     const char *closing = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
     ingot_string name = {start + (closing != NULL), closing ? (size_t)(closing - start - 1) : 0};
-    ingot_string shown = {start, is_last ? strlen(start) : strcspn(start, blanks)};
+    ingot_string shown = is_last ? ingot_string_of(start) : likely_path(start);
     if (closing || is_last) {
         INGOT_TRY(locate(self, closing ? name : shown, path));
         name = closing ? name : *path ? shown : name;
