@@ -201,3 +201,9 @@ def test_one_symbol_on_unequal_axes_is_named(ingot, tmp_path):
     np.save(tmp_path / "x.npy", noise(0, 2, 3))
     assert "'unk', which is already 2" in execute(ingot, model, "x.npy", status=1).stderr
     execute(ingot, model, "x.npy", "--shape", "x=2x3")
+
+
+def test_compare_takes_its_list_from_a_pipe(ingot, difference):
+    line = f'"{difference.parent}/a.raw" ' * 2
+    command = ["compare", difference, "--input_list", "-", "--against", "reference"]
+    assert "No layer's" in ingot(*command, stdin=line).stdout

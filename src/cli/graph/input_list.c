@@ -182,10 +182,20 @@ static ingot_status read_lines(cli_input_list *list, const ingot_graph *graph, i
                            : ingot_fail(INGOT_BAD_FILE, "%s: it lists no sample", list->path);
 }
 
+/* Standard input can be read only once, and `compare` wants the list for two graphs. */
+static ingot_status read_text(const char *path, ingot_buffer *text) {
+    static ingot_buffer piped;
+    if (strcmp(path, "-") != 0) {
+        return cli_read_text(path, text);
+    }
+    INGOT_TRY(piped.data ? INGOT_OK : cli_read_text(path, &piped));
+    return ingot_buffer_append(text, piped.data, piped.size);
+}
+
 ingot_status cli_read_input_list(const char *path, const ingot_graph *graph, cli_input_list *list) {
     ingot_buffer text = {0};
     list->path = path;
-    ingot_status status = cli_read_text(path, &text);
+    ingot_status status = read_text(path, &text);
     status = status == INGOT_OK ? read_lines(list, graph, &text) : status;
     ingot_buffer_free(&text);
     return status;
