@@ -218,3 +218,33 @@ def test_scanned_inputs_are_equally_long(ingot, tmp_path):
         }>
     }"""
     assert "equally long: found 3 and 5" in refusal(ingot, save(tmp_path / "m.onnx", text))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "QLinearSigmoid(q, s, z, fine, low)",
+        "QLinearLeakyRelu<alpha = 0.2>(q, s, z, s, z)",
+        "QLinearSoftmax<axis = 1, opset = 13>(q, s, z, fine, low)",
+        "QLinearSoftmax<axis = 2, opset = 11>(q, s, z, fine, low)",
+        "QLinearAveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(q, s, z, s, z)",
+        "QLinearAveragePool<kernel_shape = [3, 1], channels_last = 1>(q, s, z, s, z)",
+        "QLinearConcat<axis = -1>(s, z, q, s, z, q, fine, low)",
+        "DynamicQuantizeMatMul(x, w, scales, , bias)",
+        "MatMulIntegerToFloat(q, w, s, scales, z, , bias)",
+    ],
+)
+def test_onnxruntimes_quantized_operators(ingot, tmp_path, call):
+    random = np.random.default_rng(0)
+    result = "float" if "MatMul" in call else "uint8"
+    text = f"""g (uint8[1, 3, 4, 8] q, float[1, 3, 4, 8] x) => ({result}[A, B, C, D] y) {{
+        y = com.microsoft.{call}
+    }}"""
+    weights = {"s": np.float32(0.03), "z": np.uint8(120), "fine": np.float32(1 / 256)}
+    weights |= {"low": np.uint8(0), "w": random.integers(-60, 60, (8, 5), np.int8)}
+    weights |= {"scales": abs(noise(1, 5)), "bias": noise(2, 5)}
+    model = save(tmp_path / "m.onnx", text, weights)
+    sample = {"q": random.integers(0, 256, (1, 3, 4, 8), np.uint8), "x": noise(3, 1, 3, 4, 8)}
+    found, expected = run_ingot(ingot, model, sample)["y"], run_onnxruntime(model, sample)["y"]
+    assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
+    assert np.abs(found.astype(float) - expected).max() <= (1 if result == "uint8" else 1e-3)

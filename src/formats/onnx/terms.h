@@ -138,5 +138,6 @@ ingot_tensor *onnx_gemm(onnx_call *c, ingot_tensor *a, ingot_tensor *b, ingot_te
 /* With the node's attributes, on x [batch, channels, spatial...]. */
 ingot_tensor *onnx_conv(onnx_call *c, ingot_tensor *x, ingot_tensor *weight, ingot_tensor *x_zero,
                         ingot_tensor *bias);
+ingot_tensor *onnx_average_pool(onnx_call *c, ingot_tensor *x);
 
 #endif

@@ -51,8 +51,13 @@ static ingot_tensor *dequantize_linear(onnx_call *c) {
     return decode(c, 0, onnx_integer(c, "axis", 1));
 }
 
-static ingot_tensor *dynamic_quantize_linear(onnx_call *c) {
-    ingot_tensor *x = input(c, 0);
+typedef struct coded {
+    ingot_tensor *codes;
+    ingot_tensor *scale;
+    ingot_tensor *zero;
+} coded;
+
+static coded encode_by_range(onnx_call *c, ingot_tensor *x) {
     ingot_shape all = onnx_collapsed(x, 0, INGOT_MAX_RANK);
     ingot_tensor *low =
         ingot_minimum(ingot_reshape(ingot_reduce_min(x, all), (ingot_shape){0}), onnx_like(x, 0));
@@ -60,10 +65,39 @@ static ingot_tensor *dynamic_quantize_linear(onnx_call *c) {
         ingot_maximum(ingot_reshape(ingot_reduce_max(x, all), (ingot_shape){0}), onnx_like(x, 0));
     ingot_tensor *scale = ingot_where(ingot_equal(low, high), onnx_like(x, 1),
                                       ingot_div(ingot_sub(high, low), onnx_like(x, UINT8_MAX)));
-    c->outputs[1].tensor = scale;
-    c->outputs[2].tensor =
+    ingot_tensor *zero =
         ingot_quantize_linear(ingot_neg(low), scale, onnx_scalar(c->graph, INGOT_TYPE_U8, 0));
-    return ingot_quantize_linear(x, scale, c->outputs[2].tensor);
+    return (coded){ingot_quantize_linear(x, scale, zero), scale, zero};
+}
+
+static ingot_tensor *dynamic_quantize_linear(onnx_call *c) {
+    coded result = encode_by_range(c, input(c, 0));
+    c->outputs[1].tensor = result.scale;
+    c->outputs[2].tensor = result.zero;
+    return result.codes;
+}
+
+static coded coded_input(onnx_call *c, size_t index, size_t scale, size_t zero, int64_t axis) {
+    ingot_tensor *x = input(c, index);
+    return (coded){x, laid_along(c, input(c, scale), x, axis),
+                   zero_point(c, zero, x, axis, type_of(x))};
+}
+
+/* In the form that exporters write out. */
+static ingot_tensor *scaled_product(onnx_call *c, coded a, coded b, ingot_tensor *bias) {
+    ingot_tensor *scale = ingot_mul(a.scale, b.scale);
+    ingot_tensor *sums = onnx_matmul(c, a.codes, b.codes, a.zero, b.zero);
+    return onnx_add_if(ingot_mul(ingot_cast(sums, INGOT_TYPE_F32), scale), bias);
+}
+
+static ingot_tensor *dynamic_quantize_matmul(onnx_call *c) {
+    coded a = encode_by_range(c, input(c, 0));
+    return scaled_product(c, a, coded_input(c, 1, 2, 3, -1), input(c, 4));
+}
+
+static ingot_tensor *matmul_integer_to_float(onnx_call *c) {
+    coded a = coded_input(c, 0, 2, 4, -2);
+    return scaled_product(c, a, coded_input(c, 1, 3, 5, -1), input(c, 6));
 }
 
 static ingot_tensor *matmul_integer(onnx_call *c) {
@@ -114,6 +148,49 @@ static ingot_tensor *qlinear_global_average_pool(onnx_call *c) {
     size_t shift = onnx_integer(c, "channels_last", 0) != 0;
     return encode(c, ingot_reduce_mean(x, onnx_collapsed(x, 2 - shift, rank_of(x) - shift)), 3, 0,
                   INGOT_TYPE_U8);
+}
+
+/* The result of an op whose inputs are codes, their encoding and then its own. */
+static ingot_tensor *encode_result(onnx_call *c, ingot_tensor *result) {
+    return encode(c, result, 3, 0, type_of(input(c, 0)));
+}
+
+static ingot_tensor *qlinear_average_pool(onnx_call *c) {
+    ingot_tensor *x = decode(c, 0, 0);
+    size_t channels = onnx_integer(c, "channels_last", 0) && rank_of(x) > 2 ? rank_of(x) - 1 : 1;
+    return encode_result(
+        c, onnx_move_axis(onnx_average_pool(c, onnx_move_axis(x, channels, 1)), 1, channels));
+}
+
+static ingot_tensor *qlinear_sigmoid(onnx_call *c) {
+    return encode_result(c, ingot_sigmoid(decode(c, 0, 0)));
+}
+
+static ingot_tensor *qlinear_leaky_relu(onnx_call *c) {
+    return encode_result(c, ingot_leaky_relu(decode(c, 0, 0), onnx_real(c, "alpha", 0.01)));
+}
+
+/* An attribute says which opset's Softmax it stands for. */
+static ingot_tensor *qlinear_softmax(onnx_call *c) {
+    ingot_tensor *x = decode(c, 0, 0);
+    size_t axis = onnx_axis(c, onnx_integer(c, "axis", -1), rank_of(x));
+    ingot_tensor *lines =
+        onnx_integer(c, "opset", 13) < 13 ? onnx_merge_axes(c, x, axis, rank_of(x)) : x;
+    return encode_result(c, onnx_reshape(onnx_softmax_along(lines, axis), ingot_tensor_shape(x)));
+}
+
+/* The result's encoding comes first, and then each part with its own. */
+static ingot_tensor *qlinear_concat(onnx_call *c) {
+    size_t count = (c->input_count - 2) / 3;
+    ingot_tensor **parts = onnx_allocate(c, count, sizeof *parts);
+    if (!parts || c->input_count != 2 + 3 * count) {
+        return onnx_refuse(c, "each part must have a scale and a zero point");
+    }
+    for (size_t i = 0; i < count; i++) {
+        parts[i] = decode(c, 2 + 3 * i, 0);
+    }
+    size_t axis = onnx_axis(c, onnx_integer(c, "axis", 0), rank_of(parts[0]));
+    return encode(c, ingot_concat(parts, count, (int64_t)axis), 0, 0, INGOT_TYPE_U8);
 }
 
 /* ---- MatMulNBits ---- */
@@ -215,11 +292,18 @@ const onnx_operator onnx_quantization_operators[] = {
     {"QLinearMatMul", 8, .translate = qlinear_matmul},
     {"QuantizeLinear", 2, .translate = quantize_linear},
     {"com.microsoft.DequantizeLinear", 2, .translate = dequantize_linear},
+    {"com.microsoft.DynamicQuantizeMatMul", 3, .translate = dynamic_quantize_matmul},
+    {"com.microsoft.MatMulIntegerToFloat", 4, .translate = matmul_integer_to_float},
     {"com.microsoft.MatMulNBits", 3, .translate = matmul_n_bits},
     {"com.microsoft.QGemm", 6, .translate = qgemm},
     {"com.microsoft.QLinearAdd", 2, qlinear_binary, .binary = ingot_add},
+    {"com.microsoft.QLinearAveragePool", 2, .translate = qlinear_average_pool},
+    {"com.microsoft.QLinearConcat", 5, .translate = qlinear_concat},
     {"com.microsoft.QLinearGlobalAveragePool", 5, .translate = qlinear_global_average_pool},
+    {"com.microsoft.QLinearLeakyRelu", 2, .translate = qlinear_leaky_relu},
     {"com.microsoft.QLinearMul", 2, qlinear_binary, .binary = ingot_mul},
+    {"com.microsoft.QLinearSigmoid", 2, .translate = qlinear_sigmoid},
+    {"com.microsoft.QLinearSoftmax", 2, .translate = qlinear_softmax},
     {"com.microsoft.QuantizeLinear", 2, .translate = quantize_linear},
     {0},
 };

@@ -213,9 +213,8 @@ static ingot_tensor *max_pool(onnx_call *c) {
     return channels_first(ingot_max_pool(channels_last(x), window));
 }
 
-static ingot_tensor *average_pool(onnx_call *c) {
+ingot_tensor *onnx_average_pool(onnx_call *c, ingot_tensor *x) {
     ingot_graph *graph = c->graph;
-    ingot_tensor *x = input(c, 0);
     ingot_window declared = padded_window(c, x, NULL);
     ingot_window window = rounded_up(c, x, declared);
     ingot_tensor *sums = ingot_sum_pool(channels_last(x), window);
@@ -234,6 +233,10 @@ static ingot_tensor *average_pool(onnx_call *c) {
     }
     return channels_first(
         ingot_div(sums, ingot_sum_pool(ingot_expand(onnx_like(x, 1), ones), window)));
+}
+
+static ingot_tensor *average_pool(onnx_call *c) {
+    return onnx_average_pool(c, input(c, 0));
 }
 
 static ingot_tensor *lp_pool(onnx_call *c) {
