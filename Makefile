@@ -9,7 +9,7 @@ DEMO_FILE := .cache/SmolLM2-135M-Instruct-NVFP4.gguf
 DEMO_PROMPT ?= Explain in a few sentences why the sky is blue.
 
 PYTHON_TOOLS := .venv/installed
-C_FILES = $(shell find include src tests examples -name '*.[ch]' -o -name '*.cl')
+C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.cl')
 
 # `make lint TIDY_FILES=src/graph` has clang-tidy read only the paths that match.
 TIDY_FILES ?= .
@@ -21,8 +21,8 @@ define build_in
 endef
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
-        bench-onnx bench-kernels install clean help checked-build arm-build llama-cpp build-packages \
-        test-packages
+        bench-onnx bench-opencl bench-kernels install clean help checked-build arm-build llama-cpp \
+        build-packages test-packages test-oclgrind
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot and the library
@@ -48,6 +48,11 @@ test-arm: arm-build ## The Arm kernels against their twins, emulated by qemu
 
 test-python: checked-build $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
 	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q
+
+test-oclgrind: checked-build ## The C tests in Oclgrind's simulator, which takes hours; ONLY=REGEX picks some
+	oclgrind --data-races --check-api ctest --test-dir $(BUILD) --verbose --timeout 36000 \
+	    --tests-regex '$(or $(ONLY),test_)' --output-log $(BUILD)/oclgrind.log
+	! grep -E 'Kernel:|Oclgrind|OCLGRIND' $(BUILD)/oclgrind.log
 
 lint: checked-build arm-build $(PYTHON_TOOLS) ## Formatting, linters, types, layers and freestanding kernels
 	clang-format --dry-run --Werror $(C_FILES)
@@ -77,6 +82,12 @@ bench-onnx: all $(PYTHON_TOOLS) ## Time ONNX models against onnxruntime and Open
 	.venv/bin/pip install --quiet --requirement bench/requirements.txt
 	.venv/bin/python bench/onnx_latency.py --ingot $(BUILD)/ingot
 	.venv/bin/python bench/onnx_accuracy.py --ingot $(BUILD)/ingot
+
+bench-opencl: all $(PYTHON_TOOLS) ## Time the OpenCL backend against CLBlast and itself; see docs/gpu.md
+	@scripts/install_packages.sh bench
+	@mkdir -p .cache
+	$(BUILD)/ingot quantize $(DEMO_MODEL) $(DEMO_FILE) --type nvfp4
+	.venv/bin/python bench/opencl.py $(DEMO_FILE) --ingot $(BUILD)/ingot
 
 bench-kernels: checked-build ## Time each kernel on each instruction set
 	$(BUILD)/tests/kernels/kernel_harness time

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 from onnx_exports import TIMED_MODELS, Sample, export, sample_for, write_list
 from onnxruntime import quantization
@@ -16,6 +17,7 @@ from onnxruntime import quantization
 ROOT = Path(__file__).resolve().parents[1]
 CALIBRATION = range(16)
 UNSEEN = range(100, 116)
+PER_CHANNEL_OPSET = 13
 
 
 class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -40,9 +42,13 @@ def measure(program: Path, name: str, folder: Path) -> list[float]:
     write_list(name, CALIBRATION, folder / "list")
     command = ["quantize", str(model), str(paths[0]), "--input-list", str(folder / "list")]
     subprocess.run([program, *command], check=True)
+    source = onnx.load(model)
+    if source.opset_import[0].version < PER_CHANNEL_OPSET:
+        source = onnx.version_converter.convert_version(source, PER_CHANNEL_OPSET)
+    onnx.save(source, folder / "source.onnx")
     for path, ops in zip(paths[1:], (None, ["Conv", "Gemm", "MatMul"]), strict=True):
         quantization.quantize_static(
-            model, path, Reader(name), per_channel=True, op_types_to_quantize=ops
+            folder / "source.onnx", path, Reader(name), per_channel=True, op_types_to_quantize=ops
         )
     expected = outputs_of(model, name)
     distances = [np.linalg.norm(outputs_of(path, name) - expected) for path in paths]

@@ -6,14 +6,15 @@ build="build-essential cmake ninja-build pkg-config ca-certificates
        libyajl-dev libpcre2-dev libutf8proc-dev libxxhash-dev libnanopb-dev
        libcurl4-openssl-dev libedit-dev nettle-dev libspng-dev libturbojpeg0-dev opencl-c-headers"
 test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes
-      pocl-opencl-icd ocl-icd-opencl-dev oclgrind"
+      pocl-opencl-icd ocl-icd-opencl-dev oclgrind clang"
 [ "$(uname -m)" = aarch64 ] || test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 
 case "${1:-}" in
 build) wanted=$build ;;
 test) wanted="$build $test" ;;
+bench) wanted="$build $test libclblast-dev" ;;
 *)
-    echo "usage: $0 build|test" >&2
+    echo "usage: $0 build|test|bench" >&2
     exit 2
     ;;
 esac

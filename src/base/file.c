@@ -19,7 +19,7 @@ struct ingot_output_file {
     FILE *stream;
 };
 
-static ingot_status fail_errno(const char *path, const char *action) {
+ingot_status ingot_fail_errno(const char *path, const char *action) {
     char reason[128];
     return ingot_fail(INGOT_IO_ERROR, "%s: cannot %s: %s", path, action,
                       strerror_r(errno, reason, sizeof reason));
@@ -47,7 +47,7 @@ static ingot_status read_all(FILE *stream, const char *path, size_t limit, ingot
     do {
         size_t size = fread(chunk, 1, sizeof chunk, stream);
         if (ferror(stream)) {
-            return fail_errno(path, "read");
+            return ingot_fail_errno(path, "read");
         }
         total += size;
         if (total > limit) {
@@ -61,7 +61,7 @@ static ingot_status read_all(FILE *stream, const char *path, size_t limit, ingot
 ingot_status ingot_file_read(const char *path, size_t limit, ingot_buffer *contents) {
     FILE *stream = fopen(path, "rbe");
     if (!stream) {
-        return fail_errno(path, "open");
+        return ingot_fail_errno(path, "open");
     }
     ingot_status status = read_all(stream, path, limit, contents);
     fclose(stream);
@@ -71,7 +71,7 @@ ingot_status ingot_file_read(const char *path, size_t limit, ingot_buffer *conte
 static ingot_status map_descriptor(int descriptor, const char *path, ingot_mapping *mapping) {
     struct stat info;
     if (fstat(descriptor, &info) != 0) {
-        return fail_errno(path, "read");
+        return ingot_fail_errno(path, "read");
     }
     if (!S_ISREG(info.st_mode)) {
         return ingot_fail(INGOT_IO_ERROR, "%s: not a regular file", path);
@@ -79,7 +79,7 @@ static ingot_status map_descriptor(int descriptor, const char *path, ingot_mappi
     if (info.st_size > 0) {
         void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
         if (data == MAP_FAILED) {
-            return fail_errno(path, "map");
+            return ingot_fail_errno(path, "map");
         }
         *mapping = (ingot_mapping){data, (size_t)info.st_size};
     }
@@ -90,7 +90,7 @@ ingot_status ingot_file_map(const char *path, ingot_mapping *mapping) {
     *mapping = (ingot_mapping){0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not hang us */
     if (descriptor < 0) {
-        return fail_errno(path, "open");
+        return ingot_fail_errno(path, "open");
     }
     ingot_status status = map_descriptor(descriptor, path, mapping);
     close(descriptor);
@@ -119,11 +119,11 @@ static ingot_status open_stream(ingot_output_file *file, const char *path) {
     bool exists = stat(path, &info) == 0;
     if (exists && !S_ISREG(info.st_mode)) {
         file->stream = fopen(path, "wbe"); /* renaming would replace /dev/null itself */
-        return file->stream ? INGOT_OK : fail_errno(path, "write");
+        return file->stream ? INGOT_OK : ingot_fail_errno(path, "write");
     }
     char target[PATH_MAX]; /* a link, such as /dev/stdout, must outlive the rename */
     if (exists && !realpath(path, target)) {
-        return fail_errno(path, "write");
+        return ingot_fail_errno(path, "write");
     }
     INGOT_TRY(ingot_buffer_format(&file->final_path, "%s", exists ? target : path));
     for (unsigned attempt = 0; !file->stream; attempt++) {
@@ -132,7 +132,7 @@ static ingot_status open_stream(ingot_output_file *file, const char *path) {
                                       file->final_path.data, (int)getpid(), attempt));
         file->stream = fopen(file->temporary_path.data, "wbxe");
         if (!file->stream && errno != EEXIST) {
-            return fail_errno(path, "create");
+            return ingot_fail_errno(path, "create");
         }
     }
     if (exists) { /* a private file stays private, where the file system has modes */
@@ -165,7 +165,7 @@ ingot_status ingot_output_open(const char *path, ingot_output_file **file) {
 
 ingot_status ingot_output_write(ingot_output_file *file, const void *bytes, size_t size) {
     if (size > 0 && fwrite(bytes, 1, size, file->stream) != size) {
-        return fail_errno(file->path.data, "write");
+        return ingot_fail_errno(file->path.data, "write");
     }
     return INGOT_OK;
 }
@@ -177,7 +177,7 @@ ingot_status ingot_output_commit(ingot_output_file *file) {
                rename(file->temporary_path.data, file->final_path.data) == 0;
     }
     if (!done) {
-        ingot_status status = fail_errno(file->path.data, "write");
+        ingot_status status = ingot_fail_errno(file->path.data, "write");
         ingot_output_discard(file);
         return status;
     }
@@ -213,7 +213,7 @@ ingot_status ingot_make_folders(const char *path) {
         status = ingot_buffer_append(&part, next, 1 + strcspn(next + 1, "/"));
         if (status == INGOT_OK && mkdir(part.data, ACCESSPERMS) != 0 &&
             (errno != EEXIST || !ingot_path_is_folder(part.data))) {
-            status = fail_errno(part.data, "create");
+            status = ingot_fail_errno(part.data, "create");
         }
     }
     ingot_buffer_free(&part);

@@ -4,6 +4,9 @@
 
 #include "base/string.h"
 
+/* Records "<path>: cannot <action>: <errno's meaning>" and returns INGOT_IO_ERROR. */
+ingot_status ingot_fail_errno(const char *path, const char *action);
+
 bool ingot_path_exists(const char *path);
 bool ingot_path_is_folder(const char *path);
 

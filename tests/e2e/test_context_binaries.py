@@ -90,8 +90,11 @@ def test_a_language_model(ingot, logits, tiny_nvfp4, tmp_path):
     assert np.array_equal(logits(binary, ids, "-ub", 16, env={"INGOT_ISA": "scalar"}), expected)
 
 
-def test_a_stored_file_of_version_1(ingot):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_file(ingot, version):
     """It holds relu(x @ w + 1), where w is 0 to 11 as [4, 3]."""
     x = noise(0, 5, 4)
-    found = run_ingot(ingot, ROOT / "tests" / "data" / "formats" / "version1.ingot", {"x": x})
+    found = run_ingot(
+        ingot, ROOT / "tests" / "data" / "formats" / f"version{version}.ingot", {"x": x}
+    )
     assert relative_error(found["y"], np.maximum(x @ np.arange(12).reshape(4, 3) + 1, 0)) < 1e-6

@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from onnx_models import noise, save, write_list
 
 X = noise(0, 40)
@@ -92,3 +93,11 @@ def test_the_folder_is_a_file(run, tmp_path):
     (tmp_path / "file").write_text("mine")
     assert "the kernels are not kept" in run(tmp_path / "file")[1]
     assert (tmp_path / "file").read_text() == "mine"
+
+
+def test_a_stored_file_of_version_1(run, tmp_path):
+    """It is whole, and was written for the device that Oclgrind simulates."""
+    shutil.copy(ROOT / "tests" / "data" / "formats" / "version1.gpukernelcache", tmp_path / FILE)
+    counts, log = run(tmp_path)
+    assert counts == (1, 0)
+    assert "the device changed" in log

@@ -77,7 +77,9 @@ def test_fallback_names_the_nodes(ingot, opencl, tmp_path):
 def test_the_demo_model_matches_the_cpu(logits, opencl, quantized, demo_folder):
     model = quantized(demo_folder, "nvfp4")
     expected = logits(model, IDS[:11], "--act", "f32")
-    assert relative_error(logits(model, IDS[:11], "--act", "f32", "-ub", 8, *opencl), expected) < 1e-3
+    assert (
+        relative_error(logits(model, IDS[:11], "--act", "f32", "-ub", 8, *opencl), expected) < 1e-3
+    )
     # Where an int8 activation rounds the other way, both are equally far from the floats.
     own_error = relative_error(logits(model, IDS[:11]), expected)
     assert relative_error(logits(model, IDS[:11], "-ub", 8, *opencl), expected) < 1.5 * own_error

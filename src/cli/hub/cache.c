@@ -14,10 +14,6 @@ enum {
     MAX_REF_BYTES = 256
 };
 
-ingot_status hub_fail_errno(const char *path, const char *action) {
-    return ingot_fail(INGOT_IO_ERROR, "%s: cannot %s: %s", path, action, strerror(errno));
-}
-
 ingot_status hub_make_parents(const char *path) {
     if (strlen(path) >= PATH_MAX) {
         return ingot_fail(INGOT_LIMIT, "%.200s...: the path is too long", path);
@@ -65,7 +61,7 @@ static ingot_status list_entry(hub_repo *repo, const char *folder, const char *n
 static ingot_status list_folder(hub_repo *repo, const char *folder, size_t snapshot_length) {
     DIR *stream = opendir(folder);
     if (!stream) {
-        return hub_fail_errno(folder, "open");
+        return ingot_fail_errno(folder, "open");
     }
     ingot_status status = INGOT_OK;
     const struct dirent *entry;
@@ -145,7 +141,7 @@ static ingot_status link_file(hub_repo *repo, const hub_file *file) {
     INGOT_TRY(hub_format(repo, &temporary, "%s.%d.link", blob, (int)getpid()));
     unlink(temporary);
     if (symlink(target, temporary) != 0 || rename(temporary, link) != 0) {
-        ingot_status status = hub_fail_errno(link, "link");
+        ingot_status status = ingot_fail_errno(link, "link");
         unlink(temporary);
         return status;
     }

@@ -26,7 +26,4 @@ ingot_status hub_publish_snapshot(hub_repo *repo);
 /* Makes the folders that lead to `path`. */
 ingot_status hub_make_parents(const char *path);
 
-/* Records "<path>: cannot <action>: <errno's meaning>" and returns INGOT_IO_ERROR. */
-ingot_status hub_fail_errno(const char *path, const char *action);
-
 #endif

@@ -1,5 +1,6 @@
 #include "cli/hub/download.h"
 
+#include "base/file.h"
 #include "cli/hub/cache.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
@@ -61,7 +62,7 @@ static ingot_status take_up_partial(download *job, uint64_t *size) {
         uint8_t chunk[1 << 16];
         size_t length = fread(chunk, 1, sizeof chunk, job->partial);
         if (ferror(job->partial)) {
-            return hub_fail_errno(job->partial_path, "read");
+            return ingot_fail_errno(job->partial_path, "read");
         }
         job->hash->update(&job->hash_state, length, chunk);
         *size += length;
@@ -72,7 +73,7 @@ static ingot_status take_up_partial(download *job, uint64_t *size) {
 static ingot_status write_partial(void *user, uint64_t offset, const void *bytes, size_t size) {
     download *job = user;
     if (fwrite(bytes, 1, size, job->partial) != size) {
-        return hub_fail_errno(job->partial_path, "write");
+        return ingot_fail_errno(job->partial_path, "write");
     }
     job->hash->update(&job->hash_state, size, bytes);
     cli_progress_update(&job->progress, offset + size);
@@ -102,7 +103,7 @@ static ingot_status fill_partial(hub_http *http, download *job) {
         INGOT_TRY(take_up_partial(job, &present));
         INGOT_TRY(fetch_rest(http, job, present));
         if (fflush(job->partial) != 0) {
-            return hub_fail_errno(job->partial_path, "write");
+            return ingot_fail_errno(job->partial_path, "write");
         }
         ingot_status status = check_hash(job);
         if (status == INGOT_OK) {
@@ -124,12 +125,12 @@ static ingot_status make_blob(hub_http *http, download *job) {
     INGOT_TRY(hub_make_parents(job->partial_path));
     job->partial = fopen(job->partial_path, "a+be");
     if (!job->partial) {
-        return hub_fail_errno(job->partial_path, "create");
+        return ingot_fail_errno(job->partial_path, "create");
     }
     ingot_status status = fill_partial(http, job);
     if (status == INGOT_OK &&
         (fsync(fileno(job->partial)) != 0 || rename(job->partial_path, job->blob_path) != 0)) {
-        status = hub_fail_errno(job->blob_path, "write");
+        status = ingot_fail_errno(job->blob_path, "write");
     }
     fclose(job->partial);
     return status;
@@ -142,7 +143,7 @@ static ingot_status lock_blob(hub_repo *repo, const hub_file *file, int *lock) {
     INGOT_TRY(hub_make_parents(path));
     *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (*lock < 0) {
-        return hub_fail_errno(path, "create");
+        return ingot_fail_errno(path, "create");
     }
     if (flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         fputs("Waiting for another download of ", stderr);

@@ -84,7 +84,7 @@ template <int N, typename T> DEVICE void store_lanes(vector_of<T, N> vector, T *
 #if HALF_SUMS == NATIVE
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
-#if defined(cl_arm_integer_dot_product_int8)
+#if defined(INGOT_ARM_DOTS)
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #endif
 
@@ -125,9 +125,9 @@ DEVICE int signed_byte(uint word, uint index) {
 DEVICE int dot_bytes(uint a, uint b, int sum) {
 #if defined(__CUDACC__)
     return __dp4a((int)a, (int)b, sum);
-#elif defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
+#elif defined(INGOT_KHR_DOTS) && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
     return sum + dot_4x8packed_ss_int(a, b);
-#elif defined(cl_arm_integer_dot_product_int8)
+#elif defined(INGOT_ARM_DOTS)
     return sum + arm_dot(as_char4(a), as_char4(b));
 #else
     UNROLL

@@ -34,7 +34,7 @@ DEVICE void rotate_head(const arguments *a, uint token, LOCAL float *head) {
 
 DEVICE void cache_block(tensor part, bool is_key, uint size, uint slot, uint first,
                         LOCAL const float *head) {
-    const float most = 127 * HALF_MAX;
+    const float most = 127 * LARGEST_HALF;
     float peak = limit(largest_magnitude(head + first, 32), 0, most);
     float inverse_scale = peak > 0x1p-100f ? 127 / peak : 0;
     vstore_half(peak / 127, scale_index(size, slot, first), AS(half, part));
@@ -55,7 +55,7 @@ DEVICE void cache_head(const arguments *a, uint token, uint index, LOCAL const f
     tensor part = part_at(a->output, a->head_size, found);
     for (uint i = 0; i < a->head_size; i += part.type == INGOT_TYPE_F16 ? 1 : 32) {
         if (part.type == INGOT_TYPE_F16) {
-            vstore_half(limit(head[i], -HALF_MAX, HALF_MAX),
+            vstore_half(limit(head[i], -LARGEST_HALF, LARGEST_HALF),
                         page_index(is_key, a->head_size, slot, i), AS(half, part));
         } else {
             cache_block(part, is_key, a->head_size, slot, i, head);

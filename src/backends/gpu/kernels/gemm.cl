@@ -95,9 +95,7 @@ DEVICE void run(const arguments *a, LOCAL shared *s) {
         }
     }
     floats sums[ROWS * VECTORS];
-    FOR_BLOCK(r, v) {
-        sums[r * VECTORS + v] = (floats)0.0f;
-    }
+    clear_sums(sums);
     for (uint first = 0; first < at.depth; first += INGOT_SPAN) {
         BARRIER();
         if (a->is_pointwise && at.rows == TILE_ROWS && first + INGOT_SPAN <= at.depth) {
@@ -111,13 +109,11 @@ DEVICE void run(const arguments *a, LOCAL shared *s) {
             add_span(&s->tile, sums);
         }
     }
-    float results[ROWS * VECTORS * LANES];
-    FOR_BLOCK(r, v) {
-        STORE_VECTOR(LANES, sums[r * VECTORS + v], results + (r * VECTORS + v) * LANES);
-    }
-    for (uint i = 0; i < ROWS * VECTORS * LANES; i++) {
-        uint row = own_row(i / LANES / VECTORS);
-        uint column = at.first_column + own_column(i / LANES % VECTORS) + i % LANES;
+    float results[RESULTS];
+    list_results(sums, results);
+    for (uint i = 0; i < RESULTS; i++) {
+        uint row = row_of_result(i);
+        uint column = at.first_column + column_of_result(i);
         if (row < at.rows && column < a->columns) {
             write_out(a, at.first_row + row, group * a->columns + column, results[i]);
         }

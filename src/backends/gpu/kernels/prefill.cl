@@ -129,9 +129,7 @@ typedef struct position {
 
 DEVICE void multiply_matrix(const arguments *a, LOCAL shared *s, position at, uint matrix) {
     floats sums[ROWS * VECTORS];
-    FOR_BLOCK(r, v) {
-        sums[r * VECTORS + v] = (floats)0.0f;
-    }
+    clear_sums(sums);
     for (uint first = 0; first < a->depth; first += INGOT_SPAN) {
         BARRIER();
         FOR_ITEMS(row, TILE_ROWS) {
@@ -148,13 +146,11 @@ DEVICE void multiply_matrix(const arguments *a, LOCAL shared *s, position at, ui
             multiply(&s->tile, sums);
         }
     }
-    float results[ROWS * VECTORS * LANES];
-    FOR_BLOCK(r, v) {
-        STORE_VECTOR(LANES, sums[r * VECTORS + v], results + (r * VECTORS + v) * LANES);
-    }
-    for (uint i = 0; i < ROWS * VECTORS * LANES; i++) {
-        uint row = own_row(i / LANES / VECTORS);
-        uint column = at.column + own_column(i / LANES % VECTORS) + i % LANES;
+    float results[RESULTS];
+    list_results(sums, results);
+    for (uint i = 0; i < RESULTS; i++) {
+        uint row = row_of_result(i);
+        uint column = at.column + column_of_result(i);
         if (row < at.rows && column < at.end_column) {
             take_sum(a, matrix, at.expert, s->targets[row], column, results[i],
                      s->values + row * a->group_columns + column - at.first_column);

@@ -1,6 +1,6 @@
 /* Tensors. An element's type is an argument and no constant: all items branch alike, which costs
  * little, and one compiled kernel then serves every precision mode. */
-#define HALF_MAX 65504.0f
+#define LARGEST_HALF 65504.0f
 
 typedef struct tensor {
     GLOBAL uchar *data;
@@ -37,7 +37,8 @@ DEVICE VECTOR(float, 4) load_4(tensor x, ulong index) {
 /* A finite value stays finite. */
 DEVICE void store(tensor x, ulong index, float value) {
     if (x.type == INGOT_TYPE_F16) {
-        vstore_half(isinf(value) ? value : limit(value, -HALF_MAX, HALF_MAX), index, AS(half, x));
+        vstore_half(isinf(value) ? value : limit(value, -LARGEST_HALF, LARGEST_HALF), index,
+                    AS(half, x));
     } else {
         AS(float, x)[index] = value;
     }

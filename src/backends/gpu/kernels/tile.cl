@@ -105,6 +105,29 @@ DEVICE void add_span(LOCAL const float_tile *tile, floats *sums) {
 #define add_span add_span_in_floats
 #endif
 
+DEVICE void clear_sums(floats *sums) {
+    FOR_BLOCK(r, v) {
+        sums[r * VECTORS + v] = (floats)0.0f;
+    }
+}
+
+/* An item's sums one by one, for a write-out that is too long to unroll. */
+#define RESULTS (ROWS * VECTORS * LANES)
+
+DEVICE void list_results(const floats *sums, float *results) {
+    FOR_BLOCK(r, v) {
+        STORE_VECTOR(LANES, sums[r * VECTORS + v], results + (r * VECTORS + v) * LANES);
+    }
+}
+
+DEVICE uint row_of_result(uint i) {
+    return own_row(i / LANES / VECTORS);
+}
+
+DEVICE uint column_of_result(uint i) {
+    return own_column(i / LANES % VECTORS) + i % LANES;
+}
+
 DEVICE void stage_4(VECTOR(float, 4) values, LOCAL ELEMENT *place) {
     *(LOCAL VECTOR(ELEMENT, 4) *)place = CONVERT(ELEMENT, 4, values);
 }

@@ -24,10 +24,21 @@ ingot_status ingot_opencl_check(cl_int error, const char *doing) {
                : ingot_fail(INGOT_IO_ERROR, "OpenCL gave error %d while %s", (int)error, doing);
 }
 
-/* It is never unloaded, since drivers leave threads and exit handlers behind. */
-static ingot_status load_library(ingot_opencl_api *cl, void **library) {
+/* One that the process already has comes before the system's, as a debugger's is preloaded. It is
+ * never unloaded, since drivers leave threads and exit handlers behind. */
+static ingot_status find_library(void **library) {
     const char *name = getenv("INGOT_OPENCL_LIBRARY");
-    if (ingot_library_search(name && name[0] ? name : "libOpenCL.so.1", library) != INGOT_OK) {
+    if (name && name[0]) {
+        return ingot_library_search(name, library);
+    }
+    INGOT_TRY(ingot_library_search(NULL, library));
+    return ingot_library_function(*library, "clGetPlatformIDs")
+               ? INGOT_OK
+               : ingot_library_search("libOpenCL.so.1", library);
+}
+
+static ingot_status load_library(ingot_opencl_api *cl, void **library) {
+    if (find_library(library) != INGOT_OK) {
         return ingot_fail_within(INGOT_UNSUPPORTED, "there is no OpenCL; " WHAT_TO_INSTALL);
     }
 #define LOAD(function)                                                                             \
@@ -170,14 +181,18 @@ static ingot_status describe(ingot_opencl_device *self, void *library) {
         read_value(self, CL_DEVICE_MAX_WORK_GROUP_SIZE, &self->base.most_items, sizeof(size_t)));
     self->cl.GetPlatformInfo(self->platform, CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
 
+    /* Some compilers define an extension's macro although their device lacks it. */
+    const char *dots = lists(extensions, "cl_arm_integer_dot_product_int8") ? " -DINGOT_ARM_DOTS"
+                       : lists(extensions, "cl_khr_integer_dot_product")    ? " -DINGOT_KHR_DOTS"
+                                                                            : "";
     const char *options = getenv("INGOT_OPENCL_BUILD_OPTIONS");
-    self->base.build_options = ingot_arena_format(&self->texts, "-w %s", options ? options : "");
+    self->base.build_options =
+        ingot_arena_format(&self->texts, "-w%s %s", dots, options ? options : "");
     self->base.local_bytes = local_bytes;
     info->platform = ingot_arena_format(&self->texts, "%s", platform);
     info->is_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
     info->has_half_arithmetic = lists(extensions, "cl_khr_fp16");
-    info->has_integer_dots = lists(extensions, "cl_khr_integer_dot_product") ||
-                             lists(extensions, "cl_arm_integer_dot_product_int8");
+    info->has_integer_dots = dots[0] != '\0';
     load_extensions(self, library, version);
     find_routes(self, extensions);
     return info->platform && self->base.build_options ? INGOT_OK : ingot_fail_memory();

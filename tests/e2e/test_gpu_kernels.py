@@ -1,0 +1,117 @@
+"""The GPU kernels under other eyes: Oclgrind's simulator, and compilers that only compile them."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from onnx_models import noise, relative_error, run_ingot, save, write_list
+
+ENCODER = """g (int64[19] ids, float[1, 19] mask) => (float[2, 19, 19] y, float[19, 2, 12] z) {
+    x = Gather(table, ids)
+    normal = LayerNormalization(x, gain, gain)
+    projected = MatMul(normal, w)
+    active = Tanh(projected)
+    sum = Add(active, x)
+    split = Reshape(sum, heads)
+    q = Transpose<perm = [1, 0, 2]>(split)
+    k = Transpose<perm = [1, 2, 0]>(split)
+    scores = MatMul(q, k)
+    masked = Add(scores, mask)
+    weights = Softmax(masked)
+    mixed = MatMul(weights, q)
+    z = Transpose<perm = [1, 0, 2]>(mixed)
+    again = MatMul(q, k)
+    bounded = Sigmoid(again)
+    y = Softmax(bounded)
+}"""
+
+
+def program_or_skip(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture(scope="module")
+def run_every_kernel(ingot, logits, network, quantized, tiny_moe_folder, tmp_path_factory):
+    """Gives the results of three small models, which together use every kernel."""
+    folder = tmp_path_factory.mktemp("kernels")
+    weights = {"table": noise(0, 30, 24), "gain": noise(1, 24), "w": noise(2, 24, 24, scale=0.2)}
+    encoder = save(folder / "encoder.onnx", ENCODER, weights | {"heads": np.int64([19, 2, 12])})
+    text = {"ids": np.arange(19), "mask": noise(3, 1, 19)}
+    image = {"x": noise(0, 1, 3, 24, 24)}
+    codes = folder / "int8.onnx"
+    ingot("quantize", network, codes, "--input-list", write_list(folder, [image]))
+    language_model = quantized(tiny_moe_folder, "nvfp4")
+
+    def run(*options, env=None):
+        ingot.log.clear()
+        results = []
+        for model, sample, more in (
+            (encoder, text, []),
+            (encoder, text, ["--no-fuse"]),
+            (codes, image, []),
+        ):
+            found = run_ingot(ingot, model, sample, *options, *more, env=env)
+            results += [found[name] for name in sorted(found)]
+        results.append(
+            logits(language_model, range(5), "-ub", 4, "-ctk", "q8_0", *options, env=env)
+        )
+        results.append(logits(language_model, [7], "--no-fuse", *options, env=env))
+        return results
+
+    return run
+
+
+def test_oclgrind_reports_nothing(ingot, run_every_kernel):
+    prefix = Path(program_or_skip("oclgrind")).parents[1]
+    env = {
+        "INGOT_OPENCL_LIBRARY": str(next(prefix.glob("lib/**/liboclgrind-rt.so"))),
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_CHECK_API": "1",
+    }
+    found = run_every_kernel("--backend", "opencl", "--no-fallback", env=env)
+    assert "".join(ingot.log) == ""
+    for values, expected in zip(found, run_every_kernel(), strict=True):
+        assert relative_error(values, expected) < 0.02
+
+
+@pytest.fixture(scope="module")
+def sources(run_every_kernel, opencl_mock, tmp_path_factory):
+    """Each kernel's text, and that of the matmuls with half sums and with integer dots."""
+    folder = tmp_path_factory.mktemp("sources")
+    run_every_kernel("--backend", "opencl", env=opencl_mock | {"MOCK_SOURCES": str(folder)})
+    texts = {path.read_text() for path in folder.iterdir()}
+    names = {re.search(r"KERNEL void ingot_(\w+)", text)[1] for text in texts}
+    files = (ROOT / "src" / "backends" / "gpu" / "kernels").iterdir()
+    assert names == {path.stem for path in files if "DEVICE void run(" in path.read_text()}
+    for constant in ("HALF_SUMS", "DOTS"):
+        texts |= {
+            text.replace(f"#define {constant} 0", f"#define {constant} 1")
+            for text in texts
+            if "#define HALF_SUMS 1" not in text
+        }
+    return sorted(texts)
+
+
+def test_nvcc_compiles_them(sources, tmp_path):
+    """In one file, since starting nvcc takes longer than a kernel does."""
+    parts = ["#include <cuda_fp16.h>"]
+    for index, text in enumerate(sources):
+        renamed = text.replace("KERNEL void ingot_", f"KERNEL void ingot_{index}_")
+        parts += [f"namespace kernel_{index} {{", renamed, "}"]
+        parts += [f"#undef {name}" for name in re.findall(r"^#define (\w+)", text, re.MULTILINE)]
+    (tmp_path / "all.cu").write_text("\n".join(parts))
+    command = [program_or_skip("nvcc"), "-ptx", "-arch=sm_75", "-w", "all.cu"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert (tmp_path / "all.ptx").read_text().count(".entry") == len(sources)
+
+
+def test_clang_accepts_native_half_sums(sources):
+    options = ["-x", "cl", "-cl-std=CL1.2", "-target", "spir64", "-fsyntax-only", "-w", "-"]
+    halves = [text for text in sources if "#define HALF_SUMS 1" in text]
+    assert len(halves) == 2
+    for text in halves:
+        subprocess.run([program_or_skip("clang"), *options], input=text, text=True, check=True)
