@@ -37,8 +37,8 @@ def test_a_convolution(ingot, tmp_path, channels, side, fill):
     assert np.array_equal(run_ingot(ingot, model, {"x": x})["y"], expected)
 
 
-@pytest.mark.parametrize("zero", [0, 131, 255])
-@pytest.mark.parametrize("outlier_share", [0, 0.01, 0.04, 1])
+@pytest.mark.parametrize("zero", [0, 30, 131, 255])
+@pytest.mark.parametrize("outlier_share", [0, 0.003, 0.04, 1])
 @pytest.mark.parametrize("weight_zero", [0, -5])
 def test_a_matmul(ingot, tmp_path, zero, outlier_share, weight_zero):
     random = np.random.default_rng(zero)

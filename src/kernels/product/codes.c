@@ -6,12 +6,15 @@
  * Where quads may saturate, the base lies a little below the zero point. A tensor's range is set by
  * its few largest values, so nearly all quads are then small enough. The others are outliers, which
  * are multiplied one by one. A stretch with many of them is split into halves, which takes four
- * instructions in place of three. The sums are the same either way. */
+ * instructions for a quad in place of three. After a ReLU, even two quads together are mostly small
+ * enough, and take five. The sums are the same in all three forms. */
 #include "kernels/product/gemm.h"
 
 enum {
     /* A code may then lie this far below the zero point, and two together 95 steps above it. */
-    STEPS_BELOW_ZERO = 80
+    STEPS_BELOW_ZERO = 80,
+    /* Above this zero point, four codes near it leave too little room to try small quads. */
+    HIGHEST_SMALL_ZERO = 60
 };
 
 /* Rows of codes that may be read in whole vectors. */
@@ -46,23 +49,30 @@ INGOT_INLINE vu8 load_codes(const uint8_t *codes, size_t quad, uint8_t flip) {
 
 #if QUADS_MAY_SATURATE
 
+typedef uint64_t vu64 __attribute__((vector_size(sizeof(vu32))));
+
 INGOT_INLINE vu32 input_halves(vu8 codes, unsigned odd, uint8_t base) {
     return (vu32)((odd ? (vu16)codes >> 8 : (vu16)codes & 0xFF) - base);
 }
 
 /* Returns false if there are too many outliers. */
-static bool narrow_rows(const gemm_tile *tile, code_rows rows, strip_product *product) {
+INGOT_INLINE bool narrow_rows(word_kind kind, const gemm_tile *tile, code_rows rows,
+                              strip_product *product) {
+    const bool in_twos = kind == WORDS_OF_SMALL_QUADS;
     const uint8_t flip = (uint8_t)tile->form.flip;
     const uint8_t base = base_of(tile);
     const size_t stride = product->input_stride;
     uint32_t *inputs = tile->room->inputs;
     outlier *next = tile->room->outliers;
-    const outlier *limit = next + tile->rows * rows.quads / QUADS_PER_OUTLIER;
+    const outlier *limit = next + tile->rows * rows.quads / QUADS_PER_OUTLIER / (in_twos ? 2 : 1);
     for (size_t row = 0; row < tile->rows && next <= limit; row++) {
         for (size_t i = 0; i < rows.quads; i += LANES) {
             vu8 codes = load_codes(rows.data, i, flip);
             vu32 narrow = (vu32)(codes - base);
             vu32 pair_sums = multiply_byte_pairs(narrow, vu32_splat(0x01010101));
+            if (in_twos) {
+                pair_sums += (vu32)((vu64)pair_sums << 32 | (vu64)pair_sums >> 32);
+            }
             vu32 excess = (vu32)(codes < base) | (pair_sums & 0xFF00FF00);
             vu32_store(inputs + i, narrow & (vu32)(excess == 0));
             for (uint32_t lanes = nonzero_lanes(excess); lanes != 0; lanes &= lanes - 1) {
@@ -78,6 +88,7 @@ static bool narrow_rows(const gemm_tile *tile, code_rows rows, strip_product *pr
         rows.data += rows.stride;
         inputs += stride;
     }
+    product->kind = kind;
     product->outliers = tile->room->outliers;
     product->outlier_count = next <= limit ? (size_t)(next - product->outliers) : 0;
     return next <= limit;
@@ -103,7 +114,9 @@ static void split_rows(const gemm_tile *tile, code_rows rows, strip_product *pro
 }
 
 static void convert_rows(const gemm_tile *tile, code_rows rows, strip_product *product) {
-    if (!narrow_rows(tile, rows, product)) {
+    bool may_be_small = tile->form.zero <= HIGHEST_SMALL_ZERO && rows.quads % 2 == 0;
+    if (!(may_be_small && narrow_rows(WORDS_OF_SMALL_QUADS, tile, rows, product)) &&
+        !narrow_rows(WORDS_OF_QUADS, tile, rows, product)) {
         split_rows(tile, rows, product);
     }
 }

@@ -67,4 +67,18 @@ INGOT_INLINE vu32 add_products_of_quads(vu32 sums, vu32 inputs, vu32 weights, co
 #endif
 }
 
+/* The same for two quads whose inputs are so small that their products may be added in halves. */
+INGOT_INLINE vu32 add_products_of_two_quads(vu32 sums, const vu32 inputs[2], vu32 first_weights,
+                                            vu32 second_weights, const vu32 **ones) {
+#if QUADS_MAY_SATURATE
+    __asm__("" : "+r"(*ones));
+    vu32 halves = add_halves(multiply_byte_pairs(inputs[0], first_weights),
+                             multiply_byte_pairs(inputs[1], second_weights));
+    return add_products_of_halves(sums, halves, **ones);
+#else
+    sums = add_products_of_quads(sums, inputs[0], first_weights, ones);
+    return add_products_of_quads(sums, inputs[1], second_weights, ones);
+#endif
+}
+
 #endif

@@ -32,22 +32,36 @@ INGOT_INLINE vu32 add_products(word_kind kind, vu32 sums, vu32 inputs, vu32 weig
                                   : add_products_of_halves(sums, inputs, weights);
 }
 
+INGOT_INLINE size_t words_per_step(word_kind kind) {
+    return kind == WORDS_OF_SMALL_QUADS ? 2 : 1;
+}
+
 INGOT_INLINE void multiply_step(block_shape shape, const uint32_t *const *inputs,
                                 const uint32_t *const *strips, size_t k, const vu32 **ones,
                                 vu32 sums[INGOT_BLOCK_ROWS][BLOCK_VECTORS]) {
-    vu32 weights[BLOCK_VECTORS];
+    const size_t words = words_per_step(shape.kind);
+    vu32 weights[2][BLOCK_VECTORS];
     INGOT_UNROLL
-    for (size_t v = 0; v < shape.vectors; v++) {
-        weights[v] = keep_order(vu32_load(strips[v] + k * INGOT_STRIP_COLUMNS));
+    for (size_t i = 0; i < words * shape.vectors; i++) {
+        size_t v = i % shape.vectors;
+        weights[i / shape.vectors][v] =
+            keep_order(vu32_load(strips[v] + (k + i / shape.vectors) * INGOT_STRIP_COLUMNS));
     }
     INGOT_UNROLL
     for (size_t r = 0; r < shape.rows; r++) {
-        uint32_t word;
-        __builtin_memcpy(&word, inputs[r] + k, sizeof word);
-        vu32 input = vu32_splat(word);
+        vu32 input[2];
+        INGOT_UNROLL
+        for (size_t i = 0; i < words; i++) {
+            uint32_t word;
+            __builtin_memcpy(&word, inputs[r] + k + i, sizeof word);
+            input[i] = vu32_splat(word);
+        }
         INGOT_UNROLL
         for (size_t v = 0; v < shape.vectors; v++) {
-            sums[r][v] = add_products(shape.kind, sums[r][v], input, weights[v], ones);
+            sums[r][v] = words == 2
+                             ? add_products_of_two_quads(sums[r][v], input, weights[0][v],
+                                                         weights[1][v], ones)
+                             : add_products(shape.kind, sums[r][v], input[0], weights[0][v], ones);
         }
     }
 }
@@ -90,11 +104,12 @@ INGOT_INLINE void multiply_block(block_shape shape, const strip_product *product
             }
         }
         INGOT_UNROLL
-        for (size_t step = 0; step < STEPS_PER_FETCH; step++, k++) {
-            multiply_step(shape, inputs, strips, k, &ones, sums);
+        for (size_t step = 0; step < STEPS_PER_FETCH; step += words_per_step(shape.kind)) {
+            multiply_step(shape, inputs, strips, k + step, &ones, sums);
         }
+        k += STEPS_PER_FETCH;
     }
-    for (; k < depth; k++) {
+    for (; k < depth; k += words_per_step(shape.kind)) {
         multiply_step(shape, inputs, strips, k, &ones, sums);
     }
     uint32_t *results = place->results + place->column;
@@ -139,6 +154,13 @@ typedef void (*row_multiplier)(const strip_product *product, const block_place *
     DEFINE_MULTIPLIER(FLOATS, rows) DEFINE_MULTIPLIER(QUADS, rows) DEFINE_MULTIPLIER(HALVES, rows)
 ROW_COUNTS(DEFINE_MULTIPLIERS)
 
+/* Their weights take twice the registers, which leaves room for four rows. */
+#if QUADS_MAY_SATURATE
+DEFINE_MULTIPLIER(SMALL_QUADS, 1)
+DEFINE_MULTIPLIER(SMALL_QUADS, 2)
+DEFINE_MULTIPLIER(SMALL_QUADS, 4)
+#endif
+
 static void add_outlier(const strip_product *product, const outlier *quad, uint32_t *sums) {
     const vu32 even = vu32_splat(quad->halves[0]);
     const vu32 odd = vu32_splat(quad->halves[1]);
@@ -158,17 +180,28 @@ static void add_outlier(const strip_product *product, const outlier *quad, uint3
 
 /* A block of one or two rows has too few sums to keep the multipliers busy, so the last rows are
  * shared out where that helps. */
-static size_t rows_of_next_block(size_t left) {
-    if (left == 8 || left == 5) {
+static size_t rows_of_next_block(word_kind kind, size_t left) {
+    if (left == 8 || left == 5 || (left > 4 && kind == WORDS_OF_SMALL_QUADS)) {
         return 4;
     }
     return left == 3 ? 2 : ingot_min(left, INGOT_BLOCK_ROWS);
 }
 
-void VARIANT(multiply_strips)(const strip_product *product) {
+static row_multiplier multiplier_for(word_kind kind, size_t rows) {
+#if QUADS_MAY_SATURATE
+    if (kind == WORDS_OF_SMALL_QUADS) {
+        return rows == 4   ? multiply_SMALL_QUADS_4
+               : rows == 2 ? multiply_SMALL_QUADS_2
+                           : multiply_SMALL_QUADS_1;
+    }
+#endif
 #define MULTIPLIERS(rows)                                                                          \
     [rows] = {multiply_FLOATS_##rows, multiply_QUADS_##rows, multiply_HALVES_##rows},
     static const row_multiplier multipliers[][3] = {ROW_COUNTS(MULTIPLIERS)};
+    return multipliers[rows][kind];
+}
+
+void VARIANT(multiply_strips)(const strip_product *product) {
     _Alignas(64) uint32_t finished[INGOT_BLOCK_ROWS * INGOT_GEMM_TILE_COLUMNS];
     block_place place = {
         .results = finished,
@@ -179,7 +212,7 @@ void VARIANT(multiply_strips)(const strip_product *product) {
     };
     size_t outliers_done = 0;
     while (place.row < product->rows) {
-        size_t rows = rows_of_next_block(product->rows - place.row);
+        size_t rows = rows_of_next_block(product->kind, product->rows - place.row);
         result_block block = {finished, place.results_stride, product->row + place.row,
                               rows,     product->column,      product->columns};
         if (product->writer) {
@@ -187,7 +220,7 @@ void VARIANT(multiply_strips)(const strip_product *product) {
         } else {
             place.results = (uint32_t *)product->sums + place.row * product->sums_stride;
         }
-        multipliers[rows][product->kind](product, &place);
+        multiplier_for(product->kind, rows)(product, &place);
         while (QUADS_MAY_SATURATE && outliers_done < product->outlier_count &&
                product->outliers[outliers_done].row < place.row + rows) {
             const outlier *quad = &product->outliers[outliers_done++];

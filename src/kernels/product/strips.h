@@ -24,6 +24,7 @@ typedef enum word_kind {
     WORDS_OF_FLOATS,
     WORDS_OF_QUADS, /* see quads.h */
     WORDS_OF_HALVES,
+    WORDS_OF_SMALL_QUADS, /* an even number, of which two at a time cannot saturate */
 } word_kind;
 
 /* A quad of inputs that could saturate. It is zero among the others, and is added by itself. */
