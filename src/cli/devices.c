@@ -41,13 +41,17 @@ static void print_ceilings_json(cli_json *json, const ingot_cpu_ceilings *ceilin
     cli_json_close_object(json);
 }
 
-/* NULL after the last; the last error then says why. */
-static ingot_backend *open_gpu(int64_t index) {
-    const ingot_config configs[] = {
-        {INGOT_GPU_DEVICE, {.integer = index}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
-    ingot_backend *backend;
-    ingot_backend_create("opencl", configs, &backend);
-    return backend;
+/* Opens the first usable device from `*index` on. NULL after the last; the last error says why. */
+static ingot_backend *open_gpu(int64_t *index) {
+    for (;; ++*index) {
+        const ingot_config configs[] = {
+            {INGOT_GPU_DEVICE, {.integer = *index}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
+        ingot_backend *backend;
+        if (ingot_backend_create("opencl", configs, &backend) != INGOT_LIMIT) {
+            return backend;
+        }
+        fprintf(stderr, "ingot: warning: OpenCL device %d: %s\n", (int)*index, ingot_last_error());
+    }
 }
 
 static const char *describe_fp16(const ingot_gpu_info *info) {
@@ -58,7 +62,7 @@ static const char *describe_fp16(const ingot_gpu_info *info) {
 static void print_gpus_text(void) {
     ingot_backend *backend;
     int64_t index = 0;
-    for (; (backend = open_gpu(index)); index++) {
+    for (; (backend = open_gpu(&index)); index++) {
         const ingot_gpu_info *info = ingot_gpu_get_info(backend);
         printf("\nOpenCL device %d: %s%s\n", (int)index, info->name,
                info->is_cpu ? " (a CPU)" : "");
@@ -80,9 +84,10 @@ static void print_gpus_text(void) {
 static void print_gpus_json(cli_json *json) {
     ingot_backend *backend;
     cli_json_open_array(json, "opencl");
-    for (int64_t index = 0; (backend = open_gpu(index)); index++) {
+    for (int64_t index = 0; (backend = open_gpu(&index)); index++) {
         const ingot_gpu_info *info = ingot_gpu_get_info(backend);
         cli_json_open_object(json, NULL);
+        cli_json_unsigned(json, "index", (uint64_t)index);
         cli_json_text(json, "name", info->name);
         cli_json_text(json, "kind", info->is_cpu ? "cpu" : "gpu");
         cli_json_text(json, "platform", info->platform);

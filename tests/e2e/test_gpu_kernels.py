@@ -115,3 +115,14 @@ def test_clang_accepts_native_half_sums(sources):
     assert len(halves) == 2
     for text in halves:
         subprocess.run([program_or_skip("clang"), *options], input=text, text=True, check=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "function"),
+    [(["-cl-std=CL3.0", "-DINGOT_KHR_DOTS"], "dot_4x8packed"), (["-DINGOT_ARM_DOTS"], "arm_dot")],
+)
+def test_clang_finds_the_integer_dots(sources, options, function):
+    (text,) = (text for text in sources if "#define DOTS 1" in text)
+    command = [program_or_skip("clang"), "-x", "cl", "-target", "spir64", "-S", "-emit-llvm", "-w"]
+    code = subprocess.check_output([*command, *options, "-o", "-", "-"], input=text, text=True)
+    assert function in code

@@ -147,3 +147,53 @@ def test_the_profile_has_the_devices_times(ingot, opencl, network, tmp_path):
     products = [event for event in events if event.get("args", {}).get("kernel") == "gemm"]
     assert products
     assert all(event["dur"] > 0 and event["args"]["multiply_adds"] > 0 for event in products)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-4, 2000])
+def test_a_norm_keeps_its_range(ingot, opencl, tmp_path, scale):
+    text = """g (float[2, 8] x) => (float[2, 8] y, float[2, 8] z) {
+        length = ReduceL2<axes = [1]>(x)
+        divisor = Clip(length, tiny)
+        y = Div(x, divisor)
+        squares = Pow(x, two)
+        mean = ReduceMean<axes = [1]>(squares)
+        shifted = Add(mean, tiny)
+        root = Sqrt(shifted)
+        z = Div(x, root)
+    }"""
+    model = save(tmp_path / "m.onnx", text, {"tiny": np.float32(1e-12), "two": np.float32(2)})
+    sample = {"x": noise(0, 2, 8, scale=scale)}
+    options = [option for option in opencl if option != "--no-fallback"]
+    found = run_ingot(ingot, model, sample, *options, "--precision", "hybrid")
+    for name, expected in run_ingot(ingot, model, sample).items():
+        assert relative_error(found[name], expected) < 1e-5
+
+
+def test_sizes_are_exact_in_every_mode(ingot, opencl, tmp_path):
+    text = """g (float[N] x) => (float[M] y) {
+        size = Shape(x)
+        real = Cast<to = 1>(size)
+        scaled = Mul(real, factor)
+        whole = Cast<to = 7>(scaled)
+        y = ConstantOfShape(whole)
+    }"""
+    model = save(tmp_path / "m.onnx", text, {"factor": np.float32(1.5)})
+    found = run_ingot(ingot, model, {"x": noise(0, 1366)}, *opencl, "--precision", "hybrid")
+    assert found["y"].shape == (2049,)
+
+
+def test_the_cpus_packed_weights_are_not_used(ingot, opencl, tmp_path):
+    """A GPU would not verify them."""
+    text = "g (float[4, 16] x) => (float[4, 40] y) { y = MatMul(x, w) }"
+    weight, x = noise(0, 16, 40), noise(1, 4, 16)
+    binary = tmp_path / "m.ingot"
+    ingot("compile", save(tmp_path / "m.onnx", text, {"w": weight}), "-o", binary)
+    strip = weight[:2, :16].tobytes()
+    assert binary.read_bytes().count(strip) == 1
+    binary.write_bytes(binary.read_bytes().replace(strip, bytes(len(strip))))
+    assert relative_error(run_ingot(ingot, binary, {"x": x}, *opencl)["y"], x @ weight) < 1e-5
+
+
+def test_kernels_that_take_only_small_groups(logits, opencl, opencl_mock, tiny_nvfp4):
+    found = logits(tiny_nvfp4, [5], *opencl, env=opencl_mock | {"MOCK_SMALL_GROUPS": "1"})
+    assert np.array_equal(found, logits(tiny_nvfp4, [5], *opencl))

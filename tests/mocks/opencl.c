@@ -2,6 +2,7 @@
  *
  *     MOCK_DEVICE, MOCK_DRIVER   replace the device's name and the driver's version
  *     MOCK_EXTENSIONS            replaces its extensions
+ *     MOCK_SMALL_GROUPS          has every kernel take only 64 items
  *     MOCK_REFUSE_BINARIES       has the driver refuse stored kernels
  *     MOCK_LOG                   a file that gets a line for each hint, priority and copy
  *     MOCK_SOURCES               a folder that gets each kernel's source */
@@ -44,6 +45,17 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
         *param_value_size_ret = strlen(text) + 1;
     }
     return CL_SUCCESS;
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info param_name, size_t param_value_size,
+                                void *param_value, size_t *param_value_size_ret) {
+    if (param_name == CL_KERNEL_WORK_GROUP_SIZE && getenv("MOCK_SMALL_GROUPS")) {
+        *(size_t *)param_value = 64;
+        return CL_SUCCESS;
+    }
+    return REAL(clGetKernelWorkGroupInfo)(kernel, device, param_name, param_value_size, param_value,
+                                          param_value_size_ret);
 }
 
 cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_devices,

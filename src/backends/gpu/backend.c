@@ -8,8 +8,7 @@ static ingot_status check_device(const ingot_gpu_device *device) {
     if (device->most_items < INGOT_GPU_ITEMS ||
         !ingot_gpu_tiling_at(device, INGOT_GPU_PREFILL, 0)) {
         return ingot_fail(
-            INGOT_UNSUPPORTED,
-            "%s has groups of %zu items with %zu bytes; the kernels need %d and 32768",
+            INGOT_LIMIT, "%s has groups of %zu items with %zu bytes; the kernels need %d and 32768",
             device->info.name, device->most_items, device->local_bytes, INGOT_GPU_ITEMS);
     }
     return INGOT_OK;

@@ -43,7 +43,7 @@ static ingot_status upload_weights(ingot_gpu_program *self, size_t index) {
     if (buffer->tensors[1] != INGOT_NO_TENSOR) {
         ingot_gpu_place *up = ingot_arena_alloc(&self->storage, 1, sizeof *up);
         place->up = up;
-        INGOT_TRY(up ? upload_raw(self, self->host.source->graph->tensors[buffer->tensors[1]], up)
+        INGOT_TRY(up ? upload_raw(self, self->source.graph->tensors[buffer->tensors[1]], up)
                      : ingot_fail_memory());
     }
     if (!(self->buffers[index].users & INGOT_ON_HOST)) {
@@ -67,7 +67,7 @@ static ingot_status upload_converted(ingot_gpu_program *self, size_t index) {
     const float *values = self->host.addresses[index];
     size_t count = (size_t)buffer->bytes / sizeof(float);
     if (buffer->kind != INGOT_BUFFER_PREPARED ||
-        !ingot_precision_has_halves(self->host.source->options.precision) ||
+        !ingot_precision_has_halves(self->source.options.precision) ||
         !suit_halves(values, count)) {
         return upload(self, values, (size_t)buffer->bytes, place);
     }

@@ -55,6 +55,7 @@ typedef struct ingot_gpu_driver {
     ingot_status (*build)(ingot_gpu_queue *queue, const char *name, ingot_string program,
                           bool is_binary, ingot_gpu_code **code);
     ingot_status (*save)(ingot_gpu_queue *queue, ingot_gpu_code *code, ingot_buffer *binary);
+    size_t (*most_items)(ingot_gpu_queue *queue, ingot_gpu_code *code); /* in one of its groups */
     void (*free_code)(ingot_gpu_queue *queue, ingot_gpu_code *code);
 
     /* With `device_ns`, it waits and adds the time that the device took. */

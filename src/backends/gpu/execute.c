@@ -27,7 +27,7 @@ static ingot_status launch_all(ingot_gpu_program *self, size_t step, uint64_t *d
 
 static ingot_status run_on_device(ingot_gpu_program *self, size_t step, const int64_t *sizes) {
     const ingot_cpu_device *host = self->host.device;
-    const ingot_graph *graph = self->host.source->graph;
+    const ingot_graph *graph = self->source.graph;
     INGOT_TRY(ingot_gpu_describe_step(self, step, sizes));
     if (!host->profiler.on_step || graph->as_subgraph) {
         return launch_all(self, step, NULL);

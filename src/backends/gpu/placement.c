@@ -1,4 +1,4 @@
-/* Which side runs each node, and which tensors the device stores as halves. */
+/* Which side runs each node. */
 #include "backends/gpu/op_limits.h"
 #include "backends/gpu/program.h"
 
@@ -67,20 +67,20 @@ static ingot_status report_fallbacks(const ingot_gpu_program *self, const fallba
                                      found->causes[i].text, found->causes[i].count,
                                      found->causes[i].first_node);
     }
-    if (status == INGOT_OK && found->count > 0 && !self->host.source->options.falls_back) {
+    if (status == INGOT_OK && found->count > 0 && !self->source.options.falls_back) {
         status = ingot_fail(INGOT_UNSUPPORTED, "the device cannot run %zu of the nodes: %s",
                             found->count, text.data);
     } else if (status == INGOT_OK && found->count > 0) {
         ingot_log(ingot_gpu_logger(self->context), INGOT_LOG_WARNING,
                   "the CPU runs %zu of the nodes of '%s': %s", found->count,
-                  self->host.source->graph->name, text.data);
+                  self->source.graph->name, text.data);
     }
     ingot_buffer_free(&text);
     return status;
 }
 
 /* `holds_data` is by tensor id, and is set here for the outputs. What follows from sizes and
- * constants alone is bookkeeping, which the host may do without it being a fallback. */
+ * constants alone is bookkeeping, which must be exact. The host does it, as no fallback. */
 static bool reads_data(const ingot_node *node, bool *holds_data) {
     bool reads = false;
     for (size_t i = 0; i < node->input_count; i++) {
@@ -114,7 +114,7 @@ static void count_users(ingot_gpu_program *self, size_t step) {
 }
 
 ingot_status ingot_gpu_place_steps(ingot_gpu_program *self) {
-    const ingot_program_source *source = self->host.source;
+    const ingot_program_source *source = &self->source;
     const ingot_plan *plan = &self->host.plan;
     const char *awaited = source->options.first_node;
     bool *holds_data = ingot_arena_alloc(&self->storage, source->graph->tensor_count, sizeof(bool));
@@ -132,9 +132,9 @@ ingot_status ingot_gpu_place_steps(ingot_gpu_program *self) {
         if (awaited && strncmp(node->info.name, awaited, strlen(awaited)) == 0) {
             awaited = NULL;
         }
-        bool is_wanted = !awaited && count > 0;
+        bool is_wanted = reads_data(node, holds_data) && !awaited && count > 0;
         bool fits = is_wanted && check_node(node, plan->steps + step, count) == INGOT_OK;
-        if (reads_data(node, holds_data) && is_wanted && !fits) {
+        if (is_wanted && !fits) {
             INGOT_TRY(note_fallback(self, node, &found));
         }
         for (size_t i = 0; step < plan->step_count && plan->steps[step].node == index;
@@ -144,56 +144,4 @@ ingot_status ingot_gpu_place_steps(ingot_gpu_program *self) {
         }
     }
     return report_fallbacks(self, &found);
-}
-
-/* A copy of an input keeps its range, whatever that is. */
-static bool copies_floats(const ingot_gpu_program *self, size_t step, size_t written) {
-    bool copies = false;
-    for (; ingot_gpu_node_of(self, step)->op->only_moves; step++) {
-        for (size_t i = 0; i < ingot_gpu_count_uses(self, step); i++) {
-            size_t read = ingot_gpu_buffer_used(self, step, i);
-            copies |= read != INGOT_GPU_NO_BUFFER && read != written &&
-                      self->buffers[read].place.type == INGOT_TYPE_F32 &&
-                      ingot_gpu_tensor_of(self, read)->kind != INGOT_TENSOR_CONSTANT;
-        }
-        const ingot_plan *plan = &self->host.plan;
-        if (step + 1 == plan->step_count || plan->steps[step + 1].node != plan->steps[step].node) {
-            break;
-        }
-    }
-    return copies;
-}
-
-static bool may_be_narrow(const ingot_gpu_program *self, size_t index) {
-    const ingot_plan_buffer *buffer = &self->host.plan.buffers[index];
-    const ingot_tensor *tensor = ingot_gpu_tensor_of(self, index);
-    bool is_internal = buffer->kind == INGOT_BUFFER_ARENA || buffer->kind == INGOT_BUFFER_LATE;
-    return is_internal && !buffer->is_workspace && tensor->type == INGOT_TYPE_F32 &&
-           self->steps[buffer->first_step].is_on_device &&
-           !ingot_gpu_keeps_floats(ingot_gpu_node_of(self, buffer->first_step)->op) &&
-           !copies_floats(self, buffer->first_step, index);
-}
-
-static ingot_type stored_type(const ingot_plan_buffer *buffer, const ingot_tensor *tensor) {
-    bool is_raw = buffer->kind == INGOT_BUFFER_STORED || buffer->kind == INGOT_BUFFER_PACKED ||
-                  buffer->kind == INGOT_BUFFER_BOUND;
-    bool has_spans = tensor->type == INGOT_TYPE_I8 && ingot_tensor_group(tensor) != 0;
-    return is_raw || has_spans ? tensor->type : ingot_operand_type(tensor);
-}
-
-void ingot_gpu_choose_types(ingot_gpu_program *self) {
-    const ingot_program_source *source = self->host.source;
-    const ingot_plan *plan = &self->host.plan;
-    bool narrows = ingot_precision_has_halves(source->options.precision);
-    for (size_t i = 0; i < source->schedule.count; i++) { /* it reads a buffer as another type */
-        narrows &= source->schedule.items[i]->op != &ingot_op_bit_cast;
-    }
-    for (size_t i = 0; i < plan->buffer_count; i++) {
-        self->buffers[i].place.type = stored_type(&plan->buffers[i], ingot_gpu_tensor_of(self, i));
-    }
-    for (size_t i = 0; narrows && i < plan->buffer_count; i++) {
-        if ((self->buffers[i].is_narrow = may_be_narrow(self, i))) {
-            self->buffers[i].place.type = INGOT_TYPE_F16;
-        }
-    }
 }

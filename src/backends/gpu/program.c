@@ -3,25 +3,30 @@
 
 #include "graph/formulas.h"
 
+static void use_default_tilings(ingot_gpu_program *self) {
+    for (ingot_gpu_family family = 0; family < INGOT_GPU_FAMILY_COUNT; family++) {
+        self->settings.tilings[family] =
+            ingot_gpu_tiling_at(self->context->backend->device, family, 0);
+    }
+}
+
 static void choose_settings(ingot_gpu_program *self) {
     const ingot_gpu_backend *backend = self->context->backend;
     const ingot_gpu_device *device = backend->device;
-    ingot_precision precision = self->host.source->options.precision;
+    ingot_precision precision = self->source.options.precision;
     ingot_gpu_settings *settings = &self->settings;
     settings->has_dots =
         device->info.has_integer_dots || backend->emulations & INGOT_GPU_EMULATE_DOTS;
     settings->keeps_floats = precision == INGOT_PRECISION_FP32;
     settings->most_items = device->most_items;
-    for (ingot_gpu_family family = 0; family < INGOT_GPU_FAMILY_COUNT; family++) {
-        settings->tilings[family] = ingot_gpu_tiling_at(device, family, 0);
-    }
+    use_default_tilings(self);
     if (precision != INGOT_PRECISION_FP16) {
         return;
     }
     settings->half_sums = backend->emulations & INGOT_GPU_EMULATE_HALVES ? INGOT_GPU_EMULATED_HALVES
                           : device->info.has_half_arithmetic             ? INGOT_GPU_NATIVE_HALVES
                                                                          : INGOT_GPU_NO_HALVES;
-    if (settings->half_sums != INGOT_GPU_NATIVE_HALVES && !self->host.source->graph->as_subgraph) {
+    if (settings->half_sums != INGOT_GPU_NATIVE_HALVES && !self->source.graph->as_subgraph) {
         ingot_log(ingot_gpu_logger(self->context), INGOT_LOG_WARNING, "%s",
                   settings->half_sums == INGOT_GPU_EMULATED_HALVES
                       ? "half arithmetic is emulated"
@@ -32,7 +37,7 @@ static void choose_settings(ingot_gpu_program *self) {
 
 static ingot_status plan_device_memory(ingot_gpu_program *self) {
     const ingot_plan *plan = &self->host.plan;
-    ingot_graph *graph = self->host.source->graph;
+    ingot_graph *graph = self->source.graph;
     ingot_plan_buffer *buffers =
         ingot_arena_copy(&self->storage, plan->buffers, plan->buffer_count, sizeof *buffers);
     if (!buffers) {
@@ -60,26 +65,57 @@ ingot_status ingot_gpu_describe_step(ingot_gpu_program *self, size_t step, const
     return ingot_gpu_describe(&self->work, &self->host.plan.steps[step]);
 }
 
-static ingot_status find_codes(ingot_gpu_program *self, size_t step, const int64_t *zeros) {
+/* `fits` becomes false if the driver cannot run a kernel in groups that large. */
+static ingot_status find_codes(ingot_gpu_program *self, size_t step, const int64_t *zeros,
+                               bool *fits) {
+    ingot_gpu_context *context = self->context;
     ingot_gpu_work *work = &self->work;
     unsigned known = work->families;
     INGOT_TRY(ingot_gpu_describe_step(self, step, zeros));
     for (ingot_gpu_family family = 0; family < INGOT_GPU_FAMILY_COUNT; family++) {
         if ((work->families & ~known) >> family & 1) {
-            self->settings.tilings[family] = ingot_gpu_choose_tiling(self->context, family);
+            self->settings.tilings[family] = ingot_gpu_choose_tiling(context, family);
             INGOT_TRY(ingot_gpu_describe_step(self, step, zeros));
         }
     }
     for (size_t i = 0; i < work->count; i++) {
-        INGOT_TRY(
-            ingot_gpu_get_code(self->context, &work->dispatches[i], &self->steps[step].codes[i]));
+        ingot_gpu_code **code = &self->steps[step].codes[i];
+        INGOT_TRY(ingot_gpu_get_code(context, &work->dispatches[i], code));
+        *fits &=
+            work->dispatches[i].launch.items <= context->driver->most_items(context->queue, *code);
     }
     return INGOT_OK;
 }
 
+static ingot_status find_all_codes(ingot_gpu_program *self, const int64_t *zeros, bool *fits) {
+    *fits = true;
+    for (size_t step = 0; step < self->host.plan.step_count && *fits; step++) {
+        INGOT_TRY_WITHIN(self->steps[step].is_on_device ? find_codes(self, step, zeros, fits)
+                                                        : INGOT_OK,
+                         "node '%s'", ingot_gpu_node_of(self, step)->info.name);
+    }
+    return INGOT_OK;
+}
+
+/* A kernel that needs many registers may take fewer items than the device does. */
+static ingot_status find_codes_that_fit(ingot_gpu_program *self, const int64_t *zeros) {
+    bool fits;
+    INGOT_TRY(find_all_codes(self, zeros, &fits));
+    if (fits) {
+        return INGOT_OK;
+    }
+    use_default_tilings(self);
+    self->work.families = ~0U;
+    self->settings.most_items = INGOT_GPU_ITEMS;
+    INGOT_TRY(find_all_codes(self, zeros, &fits));
+    return fits ? INGOT_OK
+                : ingot_fail(INGOT_UNSUPPORTED, "the device cannot run node '%s' in groups of %d",
+                             self->work.node->info.name, INGOT_GPU_ITEMS);
+}
+
 static ingot_status build_kernels(ingot_gpu_program *self) {
     const ingot_plan *plan = &self->host.plan;
-    const ingot_graph *graph = self->host.source->graph;
+    const ingot_graph *graph = self->source.graph;
     const int64_t *zeros = ingot_arena_alloc(&self->storage, graph->dims.count, sizeof *zeros);
     if (!zeros) {
         return ingot_fail_memory();
@@ -91,11 +127,10 @@ static ingot_status build_kernels(ingot_gpu_program *self) {
     self->work.faults = &self->faults;
     self->work.places = self->places;
     self->work.buffers = plan->tensor_buffers;
+    INGOT_TRY(find_codes_that_fit(self, zeros));
     size_t on_device = 0;
     for (size_t step = 0; step < plan->step_count; step++) {
         on_device += self->steps[step].is_on_device;
-        INGOT_TRY_WITHIN(self->steps[step].is_on_device ? find_codes(self, step, zeros) : INGOT_OK,
-                         "node '%s'", ingot_gpu_node_of(self, step)->info.name);
     }
     self->work.has_sizes = true;
     ingot_log(ingot_gpu_logger(context), INGOT_LOG_INFO,
@@ -111,7 +146,9 @@ static ingot_status build_kernels(ingot_gpu_program *self) {
 static ingot_status prepare(ingot_gpu_program *self, const ingot_program_source *source) {
     const ingot_cpu_device *host = &self->context->backend->host;
     const ingot_plan *plan = &self->host.plan;
-    INGOT_TRY(ingot_cpu_program_plan(&self->host, host, source,
+    self->source = *source;
+    self->source.stored = (ingot_prepared_weights){0};
+    INGOT_TRY(ingot_cpu_program_plan(&self->host, host, &self->source,
                                      (ingot_plan_options){host->isa, .skips_winograd = true}));
     self->steps = ingot_arena_alloc(&self->storage, plan->step_count, sizeof *self->steps);
     self->buffers = ingot_arena_alloc(&self->storage, plan->buffer_count, sizeof *self->buffers);

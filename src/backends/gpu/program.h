@@ -10,8 +10,9 @@ typedef struct ingot_gpu_buffer {
     ingot_gpu_place place;
     ingot_gpu_memory *own; /* unless it lies in the arena or is a loan */
     size_t capacity;
-    unsigned users; /* the sides whose steps use it */
-    bool is_narrow; /* floats, which the device stores as halves */
+    unsigned users;   /* the sides whose steps use it */
+    bool is_narrow;   /* floats, which the device stores as halves */
+    bool needs_range; /* floats that halves could not hold, such as squares and their sums */
 
     /* In this execution. */
     unsigned sides;
@@ -25,6 +26,7 @@ typedef struct ingot_gpu_step {
 
 typedef struct ingot_gpu_program {
     ingot_cpu_program host;
+    ingot_program_source source; /* the caller's, less the stored weights, which are the CPU's */
     ingot_gpu_context *context;
     ingot_gpu_settings settings;
     ingot_gpu_step *steps;
@@ -51,16 +53,18 @@ size_t ingot_gpu_count_uses(const ingot_gpu_program *self, size_t step);
 size_t ingot_gpu_buffer_used(const ingot_gpu_program *self, size_t step, size_t index);
 
 static inline const ingot_node *ingot_gpu_node_of(const ingot_gpu_program *self, size_t step) {
-    return self->host.source->schedule.items[self->host.plan.steps[step].node];
+    return self->source.schedule.items[self->host.plan.steps[step].node];
 }
 
 static inline const ingot_tensor *ingot_gpu_tensor_of(const ingot_gpu_program *self,
                                                       size_t buffer) {
-    return self->host.source->graph->tensors[self->host.plan.buffers[buffer].tensors[0]];
+    return self->source.graph->tensors[self->host.plan.buffers[buffer].tensors[0]];
 }
 
-/* placement.c: which side runs each step, and how the device stores each buffer. */
+/* placement.c: which side runs each step. */
 ingot_status ingot_gpu_place_steps(ingot_gpu_program *self);
+
+/* precision.c: how the device stores each buffer. */
 void ingot_gpu_choose_types(ingot_gpu_program *self);
 
 /* constants.c: loads them on the sides that use them. */

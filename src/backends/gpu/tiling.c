@@ -2,7 +2,7 @@
 
 #include "kernels/activations.h"
 
-/* The first fits the least that OpenCL promises of local memory. */
+/* The first of each list has the fewest items, and this one fits 32 KB of local memory. */
 static const ingot_gpu_tiling for_gpus[] = {
     {8, 8, 4, 2, 4}, {8, 16, 4, 1, 4},  {16, 16, 2, 1, 4},
     {8, 8, 8, 2, 4}, {16, 16, 4, 1, 4}, {16, 16, 8, 2, 4},

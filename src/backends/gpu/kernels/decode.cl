@@ -16,8 +16,8 @@ DEVICE float int8_product(const weight_span *w, GLOBAL const quantized_span *inp
     for (uint run = 0; run < 2; run++) {
         int sum = 0;
         UNROLL
-        for (uint quad = 4 * run; quad < 4 * run + 4; quad++) {
-            sum = dot_bytes(input->codes[quad], w->codes[quad], sum);
+        for (uint word = 4 * run; word < 4 * run + 4; word++) {
+            sum = dot_bytes(input->codes[word], w->codes[word], sum);
         }
         product += (float)sum * w->scales[run] + input->run_sums[run] * w->mins[run];
     }

@@ -7,7 +7,7 @@
 
 #if DOTS
 
-/* By quad or run, and then by row or column. */
+/* By word or run, and then by row or column. */
 typedef struct staged {
     uint inputs[8][TILE_ROWS];
     float input_sums[2][TILE_ROWS];
@@ -20,8 +20,8 @@ typedef struct staged {
 DEVICE void stage_input(LOCAL staged *tile, tensor input, uint depth, uint token, uint first,
                         uint row) {
     GLOBAL const quantized_span *span = span_at(input, depth, token, first / INGOT_SPAN);
-    for (uint quad = 0; quad < 8; quad++) {
-        tile->inputs[quad][row] = span->codes[quad];
+    for (uint word = 0; word < 8; word++) {
+        tile->inputs[word][row] = span->codes[word];
     }
     tile->input_sums[0][row] = span->run_sums[0];
     tile->input_sums[1][row] = span->run_sums[1];
@@ -32,8 +32,8 @@ DEVICE void stage_weights(LOCAL staged *tile, tensor weights, ulong start, uint 
                           uint column) {
     weight_span w = unpack(weights, start / INGOT_SPAN);
     UNROLL
-    for (uint quad = 0; quad < 8; quad++) {
-        tile->weights[quad][column] = w.codes[quad];
+    for (uint word = 0; word < 8; word++) {
+        tile->weights[word][column] = w.codes[word];
     }
     UNROLL
     for (uint run = 0; run < 2; run++) {
@@ -48,8 +48,8 @@ DEVICE float span_product(LOCAL const staged *tile, uint row, uint column) {
     for (uint run = 0; run < 2; run++) {
         int sum = 0;
         UNROLL
-        for (uint quad = 4 * run; quad < 4 * run + 4; quad++) {
-            sum = dot_bytes(tile->inputs[quad][row], tile->weights[quad][column], sum);
+        for (uint word = 4 * run; word < 4 * run + 4; word++) {
+            sum = dot_bytes(tile->inputs[word][row], tile->weights[word][column], sum);
         }
         product += (float)sum * tile->scales[run][column] +
                    tile->input_sums[run][row] * tile->mins[run][column];

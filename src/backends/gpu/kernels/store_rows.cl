@@ -16,15 +16,15 @@ DEVICE void store_int8(GLOBAL quantized_span *span, LOCAL const float *values, f
     int total = 0;
     for (uint run = 0; run < 2; run++) {
         int sum = 0;
-        for (uint quad = 4 * run; quad < 4 * run + 4; quad++) {
+        for (uint word = 4 * run; word < 4 * run + 4; word++) {
             uint codes = 0;
             UNROLL
             for (uint i = 0; i < 4; i++) {
-                int code = (int)fmax(rint(values[4 * quad + i] * inverse_scale), -127.0f);
+                int code = (int)fmax(rint(values[4 * word + i] * inverse_scale), -127.0f);
                 codes |= ((uint)code & 0xFF) << 8 * i;
                 sum += code;
             }
-            span->codes[quad] = codes;
+            span->codes[word] = codes;
         }
         span->run_offsets[run] = (uint)(-sum * INGOT_FP4_BIAS) & 0xFFFF;
         span->run_sums[run] = (float)sum;

@@ -32,9 +32,9 @@ static ingot_status find_library(void **library) {
         return ingot_library_search(name, library);
     }
     INGOT_TRY(ingot_library_search(NULL, library));
-    return ingot_library_function(*library, "clGetPlatformIDs")
-               ? INGOT_OK
-               : ingot_library_search("libOpenCL.so.1", library);
+    bool is_found = ingot_library_function(*library, "clGetPlatformIDs") ||
+                    ingot_library_search("libOpenCL.so.1", library) == INGOT_OK;
+    return is_found ? INGOT_OK : ingot_library_search("libOpenCL.so", library);
 }
 
 static ingot_status load_library(ingot_opencl_api *cl, void **library) {
@@ -161,6 +161,27 @@ static void load_extensions(ingot_opencl_device *self, void *library, const char
     cl->SetPerfHintQCOM = (__typeof__(cl->SetPerfHintQCOM))set_hint;
 }
 
+/* The kernels go by our macros, since some compilers define an extension's although their device
+ * lacks it. Khronos's dot product is declared only in the newer language. */
+static ingot_status choose_build_options(ingot_opencl_device *self, const char *extensions,
+                                         const char *version) {
+    bool has_khr_dots = lists(extensions, "cl_khr_integer_dot_product") &&
+                        ingot_string_starts_with(ingot_string_of(version), "OpenCL 3.");
+    const char *dots = lists(extensions, "cl_arm_integer_dot_product_int8") ? " -DINGOT_ARM_DOTS"
+                       : has_khr_dots ? " -cl-std=CL3.0 -DINGOT_KHR_DOTS"
+                                      : "";
+    cl_device_fp_config floats;
+    INGOT_TRY(read_value(self, CL_DEVICE_SINGLE_FP_CONFIG, &floats, sizeof floats));
+    const char *division = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+                               ? " -cl-fp32-correctly-rounded-divide-sqrt"
+                               : "";
+    const char *more = getenv("INGOT_OPENCL_BUILD_OPTIONS");
+    self->base.info.has_integer_dots = dots[0] != '\0';
+    self->base.build_options =
+        ingot_arena_format(&self->texts, "-w%s%s %s", dots, division, more ? more : "");
+    return self->base.build_options ? INGOT_OK : ingot_fail_memory();
+}
+
 static ingot_status describe(ingot_opencl_device *self, void *library) {
     ingot_gpu_info *info = &self->base.info;
     const char *extensions;
@@ -181,21 +202,13 @@ static ingot_status describe(ingot_opencl_device *self, void *library) {
         read_value(self, CL_DEVICE_MAX_WORK_GROUP_SIZE, &self->base.most_items, sizeof(size_t)));
     self->cl.GetPlatformInfo(self->platform, CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
 
-    /* Some compilers define an extension's macro although their device lacks it. */
-    const char *dots = lists(extensions, "cl_arm_integer_dot_product_int8") ? " -DINGOT_ARM_DOTS"
-                       : lists(extensions, "cl_khr_integer_dot_product")    ? " -DINGOT_KHR_DOTS"
-                                                                            : "";
-    const char *options = getenv("INGOT_OPENCL_BUILD_OPTIONS");
-    self->base.build_options =
-        ingot_arena_format(&self->texts, "-w%s %s", dots, options ? options : "");
     self->base.local_bytes = local_bytes;
     info->platform = ingot_arena_format(&self->texts, "%s", platform);
     info->is_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
     info->has_half_arithmetic = lists(extensions, "cl_khr_fp16");
-    info->has_integer_dots = dots[0] != '\0';
     load_extensions(self, library, version);
     find_routes(self, extensions);
-    return info->platform && self->base.build_options ? INGOT_OK : ingot_fail_memory();
+    return info->platform ? choose_build_options(self, extensions, version) : ingot_fail_memory();
 }
 
 ingot_status ingot_opencl_open_device(size_t index, ingot_gpu_device **opened) {

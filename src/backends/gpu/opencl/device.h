@@ -20,7 +20,7 @@
     ROW(CreateProgramWithSource) ROW(CreateProgramWithBinary) ROW(BuildProgram) \
     ROW(GetProgramBuildInfo) ROW(GetProgramInfo) ROW(ReleaseProgram) ROW(CreateKernel) \
     ROW(ReleaseKernel) ROW(SetKernelArg) ROW(EnqueueNDRangeKernel) ROW(WaitForEvents) \
-    ROW(GetEventProfilingInfo) ROW(ReleaseEvent)
+    ROW(GetEventProfilingInfo) ROW(ReleaseEvent) ROW(GetKernelWorkGroupInfo) ROW(Flush)
 /* clang-format on */
 
 typedef struct ingot_opencl_api {

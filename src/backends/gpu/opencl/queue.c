@@ -12,12 +12,17 @@ enum {
     QCOM_PRIORITY_HIGH = 0x40CA
 };
 
+enum {
+    LAUNCHES_PER_FLUSH = 16
+};
+
 struct ingot_gpu_queue {
     const ingot_opencl_device *device;
     const ingot_opencl_api *cl;
     cl_context context;
     cl_command_queue commands;
     unsigned priority; /* in steps below high, as a hint is */
+    size_t launches;
 };
 
 struct ingot_gpu_code {
@@ -222,6 +227,13 @@ static ingot_status save(ingot_gpu_queue *self, ingot_gpu_code *code, ingot_buff
     return status;
 }
 
+static size_t most_items(ingot_gpu_queue *self, ingot_gpu_code *code) {
+    size_t most = self->device->base.most_items;
+    self->cl->GetKernelWorkGroupInfo(code->kernel, self->device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                     sizeof most, &most, NULL);
+    return most;
+}
+
 static ingot_status add_time(const ingot_gpu_queue *self, cl_event event, uint64_t *device_ns) {
     cl_ulong start = 0;
     cl_ulong end = 0;
@@ -249,6 +261,9 @@ static ingot_status launch(ingot_gpu_queue *self, ingot_gpu_code *code,
                                                                 NULL, all, group, 0, NULL,
                                                                 device_ns ? &event : NULL),
                                  "launching a kernel"));
+    if (++self->launches % LAUNCHES_PER_FLUSH == 0) { /* a driver may otherwise wait for more */
+        INGOT_TRY(ingot_opencl_check(self->cl->Flush(self->commands), "submitting kernels"));
+    }
     return device_ns ? add_time(self, event, device_ns) : INGOT_OK;
 }
 
@@ -265,6 +280,7 @@ const ingot_gpu_driver ingot_opencl_driver = {
     .read = read_memory,
     .build = build,
     .save = save,
+    .most_items = most_items,
     .free_code = free_code,
     .launch = launch,
 };
