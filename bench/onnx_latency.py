@@ -116,7 +116,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=TIMED_MODELS)
     parser.add_argument("--ingot", type=Path, default=ROOT / "build" / "ingot")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     print("| Model | Type | Ingot | onnxruntime | OpenVINO | Lead | Ready | Peer open | Lead |")
     print("|---|---|" + "--:|" * 7)

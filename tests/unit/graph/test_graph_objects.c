@@ -26,6 +26,7 @@ static const ingot_backend_info *info_after_creating(const char *name) {
 
 static void every_listed_backend_can_be_created(void **state) {
     (void)state;
+    skip_without_opencl();
     for (size_t i = 0; ingot_backend_list(i); i++) {
         const ingot_backend_info *info = ingot_backend_list(i);
         assert_ptr_equal(info_after_creating(info->name), info);

@@ -3,6 +3,7 @@
 
 #include "ingot/llm.h"
 #include "ingot/quantize.h"
+#include "support/graph_targets.h"
 
 #include <pthread.h>
 
@@ -263,7 +264,49 @@ static void wrong_options_and_sequences_are_refused(void **state) {
     ingot_session_free(session);
 }
 
+/* Each session has its own cache on the device. Both take a shuffled batch in alternate parts. */
+static void sessions_on_a_gpu_stay_apart(void **state) {
+    enum {
+        TOTAL = SEQUENCES * LONGEST,
+        PART = 23
+    };
+    const fixture *f = *state;
+    skip_without_opencl();
+    const ingot_config configs[] = {{INGOT_MODEL_BACKEND, {.text = "opencl"}},
+                                    {INGOT_GPU_KERNEL_REPOSITORY, {.text = INGOT_TEST_KERNELS}},
+                                    {INGOT_GPU_TUNE, {.integer = 0}},
+                                    {0}};
+    ingot_model *model;
+    assert_ok(ingot_model_open(f->path, configs, &model));
+    ingot_session *sessions[] = {open_session(model), open_session(model)};
+    static ingot_batch_token batch[TOTAL];
+    static size_t positions[TOTAL];
+    static logit_row rows[PART];
+    size_t total = mix_sequences(batch, positions);
+    for (size_t first = 0; first < total; first += PART) {
+        size_t count = total - first < PART ? total - first : PART;
+        ingot_batch_token others[PART];
+        for (size_t i = 0; i < count; i++) {
+            batch[first + i].wants_logits = true;
+            others[i] = (ingot_batch_token){TOY_RED, batch[first + i].sequence, false};
+        }
+        assert_ok(ingot_session_decode(sessions[0], batch + first, count, rows[0],
+                                       count * TOY_VOCABULARY));
+        assert_ok(ingot_session_decode(sessions[1], others, count, NULL, 0));
+        for (size_t i = 0; i < count * TOY_VOCABULARY; i++) {
+            size_t token = first + i / TOY_VOCABULARY;
+            const float *alone = f->alone[batch[token].sequence][positions[token]];
+            assert_float_equal(rows[i / TOY_VOCABULARY][i % TOY_VOCABULARY],
+                               alone[i % TOY_VOCABULARY], 2e-3);
+        }
+    }
+    ingot_session_free(sessions[0]);
+    ingot_session_free(sessions[1]);
+    ingot_model_free(model);
+}
+
 int main(void) {
+    const struct CMUnitTest gpu_tests[] = {cmocka_unit_test(sessions_on_a_gpu_stay_apart)};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(other_sequences_in_the_batch_change_no_bit),
         cmocka_unit_test(a_rewound_sequence_forgets_what_followed),
@@ -273,5 +316,6 @@ int main(void) {
         cmocka_unit_test(wrong_options_and_sequences_are_refused),
     };
     return cmocka_run_group_tests_name("nvfp4", tests, set_up_nvfp4, tear_down) +
-           cmocka_run_group_tests_name("f16", tests, set_up_f16, tear_down);
+           cmocka_run_group_tests_name("f16", tests, set_up_f16, tear_down) +
+           cmocka_run_group_tests_name("opencl", gpu_tests, set_up_f16, tear_down);
 }
