@@ -160,7 +160,8 @@ static ingot_status note_gpu_kernels(ingot_op_registry *registry, const char *na
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
     ingot_gpu_package package = {name, .older = registry->gpu_packages};
     bool has_any = false;
-    for (const ingot_packaged_op *entry = registry->newest; entry != before; entry = entry->older) {
+    for (const ingot_packaged_op *entry = registry->newest; entry && entry != before;
+         entry = entry->older) {
         const char *source = entry->custom.gpu_kernel;
         if (source) {
             has_any = true;

@@ -162,8 +162,11 @@ def llama_perplexity():
     program = llama_cpp_program("llama-perplexity")
 
     def measure(model, text, *options):
-        result = program("-m", model, "-f", text, "--no-warmup", *options)
-        return float(re.search(r"Final estimate: PPL = ([\d.]+)", result.stdout + result.stderr)[1])
+        for _ in range(10):  # on a busy machine it may exit before its log's thread has printed
+            result = program("-m", model, "-f", text, "--no-warmup", *options)
+            if found := re.search(r"Final estimate: PPL = ([\d.]+)", result.stdout + result.stderr):
+                return float(found[1])
+        pytest.fail(f"llama-perplexity gave no estimate:\n{result.stderr}")
 
     return measure
 

@@ -185,7 +185,7 @@ static ingot_status print_fields(bench_report *report, const bench_result *resul
         {"n_threads", .number = (double)row->threads},
         {"type_k", .text = row->key_type},
         {"type_v", .text = row->value_type},
-        {"n_gpu_layers", .number = result->model->gpu_layers},
+        {"n_gpu_layers", .number = (double)result->model->gpu_layers},
         {"flash_attn", .number = 1},
         {"isa", .text = isa ? isa : ""},
         {"act", .text = cli_activation_names[result->settings->activations]},

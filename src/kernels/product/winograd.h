@@ -39,7 +39,7 @@ INGOT_INLINE vu32 combine(winograd_form form, vu32 a, int factor, vu32 b) {
 
 /* Of one axis. The last point would outgrow 16 bits at 24, so transform_sums doubles it. */
 static inline float integer_scale(size_t patch, size_t point) {
-    return patch == 2 ? 2 : point == 5 ? 12 : 24;
+    return patch == 2 ? 2.0F : point == 5 ? 12.0F : 24.0F;
 }
 
 INGOT_INLINE void transform_weights(size_t patch, vf32 a, vf32 b, vf32 c, vf32 *points) {
