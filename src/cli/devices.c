@@ -44,10 +44,8 @@ static void print_ceilings_json(cli_json *json, const ingot_cpu_ceilings *ceilin
 /* Opens the first usable device from `*index` on. NULL after the last; the last error says why. */
 static ingot_backend *open_gpu(int64_t *index) {
     for (;; ++*index) {
-        const ingot_config configs[] = {
-            {INGOT_GPU_DEVICE, {.integer = *index}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
         ingot_backend *backend;
-        if (ingot_backend_create("opencl", configs, &backend) != INGOT_LIMIT) {
+        if (cli_probe_gpu(*index, &backend) != INGOT_LIMIT) {
             return backend;
         }
         fprintf(stderr, "ingot: warning: OpenCL device %d: %s\n", (int)*index, ingot_last_error());

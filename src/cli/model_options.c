@@ -95,12 +95,16 @@ static bool is_gpu(const cli_backend_configs *backend) {
     return strcmp(backend->name, "opencl") == 0;
 }
 
-static bool has_real_gpu(int64_t device) {
+ingot_status cli_probe_gpu(int64_t device, ingot_backend **backend) {
     const ingot_config configs[] = {
         {INGOT_GPU_DEVICE, {.integer = device}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
+    return ingot_backend_create("opencl", configs, backend);
+}
+
+static bool has_real_gpu(int64_t device) {
     ingot_backend *backend;
-    bool found = ingot_backend_create("opencl", configs, &backend) == INGOT_OK &&
-                 !ingot_gpu_get_info(backend)->is_cpu;
+    bool found =
+        cli_probe_gpu(device, &backend) == INGOT_OK && !ingot_gpu_get_info(backend)->is_cpu;
     ingot_backend_free(backend);
     return found;
 }

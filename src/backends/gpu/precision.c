@@ -2,15 +2,20 @@
 #include "backends/gpu/op_limits.h"
 #include "backends/gpu/program.h"
 
+/* Whether a buffer that a step uses is one of its inputs, and no constant. */
+static bool is_variable_input(const ingot_gpu_program *self, size_t used, size_t written) {
+    return used != INGOT_GPU_NO_BUFFER && used != written &&
+           ingot_gpu_tensor_of(self, used)->kind != INGOT_TENSOR_CONSTANT;
+}
+
 /* A copy of an input keeps its range, whatever that is. */
 static bool copies_floats(const ingot_gpu_program *self, size_t step, size_t written) {
     bool copies = false;
     for (; ingot_gpu_node_of(self, step)->op->only_moves; step++) {
         for (size_t i = 0; i < ingot_gpu_count_uses(self, step); i++) {
             size_t read = ingot_gpu_buffer_used(self, step, i);
-            copies |= read != INGOT_GPU_NO_BUFFER && read != written &&
-                      self->buffers[read].place.type == INGOT_TYPE_F32 &&
-                      ingot_gpu_tensor_of(self, read)->kind != INGOT_TENSOR_CONSTANT;
+            copies |= is_variable_input(self, read, written) &&
+                      self->buffers[read].place.type == INGOT_TYPE_F32;
         }
         const ingot_plan *plan = &self->host.plan;
         if (step + 1 == plan->step_count || plan->steps[step + 1].node != plan->steps[step].node) {
@@ -32,9 +37,7 @@ static bool needs_range(const ingot_gpu_program *self, size_t step, size_t writt
         node->op->is_elementwise || self->host.plan.steps[step].kernel == INGOT_KERNEL_reduce;
     for (size_t i = 0; follows && i < ingot_gpu_count_uses(self, step); i++) {
         size_t read = ingot_gpu_buffer_used(self, step, i);
-        follows = read == INGOT_GPU_NO_BUFFER || read == written ||
-                  self->buffers[read].needs_range ||
-                  ingot_gpu_tensor_of(self, read)->kind == INGOT_TENSOR_CONSTANT;
+        follows = !is_variable_input(self, read, written) || self->buffers[read].needs_range;
     }
     return follows;
 }

@@ -140,23 +140,23 @@ static void find_routes(ingot_opencl_device *self, const char *extensions) {
     self->base.info.priority_effect = priority_effects[self->priorities];
 }
 
+static ingot_any_function find_extension(const ingot_opencl_device *self, const char *name) {
+    return (ingot_any_function)self->cl.GetExtensionFunctionAddressForPlatform(self->platform,
+                                                                               name);
+}
+
 static void load_extensions(ingot_opencl_device *self, void *library, const char *version) {
     ingot_opencl_api *cl = &self->cl;
-    bool is_1_2 = strncmp(version, "OpenCL 1.", strlen("OpenCL 1.")) == 0;
+    ingot_any_function create_queue =
+        ingot_string_starts_with(ingot_string_of(version), "OpenCL 1.")
+            ? find_extension(self, "clCreateCommandQueueWithPropertiesKHR")
+            : ingot_library_function(library, "clCreateCommandQueueWithProperties");
     cl->CreateCommandQueueWithProperties =
-        (__typeof__(cl->CreateCommandQueueWithProperties))(is_1_2
-                                                               ? (ingot_any_function)cl
-                                                                     ->GetExtensionFunctionAddressForPlatform(
-                                                                         self->platform,
-                                                                         "clCreateCommandQueueWithP"
-                                                                         "ropertiesKHR")
-                                                               : ingot_library_function(
-                                                                     library, "clCreateCommandQueue"
-                                                                              "WithProperties"));
+        (__typeof__(cl->CreateCommandQueueWithProperties))create_queue;
+
     ingot_any_function set_hint = ingot_library_function(library, "clSetPerfHintQCOM");
     if (!set_hint) {
-        set_hint = (ingot_any_function)cl->GetExtensionFunctionAddressForPlatform(
-            self->platform, "clSetPerfHintQCOM");
+        set_hint = find_extension(self, "clSetPerfHintQCOM");
     }
     cl->SetPerfHintQCOM = (__typeof__(cl->SetPerfHintQCOM))set_hint;
 }
