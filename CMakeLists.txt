@@ -39,7 +39,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET yajl libpcre2-8 libutf8proc)
+pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET yajl libpcre2-8 libutf8proc libelf libsodium)
+pkg_check_modules(DEVICE_DEPS REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit nettle spng libturbojpeg)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8) # its header alone; nothing is linked
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED) # the library is loaded at run time
@@ -47,12 +48,13 @@ find_library(NANOPB protobuf-nanopb REQUIRED) # it has no pkg-config file
 find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels)/")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels|npud)/")
 file(GLOB gpu_sources CONFIGURE_DEPENDS src/backends/gpu/kernels/*.cl)
 add_custom_command(OUTPUT gpu_files.c DEPENDS ${gpu_sources} cmake/embed.cmake
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/backends/gpu/kernels
           -DOUTPUT=gpu_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-add_library(ingot STATIC ${library_sources} gpu_files.c)
+include(cmake/kernel_library.cmake)
+add_library(ingot STATIC ${library_sources} gpu_files.c ${kernel_library_source})
 target_include_directories(ingot SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${NANOPB_INCLUDE_DIR}
                                                 ${OPENCL_INCLUDE_DIR})
 target_link_libraries(ingot PRIVATE ${kernel_objects}
@@ -63,6 +65,10 @@ add_executable(ingot-cli ${program_sources})
 set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
 target_link_libraries(ingot-cli PRIVATE ingot PkgConfig::PROGRAM_DEPS)
 
+file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS src/npud/*.c)
+add_executable(ingot-npud ${device_sources})
+target_link_libraries(ingot-npud PRIVATE ingot PkgConfig::DEVICE_DEPS)
+
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
 foreach(source ${examples})
   get_filename_component(name ${source} NAME_WE)
@@ -71,7 +77,7 @@ foreach(source ${examples})
 endforeach()
 
 configure_file(cmake/ingot.pc.in ingot.pc @ONLY)
-install(TARGETS ingot ingot-cli ARCHIVE DESTINATION lib RUNTIME DESTINATION bin)
+install(TARGETS ingot ingot-cli ingot-npud ARCHIVE DESTINATION lib RUNTIME DESTINATION bin)
 install(DIRECTORY include/ingot DESTINATION include)
 install(FILES ${PROJECT_BINARY_DIR}/ingot.pc DESTINATION lib/pkgconfig)
 

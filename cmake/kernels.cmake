@@ -3,17 +3,21 @@
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/*.c)
 list(FILTER kernel_sources EXCLUDE REGEX "/dispatch.c$")
 
-# Adds the object library kernels_NAME; further arguments are compiler flags.
-function(add_kernel_variant name)
-  add_library(kernels_${name} OBJECT ${kernel_sources})
-  target_compile_options(kernels_${name} PRIVATE
-    -DINGOT_VARIANT=${name} -ffreestanding -fno-stack-protector ${ARGN})
+# Adds an object library of the kernels of one instruction set; further arguments are compiler flags.
+function(add_kernel_objects target variant)
+  add_library(${target} OBJECT ${kernel_sources})
+  target_compile_options(${target} PRIVATE -DINGOT_VARIANT=${variant} -ffreestanding
+    -fno-stack-protector -ffunction-sections -fdata-sections ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     # Loops must not become calls to memset, and plain ones are worth vectorizing. TER sinks
     # the arithmetic of an unrolled block below all of its loads, which then spill.
-    target_compile_options(kernels_${name} PRIVATE
+    target_compile_options(${target} PRIVATE
       -fno-tree-loop-distribute-patterns -fvect-cost-model=dynamic -fno-tree-ter)
   endif()
+endfunction()
+
+function(add_kernel_variant name)
+  add_kernel_objects(kernels_${name} ${name} ${ARGN})
 endfunction()
 
 add_kernel_variant(scalar)

@@ -4,6 +4,7 @@ set -eu
 
 build="build-essential cmake ninja-build pkg-config ca-certificates
        libyajl-dev libpcre2-dev libutf8proc-dev libxxhash-dev libnanopb-dev
+       libelf-dev libsodium-dev libseccomp-dev
        libcurl4-openssl-dev libedit-dev nettle-dev libspng-dev libturbojpeg0-dev opencl-c-headers"
 test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes
       pocl-opencl-icd ocl-icd-opencl-dev oclgrind clang"

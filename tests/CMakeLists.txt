@@ -4,7 +4,9 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC INGOT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
-                           INGOT_TEST_KERNELS="${PROJECT_SOURCE_DIR}/.cache/kernels")
+                           INGOT_TEST_KERNELS="${PROJECT_SOURCE_DIR}/.cache/kernels"
+                           INGOT_TEST_NPUD="$<TARGET_FILE:ingot-npud>")
+add_dependencies(test_support ingot-npud)
 target_link_libraries(test_support PUBLIC ingot PkgConfig::CMOCKA)
 
 # Each unit/**/test_NAME.c is one program.

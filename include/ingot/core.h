@@ -42,6 +42,7 @@ typedef enum ingot_status {
     INGOT_LIMIT = 6, /* past a stated limit, such as the context length */
     INGOT_CANCELLED = 7,
     INGOT_TIMED_OUT = 8,
+    INGOT_DEVICE_FAILED = 9, /* the context is lost; a new one may work */
 } ingot_status;
 
 /* The cause of this thread's latest failure. Valid until the thread's next failing call. */

@@ -19,6 +19,15 @@ typedef enum ingot_ceiling {
     INGOT_CEILING_AMX = 3,
 } ingot_ceiling;
 
+/* On an NPU: one tile on a core, or that core's transfers between two tiles. */
+typedef struct ingot_step_activity {
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    uint64_t bytes; /* moved, or of kernel code fetched */
+    uint32_t core;
+    uint32_t is_dma;
+} ingot_step_activity;
+
 /* The library fills this in, so `struct_size` tells which fields its release has. */
 typedef struct ingot_step_event {
     size_t struct_size;
@@ -47,6 +56,14 @@ typedef struct ingot_step_event {
     /* A GPU ran it, and `duration_ns` is by its clock. The work of paged attention and the experts'
      * bytes are then not counted. */
     bool is_on_device;
+
+    /* An NPU ran it, and the rest is as that counted. The code fetched is modelled: a core holds
+     * one kernel, and fetches all of another when a tile needs that. */
+    bool is_on_npu;
+    uint64_t bytes_moved; /* between memory and the scratchpads */
+    uint64_t code_bytes_fetched;
+    const ingot_step_activity *activities;
+    size_t activity_count;
 } ingot_step_event;
 
 typedef struct ingot_profiler {

@@ -8,6 +8,7 @@
 static const ingot_backend_class *const classes[] = {
     &ingot_cpu_backend,
     &ingot_opencl_backend,
+    &ingot_npu_backend,
     &ingot_reference_backend,
 };
 

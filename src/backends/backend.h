@@ -3,6 +3,7 @@
 #define INGOT_BACKENDS_BACKEND_H
 
 #include "backends/control.h"
+#include "base/file.h"
 #include "base/pool.h"
 #include "graph/packages.h"
 #include "ingot/gpu.h"
@@ -26,12 +27,29 @@ typedef struct ingot_prepared_weights {
     size_t count;
 } ingot_prepared_weights;
 
+/* Where in a context binary a graph was loaded from. */
+typedef struct ingot_origin {
+    ingot_mapping file; /* empty for a graph that was built */
+    int descriptor;
+    size_t number; /* among the file's graphs and subgraphs */
+} ingot_origin;
+
+/* A context binary that is about to be written. */
+typedef struct ingot_binary_parts {
+    ingot_string description;  /* the header and the index */
+    const ingot_string *blobs; /* each is to start at a multiple of 64 */
+    size_t blob_count;
+    void *const *programs; /* by the number of their origin */
+    size_t program_count;
+} ingot_binary_parts;
+
 /* As a context's keys give them; -1 stands for one that was not given. */
 typedef struct ingot_context_options {
     int64_t priority;
     const char *kernel_repository;
     int64_t hint;
     int64_t tunes;
+    int64_t band;
 } ingot_context_options;
 
 typedef struct ingot_program_options {
@@ -52,6 +70,7 @@ typedef struct ingot_program_source {
     ingot_node_list schedule;
     ingot_debug_callback debug;
     ingot_prepared_weights stored; /* used in place if the fingerprint fits */
+    ingot_origin origin;
 } ingot_program_source;
 
 /* One execution's checked arguments. */
@@ -76,15 +95,20 @@ typedef struct ingot_backend_class {
     void (*destroy)(ingot_backend *backend);       /* optional */
     void (*take_packages)(ingot_backend *backend); /* optional; follows each registration */
 
-    /* These six are for a device with its own memory and kernels, and come together. The state is
-     * what a context binary keeps besides the graphs. */
+    /* These four are for a device with its own memory and kernels, and come together. */
     ingot_status (*open_context)(ingot_backend *backend, const ingot_context_options *options,
                                  void *context);
     void (*close_context)(void *context);
-    ingot_status (*save_state)(void *context, ingot_buffer *state);
-    ingot_status (*load_state)(void *context, ingot_string state);
     ingot_status (*lend)(void *context, void *data, size_t bytes, bool keeps_contents);
     ingot_status (*reclaim)(void *context, void *data, bool keeps_contents);
+
+    /* Optional, together. The state is what a context binary keeps besides the graphs. */
+    ingot_status (*save_state)(void *context, ingot_buffer *state);
+    ingot_status (*load_state)(void *context, ingot_string state);
+
+    /* Optional. Writes the context binary inside a file of the backend's own. */
+    ingot_status (*wrap_binary)(void *context, const ingot_binary_parts *parts,
+                                ingot_output_file *file);
 
     ingot_status (*prepare)(ingot_backend *backend, const ingot_program_source *source,
                             void *program);
@@ -102,6 +126,7 @@ typedef struct ingot_backend_class {
 
 extern const ingot_backend_class ingot_cpu_backend;
 extern const ingot_backend_class ingot_opencl_backend;
+extern const ingot_backend_class ingot_npu_backend;
 extern const ingot_backend_class ingot_reference_backend;
 
 #endif

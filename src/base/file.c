@@ -86,15 +86,25 @@ static ingot_status map_descriptor(int descriptor, const char *path, ingot_mappi
     return INGOT_OK;
 }
 
-ingot_status ingot_file_map(const char *path, ingot_mapping *mapping) {
+ingot_status ingot_file_map_open(const char *path, ingot_mapping *mapping, int *descriptor) {
     *mapping = (ingot_mapping){0};
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not hang us */
-    if (descriptor < 0) {
-        return ingot_fail_errno(path, "open");
-    }
-    ingot_status status = map_descriptor(descriptor, path, mapping);
-    close(descriptor);
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not hang us */
+    return *descriptor < 0 ? ingot_fail_errno(path, "open")
+                           : map_descriptor(*descriptor, path, mapping);
+}
+
+ingot_status ingot_file_map(const char *path, ingot_mapping *mapping) {
+    int descriptor;
+    ingot_status status = ingot_file_map_open(path, mapping, &descriptor);
+    ingot_close(&descriptor);
     return status;
+}
+
+void ingot_close(int *descriptor) {
+    if (*descriptor >= 0) {
+        close(*descriptor);
+    }
+    *descriptor = -1;
 }
 
 void ingot_file_unmap(ingot_mapping *mapping) {
@@ -170,6 +180,10 @@ ingot_status ingot_output_write(ingot_output_file *file, const void *bytes, size
     return INGOT_OK;
 }
 
+int ingot_output_descriptor(const ingot_output_file *file) {
+    return fileno(file->stream);
+}
+
 ingot_status ingot_output_commit(ingot_output_file *file) {
     bool done = fflush(file->stream) == 0;
     if (done && file->temporary_path.size > 0) {
@@ -202,6 +216,27 @@ ingot_status ingot_output_finish(ingot_output_file *file, ingot_status status) {
         return ingot_output_commit(file);
     }
     ingot_output_discard(file);
+    return status;
+}
+
+static ingot_status create_through(char *temporary, const char *path, ingot_string contents) {
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    if (descriptor < 0) {
+        return ingot_fail_errno(path, "create");
+    }
+    bool is_done = write(descriptor, contents.data, contents.size) == (ssize_t)contents.size &&
+                   fsync(descriptor) == 0 && (link(temporary, path) == 0 || errno == EEXIST);
+    ingot_status status = is_done ? INGOT_OK : ingot_fail_errno(path, "write");
+    close(descriptor);
+    unlink(temporary);
+    return status;
+}
+
+ingot_status ingot_file_create_secret(const char *path, ingot_string contents) {
+    ingot_buffer temporary = {0};
+    ingot_status status = ingot_buffer_format(&temporary, "%s.XXXXXX", path);
+    status = status == INGOT_OK ? create_through(temporary.data, path, contents) : status;
+    ingot_buffer_free(&temporary);
     return status;
 }
 

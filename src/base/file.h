@@ -25,6 +25,12 @@ typedef struct ingot_mapping {
 ingot_status ingot_file_map(const char *path, ingot_mapping *mapping);
 void ingot_file_unmap(ingot_mapping *mapping);
 
+/* As ingot_file_map, and keeps the file open. The caller closes it after a failure too. */
+ingot_status ingot_file_map_open(const char *path, ingot_mapping *mapping, int *descriptor);
+
+/* Leaves -1, and accepts it. */
+void ingot_close(int *descriptor);
+
 /* Gives back the physical pages inside a range of a mapped file. They stay readable. */
 void ingot_file_release_pages(const void *data, size_t size);
 
@@ -35,12 +41,18 @@ typedef struct ingot_output_file ingot_output_file;
 ingot_status ingot_output_open(const char *path, ingot_output_file **file);
 ingot_status ingot_output_write(ingot_output_file *file, const void *bytes, size_t size);
 
+/* For a library that writes the whole file itself. */
+int ingot_output_descriptor(const ingot_output_file *file);
+
 /* Both free `file`. Discarding accepts NULL; a failed commit discards. */
 ingot_status ingot_output_commit(ingot_output_file *file);
 void ingot_output_discard(ingot_output_file *file);
 
 /* Commits if `status` is INGOT_OK, and otherwise discards and passes it on. */
 ingot_status ingot_output_finish(ingot_output_file *file, ingot_status status);
+
+/* Makes a small file, whole, that only its owner can read. One that exists is left as it is. */
+ingot_status ingot_file_create_secret(const char *path, ingot_string contents);
 
 /* Also those above it. They may exist already. */
 ingot_status ingot_make_folders(const char *path);

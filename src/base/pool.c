@@ -6,15 +6,13 @@
 #include "base/size.h"
 #include "base/thread.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
 enum {
     /* Waking a sleeper costs more than many steps of a decode, so an idle worker first polls for
      * about as long as the gap between two tokens. */
-    POLL_NS = 1000000,
-    POLLS_PER_YIELD = 128
+    POLL_NS = 1000000
 };
 
 typedef struct worker {
@@ -44,19 +42,6 @@ struct ingot_pool {
     atomic_size_t threads;
     worker workers[]; /* [0] stands for the caller */
 };
-
-/* Now and then it yields, in case the awaited thread needs this processor. */
-static void relax(size_t polls) {
-    if (polls % POLLS_PER_YIELD == 0) {
-        sched_yield();
-        return;
-    }
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
 
 static void run_unclaimed(ingot_pool *pool, size_t thread) {
     size_t threads = atomic_load(&pool->threads);
@@ -102,11 +87,11 @@ static void wake_sleepers(ingot_pool *pool) {
 static void await_news(ingot_pool *pool, size_t jobs_seen) {
     uint64_t deadline = ingot_clock_ns() + POLL_NS;
     for (size_t polls = 1; !has_news(pool, jobs_seen); polls++) {
-        if (polls % POLLS_PER_YIELD == 0 && ingot_clock_ns() > deadline) {
+        if (polls % INGOT_POLLS_PER_YIELD == 0 && ingot_clock_ns() > deadline) {
             sleep_until_news(pool, jobs_seen);
             return;
         }
-        relax(polls);
+        ingot_relax(polls);
     }
 }
 
@@ -146,7 +131,7 @@ void ingot_pool_run(ingot_pool *pool, ingot_task task, void *job, size_t count) 
     wake_sleepers(pool);
     run_unclaimed(pool, 0);
     for (size_t polls = 1; atomic_load(&pool->unfinished) > 0; polls++) {
-        relax(polls);
+        ingot_relax(polls);
     }
     pthread_mutex_unlock(&pool->turn);
 }

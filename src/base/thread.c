@@ -21,3 +21,11 @@ void ingot_wait_at_most(pthread_cond_t *condition, pthread_mutex_t *lock, uint64
     struct timespec deadline = {(time_t)(end / second), (long)(end % second)};
     pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline);
 }
+
+void ingot_recursive_lock_init(pthread_mutex_t *lock) {
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(lock, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}

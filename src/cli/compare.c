@@ -59,6 +59,7 @@ static ingot_status open_side(comparison *self, size_t side) {
         if (is_backend(settings.against)) { /* the precision is what is being compared */
             flags.precision = INGOT_PRECISION_USER;
             flags.sets_precision = true;
+            flags.npu = (cli_npu_settings){0};
             flags.gpu = (cli_gpu_settings){.device = flags.gpu.device};
         }
     }

@@ -154,8 +154,9 @@ const cli_command cli_compile_command = {
     .summary = "Write a context binary: one file that starts at once",
     .description =
         "It holds the packed weights, which are mapped at load, and the portable graph, from which "
-        "another "
-        "backend or release prepares them again. A language model keeps its -ub, -ctk and -ctv.",
+        "another backend or release prepares them again. A language model keeps its -ub, -ctk and "
+        "-ctv. With --backend npu it is a signed ELF blob that also holds the kernels and their "
+        "tiling.",
     .operands = {{"MODEL", "an ONNX model or a language model", .text = &settings.model}},
     .options = options,
     .groups = {&cli_network_options, &cli_backend_options, &cli_cache_options, &cli_work_options},

@@ -1,3 +1,4 @@
+#include "backends/npu/driver/device.h"
 #include "base/cpu.h"
 #include "base/cpu_budget.h"
 #include "base/pool.h"
@@ -104,6 +105,28 @@ static void print_gpus_json(cli_json *json) {
     cli_json_close_array(json);
 }
 
+static void print_npu_text(void) {
+    ingot_npu_device device;
+    if (ingot_npu_open_device(NULL, 0, &device) == INGOT_OK) {
+        printf("\nNPU: a software device of %u cores at %s\n", device.status.cores,
+               device.socket.data);
+    } else {
+        printf("\nNPU: no shared software device is running; --backend npu starts a private one\n");
+    }
+    ingot_npu_close_device(&device);
+}
+
+static void print_npu_json(cli_json *json) {
+    ingot_npu_device device;
+    bool is_running = ingot_npu_open_device(NULL, 0, &device) == INGOT_OK;
+    cli_json_open_object(json, "npu");
+    cli_json_text(json, "kind", "software");
+    cli_json_text(json, "socket", is_running ? device.socket.data : NULL);
+    cli_json_unsigned(json, "cores", device.status.cores);
+    cli_json_close_object(json);
+    ingot_npu_close_device(&device);
+}
+
 static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget,
                        const ingot_cpu_ceilings *ceilings) {
     printf("processor  %s\n", ingot_cpu_brand().text);
@@ -125,6 +148,7 @@ static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget,
     }
     if (!settings.ceilings) {
         print_gpus_text();
+        print_npu_text();
     }
 }
 
@@ -145,6 +169,7 @@ static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget
         print_ceilings_json(&json, ceilings);
     } else {
         print_gpus_json(&json);
+        print_npu_json(&json);
     }
     cli_json_open_array(&json, "backends");
     const ingot_backend_info *info;

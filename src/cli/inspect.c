@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/graph/network.h"
+#include "cli/inspect/blob.h"
 #include "cli/inspect/contents.h"
 #include "cli/inspect/graphs.h"
 #include "cli/model_path.h"
@@ -7,10 +8,17 @@
 static struct {
     const char *model;
     bool json;
-} settings;
+    int64_t stage;
+    bool portable;
+} settings = {.stage = -1};
 
 static const cli_option options[] = {
     {NULL, "json", NULL, "print JSON, with every string and array whole", .flag = &settings.json},
+    {NULL, "stage", "N",
+     "of an NPU blob: the stage to show in full (default: the one that moves most)",
+     .integer = &settings.stage},
+    {NULL, "portable", NULL, "of an NPU blob: show the model, as of any context binary",
+     .flag = &settings.portable},
     {0},
 };
 
@@ -29,7 +37,10 @@ static ingot_status show(const char *path) {
 static ingot_status run(void) {
     ingot_buffer path = {0};
     ingot_status status = cli_resolve_model(settings.model, CLI_NEED_WEIGHTS, &path);
-    if (status == INGOT_OK) {
+    if (status == INGOT_OK && !settings.portable && inspect_is_blob(path.data)) {
+        status = inspect_blob(path.data, &(inspect_blob_settings){cli_network_shapes(),
+                                                                  settings.stage, settings.json});
+    } else if (status == INGOT_OK) {
         status =
             cli_is_network(path.data) ? inspect_graphs(path.data, settings.json) : show(path.data);
     }
@@ -40,7 +51,9 @@ static ingot_status run(void) {
 const cli_command cli_inspect_command = {
     .name = "inspect",
     .summary = "Show a model's size, types, metadata and tensors",
-    .description = "Shapes are given outermost first, as PyTorch writes them.",
+    .description = "Shapes are given outermost first, as PyTorch writes them. Of an NPU blob it "
+                   "shows the kernels, the tiling, and one stage's scratchpad map and batch "
+                   "buffer, at the symbols' bounds or at --shape SYMBOL=N.",
     .operands = {{"FILE",
                   "a GGUF, safetensors or ONNX file, a context binary, a Hugging Face folder, or a "
                   "hub name",

@@ -20,7 +20,8 @@
     ROW(compare) \
     ROW(bench) \
     ROW(inspect) \
-    ROW(devices)
+    ROW(devices) \
+    ROW(npu)
 /* clang-format on */
 
 #define DECLARE(name) extern const cli_command cli_##name##_command;

@@ -1,5 +1,6 @@
 #include "cli/model_options.h"
 
+#include "backends/npu/protocol/messages.h"
 #include "base/pool.h"
 #include "cli/model_path.h"
 #include "cli/profile.h"
@@ -53,6 +54,11 @@ static const cli_option backend_options[] = {
     {NULL, "perf-hint", NULL, "a GPU's speed against its power (default high)",
      .choice = &cli_model_flags.gpu.hint, .choices = cli_hint_names,
      .given = &cli_model_flags.gpu.sets_hint},
+    {NULL, "target", "NAME", "the kind of NPU to compile for (default vector)",
+     .text = &cli_model_flags.npu.target},
+    {NULL, "band", NULL, "who goes first on a shared NPU (default normal, and focus for a chat)",
+     .choice = &cli_model_flags.npu.band, .choices = ingot_npu_band_names,
+     .given = &cli_model_flags.npu.sets_band},
     {NULL, "profile", "OUT.json", "print where the time goes, and write a trace for Perfetto",
      .text = &cli_model_flags.profile},
     {"v", "verbose", NULL, "show the kernels, threads, fusions and memory chosen",
@@ -95,6 +101,10 @@ static bool is_gpu(const cli_backend_configs *backend) {
     return strcmp(backend->name, "opencl") == 0;
 }
 
+static bool is_npu(const cli_backend_configs *backend) {
+    return strcmp(backend->name, "npu") == 0;
+}
+
 ingot_status cli_probe_gpu(int64_t device, ingot_backend **backend) {
     const ingot_config configs[] = {
         {INGOT_GPU_DEVICE, {.integer = device}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
@@ -128,11 +138,17 @@ ingot_status cli_configure_backend(const char *path, const cli_model_settings *s
                                      {{INGOT_BACKEND_LOGGER, {.pointer = &backend->logger}}},
                                      1,
                                      .logger = cli_logger(settings->verbose)};
-    bool has_cpu = is_gpu(backend) || strcmp(backend->name, "cpu") == 0;
+    bool has_cpu = is_gpu(backend) || is_npu(backend) || strcmp(backend->name, "cpu") == 0;
     const cli_gpu_settings *gpu = &settings->gpu;
     if (!is_gpu(backend) && (gpu->layers > 0 || gpu->kernel_repository || gpu->sets_hint)) {
         ingot_log(&backend->logger, INGOT_LOG_WARNING,
                   "the backend is %s, so the options for a GPU do nothing", backend->name);
+    }
+    if (is_npu(backend)) {
+        backend->configs[backend->count++] =
+            (ingot_config){INGOT_NPU_TARGET, {.text = settings->npu.target}};
+    } else if (settings->npu.target || settings->npu.sets_band) {
+        return cli_fail_usage("--target and --band need --backend npu");
     }
     backend->count += add_if(settings->threads && has_cpu, INGOT_CPU_THREADS, settings->threads,
                              backend->configs + backend->count);
@@ -140,7 +156,7 @@ ingot_status cli_configure_backend(const char *path, const cli_model_settings *s
         add_if(is_gpu(backend), INGOT_GPU_DEVICE, gpu->device, backend->configs + backend->count);
     if (settings->profile) {
         if (!has_cpu) {
-            return cli_fail_usage("--profile needs the backend cpu or opencl, found '%s'",
+            return cli_fail_usage("--profile needs the backend cpu, opencl or npu, found '%s'",
                                   backend->name);
         }
         INGOT_TRY(cli_profile_model(path, settings, &backend->profiler));
@@ -153,6 +169,10 @@ ingot_status cli_configure_backend(const char *path, const cli_model_settings *s
 size_t cli_configure_context(const cli_model_settings *settings, const cli_backend_configs *backend,
                              ingot_config *configs) {
     const cli_gpu_settings *gpu = &settings->gpu;
+    if (is_npu(backend)) {
+        return add_if(settings->npu.sets_band || settings->is_interactive, INGOT_NPU_BAND,
+                      settings->npu.sets_band ? settings->npu.band : INGOT_NPU_FOCUS, configs);
+    }
     if (!is_gpu(backend)) {
         return 0;
     }

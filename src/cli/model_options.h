@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "ingot/gpu.h"
 #include "ingot/llm.h"
+#include "ingot/npu.h"
 #include "llm/hyperparameters.h"
 
 enum {
@@ -24,6 +25,12 @@ typedef struct cli_gpu_settings {
     bool sets_layers;
 } cli_gpu_settings;
 
+typedef struct cli_npu_settings {
+    const char *target;
+    int band; /* an ingot_npu_band */
+    bool sets_band;
+} cli_npu_settings;
+
 typedef struct cli_model_settings {
     const char *backend;
     int activations; /* an ingot_activations */
@@ -35,6 +42,8 @@ typedef struct cli_model_settings {
     int precision; /* an ingot_precision */
     bool sets_precision;
     cli_gpu_settings gpu;
+    cli_npu_settings npu;
+    bool is_interactive; /* someone waits at the keyboard */
     bool verbose;
     const char *profile; /* where the trace goes */
     int64_t threads;     /* zero takes the library's default, here and below */

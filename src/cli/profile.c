@@ -44,11 +44,11 @@ static ingot_status measure_ceilings(profile_model *model) {
 
 /* The times are worth having without them, so a failure is only a warning. */
 static void find_ceilings(profile_model *model) {
-    if (model->used_device) {
+    if (model->used_device || model->used_npu) {
         return;
     }
     for (const profile_model *other = recording.models; other != model; other = other->next) {
-        if (other->threads == model->threads) {
+        if (other->threads == model->threads && other->ceilings.read_bytes > 0) {
             model->ceilings = other->ceilings;
             return;
         }
@@ -71,8 +71,8 @@ static ingot_status report(void) {
     }
     if (recording.steps_left_out > 0) {
         fprintf(stderr,
-                "\nThe trace holds the first %d steps and leaves out %zu. The tables count all.\n",
-                PROFILE_MAX_SLICES, recording.steps_left_out);
+                "\nThe trace holds the first %zu steps and leaves out %zu. The tables count all.\n",
+                recording.slice_count, recording.steps_left_out);
     }
     return INGOT_OK;
 }

@@ -136,6 +136,7 @@ static ingot_status generate(resources *held, bool interactive) {
         INGOT_TRY(read_prompt(&held->prompt));
     }
     const ingot_tokenizer *tokenizer;
+    cli_model_flags.is_interactive = interactive;
     INGOT_TRY(cli_open_model(settings.model, &cli_model_flags, &held->model));
     INGOT_TRY(ingot_model_tokenizer(held->model, &tokenizer));
     if (!settings.raw && !ingot_tokenizer_has_chat_template(tokenizer)) {

@@ -1,5 +1,6 @@
 #include "formats/sniff.h"
 
+#include "backends/npu/blob/blob.h"
 #include "base/size.h"
 #include "runtime/binary/format.h"
 
@@ -59,6 +60,9 @@ ingot_file_kind ingot_sniff(ingot_mapping contents) {
      * this comes before them. */
     if (head.size > 8 && memcmp(head.data + 4, "\0\0\0\0{", 5) == 0) {
         return INGOT_FILE_SAFETENSORS;
+    }
+    if (ingot_npu_is_elf(contents)) {
+        return INGOT_FILE_CONTEXT;
     }
     for (size_t i = 0; i < INGOT_COUNT(magics); i++) {
         if (ingot_string_starts_with(head, magics[i].start)) {

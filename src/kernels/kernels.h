@@ -26,6 +26,7 @@
     ROW(binary) \
     ROW(quantize_linear) \
     ROW(dequantize_linear) \
+    ROW(to_floats) \
     ROW(softmax) \
     ROW(layer_norm) \
     ROW(reduce) \

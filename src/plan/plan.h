@@ -98,6 +98,7 @@ typedef struct ingot_plan_options {
     ingot_isa isa; /* it chooses only among kernels that give the same results */
     bool observed; /* by a debug callback */
     bool skips_winograd;
+    ingot_dim most_winograd_channels; /* zero for as many as pay */
 } ingot_plan_options;
 
 /* Fills a zeroed plan, which the caller frees after a failure too. Adds formulas to the graph. */

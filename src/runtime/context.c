@@ -1,5 +1,6 @@
 /* Contexts, and the lives of their graphs. */
 #include "base/config.h"
+#include "ingot/npu.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -21,7 +22,7 @@ static ingot_status open_own_part(ingot_context *context, const ingot_context_op
 
 ingot_status ingot_context_create(ingot_backend *backend, const ingot_config *configs,
                                   ingot_context **created) {
-    ingot_context_options options = {INGOT_PRIORITY_NORMAL, .hint = -1, .tunes = -1};
+    ingot_context_options options = {INGOT_PRIORITY_NORMAL, .hint = -1, .tunes = -1, .band = -1};
     int64_t depth = DEFAULT_QUEUE_DEPTH;
     const ingot_config_rule gpu_rules[] = {
         {INGOT_KEY(INGOT_GPU_KERNEL_REPOSITORY), .text = &options.kernel_repository},
@@ -29,11 +30,15 @@ ingot_status ingot_context_create(ingot_backend *backend, const ingot_config *co
         {INGOT_KEY(INGOT_GPU_TUNE), .integer = &options.tunes, .max = 1},
         {0},
     };
+    const ingot_config_rule npu_rules[] = {
+        {INGOT_KEY(INGOT_NPU_BAND), .integer = &options.band, .max = INGOT_NPU_REALTIME}, {0}};
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_CONTEXT_PRIORITY), .integer = &options.priority, .min = INGOT_PRIORITY_LOW,
          .max = INGOT_PRIORITY_HIGH},
         {INGOT_KEY(INGOT_CONTEXT_QUEUE_DEPTH), .integer = &depth, .min = 1, .max = MAX_QUEUE_DEPTH},
-        {.more = ingot_gpu_get_info(backend) ? gpu_rules : NULL},
+        {.more = ingot_gpu_get_info(backend)   ? gpu_rules
+                 : ingot_npu_get_info(backend) ? npu_rules
+                                               : NULL},
     };
     *created = NULL;
     INGOT_TRY(ingot_config_read(configs, rules, "a context"));
@@ -67,6 +72,7 @@ ingot_status ingot_context_reclaim(ingot_context *context, void *data, bool keep
 void ingot_shared_file_release(ingot_shared_file *file) {
     if (file && --file->users == 0) {
         ingot_file_unmap(&file->mapping);
+        ingot_close(&file->descriptor);
         ingot_free(file);
     }
 }

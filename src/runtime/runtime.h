@@ -16,6 +16,7 @@ typedef struct ingot_port {
 /* Mapped until its last user lets go. */
 typedef struct ingot_shared_file {
     ingot_mapping mapping;
+    int descriptor; /* through which a device maps it too */
     size_t users;
 } ingot_shared_file;
 

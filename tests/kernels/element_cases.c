@@ -93,3 +93,11 @@ void make_dequantize_linear(kernel_case *self) {
     args->input = case_bytes(self, args->count * ingot_type_size(args->codes.type));
     args->output = case_output(self, args->count * sizeof(float));
 }
+
+void make_to_floats(kernel_case *self) {
+    static const ingot_type types[] = {INGOT_TYPE_I64, INGOT_TYPE_I32, INGOT_TYPE_BOOL};
+    ingot_codes_args *args = begin_codes(self);
+    args->codes.type = types[case_size(self, 1, 3) - 1];
+    args->input = case_bytes(self, args->count * ingot_type_size(args->codes.type));
+    args->output = case_output(self, args->count * sizeof(float));
+}

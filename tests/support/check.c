@@ -11,6 +11,13 @@
 static ingot_arena paths;
 static char *scratch_folder;
 
+/* Tests use this build's device, and neither the user's running one nor the user's keys. */
+__attribute__((constructor)) static void isolate_npu(void) {
+    setenv("INGOT_NPUD", INGOT_TEST_NPUD, true);
+    setenv("INGOT_NPU_SOCKET", "", true);
+    setenv("INGOT_NPU_KEYS", INGOT_TEST_NPUD "-test-keys", true);
+}
+
 void test_fail(const char *file, int line, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -46,11 +46,11 @@ static void create_context(rig *r) {
     assert_ok(ingot_context_create(r->backend, is_gpu(r) ? for_gpu : NULL, &r->context));
 }
 
-/* By emulations. */
+/* The GPU's by emulations, and then the NPU's. */
 static struct {
     ingot_backend *backend;
     ingot_context *context;
-} shared[4];
+} shared[5];
 
 int rig_free_shared_contexts(void **state) {
     (void)state;
@@ -62,8 +62,9 @@ int rig_free_shared_contexts(void **state) {
 }
 
 static void find_context(rig *r) {
-    size_t index = r->options.emulations;
-    r->options.shares_context &= is_gpu(r);
+    bool is_npu = strcmp(r->options.backend, "npu") == 0;
+    size_t index = is_npu ? INGOT_COUNT(shared) - 1 : r->options.emulations;
+    r->options.shares_context &= is_gpu(r) || is_npu;
     if (r->options.shares_context && shared[index].context) {
         r->backend = shared[index].backend;
         r->context = shared[index].context;

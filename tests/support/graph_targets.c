@@ -61,12 +61,12 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
 
 bool target_at(size_t index, rig_options *options) {
     options->isa = NULL;
-    options->extra_threads = 0;
     options->precision = INGOT_PRECISION_USER;
     for (size_t backend = 0; ingot_backend_list(backend); backend++) {
         options->backend = ingot_backend_list(backend)->name;
         bool is_cpu = strcmp(options->backend, "cpu") == 0;
         bool is_gpu = strcmp(options->backend, "opencl") == 0;
+        options->extra_threads = strcmp(options->backend, "npu") == 0; /* a second core */
         if (is_cpu   ? cpu_target_at(&index, options)
             : is_gpu ? gpu_target_at(&index, options)
                      : index-- == 0) {

@@ -77,7 +77,7 @@ void ingot_cpu_program_release(void *memory) {
     ingot_plan_free(&self->plan);
 }
 
-static ingot_prepared_weights weights(const void *memory) {
+ingot_prepared_weights ingot_cpu_program_weights(const void *memory) {
     return ((const ingot_cpu_program *)memory)->weights.prepared;
 }
 
@@ -112,7 +112,12 @@ ingot_status ingot_cpu_place_late_buffers(ingot_cpu_program *self, size_t step,
         } else if (buffer->kind == INGOT_BUFFER_BOUND && ingot_tensor_is_late(tensor)) {
             INGOT_TRY(arguments->place_output(tensor));
             self->addresses[self->placed] = arguments->data[tensor->id];
+        } else {
+            continue;
         }
+        INGOT_TRY(self->move_late_buffer
+                      ? self->move_late_buffer(self, self->placed, arguments->sizes)
+                      : INGOT_OK);
     }
     return INGOT_OK;
 }
@@ -204,7 +209,7 @@ const ingot_backend_class ingot_cpu_backend = {
     .create = create,
     .prepare = prepare,
     .release = ingot_cpu_program_release,
-    .weights = weights,
+    .weights = ingot_cpu_program_weights,
     .reserve = ingot_cpu_program_reserve,
     .execute = execute,
 };

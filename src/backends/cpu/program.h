@@ -18,6 +18,10 @@ typedef struct ingot_cpu_program {
     ingot_pages arena;
     ingot_pages scratch;
     ingot_pages *pools; /* for the late buffers */
+
+    /* Optional. May give a late buffer, which has just been placed, another address. */
+    ingot_status (*move_late_buffer)(struct ingot_cpu_program *self, size_t buffer,
+                                     const int64_t *sizes);
 } ingot_cpu_program;
 
 /* Preparing is these two in turn, on zeroed memory. Release it after a failure too. */
@@ -25,6 +29,7 @@ ingot_status ingot_cpu_program_plan(ingot_cpu_program *self, const ingot_cpu_dev
                                     const ingot_program_source *source, ingot_plan_options options);
 ingot_status ingot_cpu_program_load(ingot_cpu_program *self);
 void ingot_cpu_program_release(void *memory);
+ingot_prepared_weights ingot_cpu_program_weights(const void *memory);
 
 /* An execution reserves, begins, and then for each step in order calls one of the last two. */
 ingot_status ingot_cpu_program_reserve(void *memory, const int64_t *sizes);

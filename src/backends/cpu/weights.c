@@ -77,8 +77,7 @@ static bool is_converted(const ingot_plan_buffer *buffer) {
            buffer->kind == INGOT_BUFFER_PREPARED;
 }
 
-/* Whether executions read it, so that a context binary keeps it. */
-static bool is_kept(const ingot_plan_buffer *buffer) {
+bool ingot_buffer_is_kept(const ingot_plan_buffer *buffer) {
     return is_converted(buffer) || buffer->kind == INGOT_BUFFER_STORED;
 }
 
@@ -93,7 +92,8 @@ static uint64_t fingerprint_of(const ingot_graph *graph, const ingot_plan *plan)
     uint64_t hash = ingot_hash(release, sizeof release, 0);
     for (size_t i = 0; i < plan->buffer_count; i++) {
         const ingot_plan_buffer *buffer = &plan->buffers[i];
-        for (size_t k = 0; is_kept(buffer) && k < 2 && buffer->tensors[k] != INGOT_NO_TENSOR; k++) {
+        for (size_t k = 0;
+             ingot_buffer_is_kept(buffer) && k < 2 && buffer->tensors[k] != INGOT_NO_TENSOR; k++) {
             const ingot_tensor *tensor = graph->tensors[buffer->tensors[k]];
             const int64_t form[] = {buffer->kind, buffer->bytes, tensor->type};
             hash = ingot_hash(form, sizeof form, hash);
@@ -112,7 +112,7 @@ static bool use_stored(const ingot_prepared_weights *stored, const ingot_plan *p
                        void **addresses) {
     size_t used = 0;
     for (size_t i = 0; i < plan->buffer_count; i++) {
-        if (!is_kept(&plan->buffers[i])) {
+        if (!ingot_buffer_is_kept(&plan->buffers[i])) {
             continue;
         }
         if (used == stored->count || stored->blobs[used].size != (size_t)plan->buffers[i].bytes) {
@@ -151,6 +151,15 @@ static ingot_status run_preparation(const ingot_cpu_device *device, const ingot_
     return INGOT_OK;
 }
 
+static ingot_status allocate(ingot_cpu_weights *weights, size_t bytes, uint8_t **data) {
+    if (weights->allocate) {
+        return weights->allocate(weights->owner, bytes, data);
+    }
+    INGOT_TRY(ingot_pages_alloc(bytes, true, &weights->memory));
+    *data = weights->memory.data;
+    return INGOT_OK;
+}
+
 ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device,
                                     const ingot_program_source *source, const ingot_plan *plan,
                                     ingot_cpu_weights *weights, void **addresses) {
@@ -167,14 +176,12 @@ ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device,
     }
     weights->blobs = ingot_alloc(plan->buffer_count, sizeof *weights->blobs);
     weights->prepared = (ingot_prepared_weights){fingerprint, weights->blobs, 0};
-    INGOT_TRY(weights->blobs ? ingot_pages_alloc(total, true, &weights->memory)
-                             : ingot_fail_memory());
-
-    uint8_t *next = weights->memory.data;
+    uint8_t *next;
+    INGOT_TRY(weights->blobs ? allocate(weights, total, &next) : ingot_fail_memory());
     for (size_t i = 0; i < plan->buffer_count; i++) {
         const ingot_plan_buffer *buffer = &plan->buffers[i];
         INGOT_TRY(fill_buffer(device, source->graph, buffer, next, &addresses[i]));
-        if (is_kept(buffer)) {
+        if (ingot_buffer_is_kept(buffer)) {
             weights->blobs[weights->prepared.count++] =
                 (ingot_string){addresses[i], (size_t)buffer->bytes};
         }

@@ -9,7 +9,14 @@ typedef struct ingot_cpu_weights {
     ingot_prepared_weights prepared;
     ingot_string *blobs; /* these two stay empty where stored weights are used */
     ingot_pages memory;
+
+    /* Optional. Gives zeroed memory, which stays its owner's, in place of `memory`. */
+    ingot_status (*allocate)(void *owner, size_t bytes, uint8_t **data);
+    void *owner;
 } ingot_cpu_weights;
+
+/* Whether it is a constant that executions read, so that a context binary keeps it. */
+bool ingot_buffer_is_kept(const ingot_plan_buffer *buffer);
 
 /* Sets the entries of `addresses` for the plan's constants: to the source's stored weights if they
  * fit, and otherwise to ones that it packs or decodes. A mapped file's pages are given back as they

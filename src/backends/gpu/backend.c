@@ -72,11 +72,7 @@ static ingot_status open_context(ingot_backend *backend, const ingot_context_opt
     ingot_gpu_context *self = memory;
     self->backend = (ingot_gpu_backend *)backend;
     self->driver = self->backend->driver;
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
-    pthread_mutex_init(&self->lock, &attributes);
-    pthread_mutexattr_destroy(&attributes);
+    ingot_recursive_lock_init(&self->lock);
 
     const char *folder = options->kernel_repository;
     if (folder && !folder[0]) {

@@ -4,7 +4,7 @@
 #include "base/size.h"
 #include "cli/statistics.h"
 #include "cli/terminal.h"
-#include "ingot/cpu.h"
+#include "ingot/npu.h"
 
 #include <string.h>
 #include <time.h>
@@ -21,6 +21,11 @@ typedef struct summary {
     cli_statistics ns;
     cli_statistics rate;
 } summary;
+
+static size_t count_threads(const ingot_backend *backend) {
+    const ingot_npu_info *npu = ingot_npu_get_info(backend);
+    return npu ? npu->cores : ingot_max(ingot_cpu_threads(backend), 1);
+}
 
 static double rate_of(const bench_result *result, size_t sample) {
     return (double)(result->test.prompt + result->test.generated) * 1e9 /
@@ -53,7 +58,7 @@ static summary summarize(const bench_result *result) {
     summary row = {.backend = strcmp(name, "cpu") == 0 ? "CPU" : name,
                    .key_type = cli_cache_type_names[result->settings->cache.keys],
                    .value_type = cli_cache_type_names[result->settings->cache.values],
-                   .threads = ingot_max(ingot_cpu_threads(backend), 1)};
+                   .threads = count_threads(backend)};
     describe_model(result->model, row.model_type, sizeof row.model_type);
     describe_test(&result->test, row.test, sizeof row.test);
     time_t now = time(NULL);
@@ -231,7 +236,7 @@ ingot_status bench_report_add_graph(bench_report *report, const bench_result *re
     }
     ingot_cpu_name processor = ingot_cpu_brand();
     const char *isa = ingot_cpu_isa(graph->backend);
-    size_t threads = ingot_max(ingot_cpu_threads(graph->backend), 1);
+    size_t threads = count_threads(graph->backend);
     const field fields[] = {
         {"cpu_info", .text = processor.text},
         {"model_filename", .text = result->model_name},

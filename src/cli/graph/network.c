@@ -24,6 +24,10 @@ static const cli_option options[] = {
 
 const cli_option_group cli_network_options = {"ONNX models and context binaries", options};
 
+const cli_texts *cli_network_shapes(void) {
+    return &flags.shapes;
+}
+
 bool cli_is_network(const char *path) {
     ingot_mapping file;
     ingot_string attachment = {0};

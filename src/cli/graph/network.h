@@ -12,6 +12,7 @@
 
 /* --shape, --bound and --op_packages */
 extern const cli_option_group cli_network_options;
+const cli_texts *cli_network_shapes(void);
 
 /* Start from {0}, and close it after a failure too. */
 typedef struct cli_network {

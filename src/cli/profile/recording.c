@@ -1,5 +1,6 @@
 #include "cli/profile/recording.h"
 
+#include "base/size.h"
 #include "base/string.h"
 
 #include <string.h>
@@ -58,13 +59,16 @@ static profile_step *find_step(profile_model *model, const ingot_step_event *eve
     return step->label && step->node && step->op && step->kernel ? step : NULL;
 }
 
-static ingot_status add_slice(const profile_model *model, const ingot_step_event *event) {
+static ingot_status add_slice(profile_model *model, const ingot_step_event *event) {
     profile_recording *recording = model->recording;
-    if (recording->slice_count == PROFILE_MAX_SLICES) {
+    size_t activities = recording->activity_count + event->activity_count;
+    if (recording->steps_left_out > 0 || recording->slice_count == PROFILE_MAX_SLICES ||
+        activities > PROFILE_MAX_ACTIVITIES) {
         recording->steps_left_out++;
         return INGOT_OK;
     }
     INGOT_TRY(INGOT_GROW(recording->slices, recording->slice_capacity, recording->slice_count + 1));
+    INGOT_TRY(INGOT_GROW(recording->activities, recording->activity_capacity, activities));
     recording->slices[recording->slice_count++] = (profile_slice){
         .model = model,
         .step = event->step,
@@ -73,9 +77,17 @@ static ingot_status add_slice(const profile_model *model, const ingot_step_event
         .duration_ns = event->duration_ns,
         .multiply_adds = event->multiply_adds,
         .bytes_read = event->bytes_read,
+        .bytes_moved = event->bytes_moved,
+        .code_bytes_fetched = event->code_bytes_fetched,
+        .first_activity = recording->activity_count,
+        .activity_count = event->activity_count,
         .ceiling = event->ceiling,
         .phase = model->phase,
     };
+    for (size_t i = 0; i < event->activity_count; i++) {
+        recording->activities[recording->activity_count++] = event->activities[i];
+        model->npu_cores = ingot_max(model->npu_cores, (size_t)event->activities[i].core + 1);
+    }
     return INGOT_OK;
 }
 
@@ -120,6 +132,7 @@ static void record_step(void *user, const ingot_step_event *event) {
         return;
     }
     model->used_device |= event->is_on_device;
+    model->used_npu |= event->is_on_npu;
     if (event->step == 0) { /* a language model starts with a row for each token */
         model->phase = !model->has_tokens ? PROFILE_RUN
                        : event->rows == 1 ? PROFILE_DECODE
@@ -136,6 +149,8 @@ static void record_step(void *user, const ingot_step_event *event) {
     totals->duration_ns += event->duration_ns;
     totals->multiply_adds[event->ceiling] += event->multiply_adds;
     totals->bytes_read += event->bytes_read;
+    totals->bytes_moved += event->bytes_moved;
+    totals->code_bytes_fetched += event->code_bytes_fetched;
 }
 
 ingot_status profile_add_model(profile_recording *recording, const char *path, int64_t threads,
@@ -150,6 +165,7 @@ ingot_status profile_add_model(profile_recording *recording, const char *path, i
 
 void profile_free(profile_recording *recording) {
     ingot_free(recording->slices);
+    ingot_free(recording->activities);
     ingot_arena_free(&recording->arena);
     *recording = (profile_recording){0};
 }

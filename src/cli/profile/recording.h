@@ -7,6 +7,7 @@
 
 enum {
     PROFILE_MAX_SLICES = 200000,
+    PROFILE_MAX_ACTIVITIES = 400000,
     PROFILE_CEILING_COUNT = INGOT_CEILING_AMX + 1
 };
 
@@ -26,6 +27,8 @@ typedef struct profile_totals {
     uint64_t duration_ns;
     uint64_t multiply_adds[PROFILE_CEILING_COUNT];
     uint64_t bytes_read;
+    uint64_t bytes_moved; /* these two on an NPU */
+    uint64_t code_bytes_fetched;
 } profile_totals;
 
 typedef struct profile_step {
@@ -47,6 +50,8 @@ typedef struct profile_model {
     struct profile_model *next_graph; /* of the same file */
     bool has_tokens;
     bool used_device; /* so the CPU's ceilings say nothing */
+    bool used_npu;
+    size_t npu_cores; /* that have been seen at work */
     int64_t threads;  /* zero for the default */
     profile_step *steps;
     size_t step_count;
@@ -64,6 +69,10 @@ typedef struct profile_slice {
     uint64_t duration_ns;
     uint64_t multiply_adds;
     uint64_t bytes_read;
+    uint64_t bytes_moved;
+    uint64_t code_bytes_fetched;
+    size_t first_activity;
+    size_t activity_count;
     ingot_ceiling ceiling;
     profile_phase phase;
 } profile_slice;
@@ -76,6 +85,9 @@ typedef struct profile_recording {
     size_t slice_count;
     size_t slice_capacity;
     size_t steps_left_out; /* of the slices */
+    ingot_step_activity *activities;
+    size_t activity_count;
+    size_t activity_capacity;
     bool out_of_memory;
 } profile_recording;
 

@@ -17,6 +17,7 @@ typedef struct table {
     table_row *rows;
     size_t row_count;
     int label_width;
+    bool is_of_npu;
     uint64_t duration_ns;
     uint64_t other_ns; /* outside matmul and attention */
 } table;
@@ -25,6 +26,8 @@ static void add_totals(profile_totals *sum, const profile_totals *part) {
     sum->calls += part->calls;
     sum->duration_ns += part->duration_ns;
     sum->bytes_read += part->bytes_read;
+    sum->bytes_moved += part->bytes_moved;
+    sum->code_bytes_fetched += part->code_bytes_fetched;
     for (size_t i = 0; i < PROFILE_CEILING_COUNT; i++) {
         sum->multiply_adds[i] += part->multiply_adds[i];
     }
@@ -98,7 +101,11 @@ static void print_row(const table *self, const table_row *row, const ingot_cpu_c
     for (size_t i = 0; i < PROFILE_CEILING_COUNT; i++) {
         multiply_adds += totals->multiply_adds[i];
     }
-    if (multiply_adds > 0) {
+    if (self->is_of_npu) {
+        fprintf(stderr, " %9s %10s %10s", cli_count_label(multiply_adds).text,
+                cli_bytes_label(totals->bytes_moved).text,
+                cli_bytes_label(totals->code_bytes_fetched).text);
+    } else if (multiply_adds > 0) {
         fprintf(stderr, " %8.1f %7.1f", (double)multiply_adds / nanoseconds,
                 (double)totals->bytes_read / nanoseconds);
     }
@@ -111,7 +118,8 @@ static void print_row(const table *self, const table_row *row, const ingot_cpu_c
 }
 
 static ingot_status print_phase(const profile_model *model, profile_phase phase) {
-    table self = {.rows = ingot_alloc(model->step_count, sizeof *self.rows)};
+    table self = {.rows = ingot_alloc(model->step_count, sizeof *self.rows),
+                  .is_of_npu = model->used_npu};
     if (!self.rows) {
         return ingot_fail_memory();
     }
@@ -120,8 +128,13 @@ static ingot_status print_phase(const profile_model *model, profile_phase phase)
             model->has_tokens ? profile_phase_names[phase] : model->graph, model->tokens[phase],
             model->has_tokens ? "tokens" : "runs", (double)self.duration_ns / 1e6,
             percent(self.other_ns, self.duration_ns));
-    fprintf(stderr, "  %-*s  %-14s %8s %10s %7s %8s %7s %14s\n", self.label_width, "step", "kernel",
-            "calls", "ms", "time", "GMAC/s", "GB/s", "ceiling");
+    fprintf(stderr, "  %-*s  %-14s %8s %10s %7s", self.label_width, "step", "kernel", "calls", "ms",
+            "time");
+    if (self.is_of_npu) {
+        fprintf(stderr, " %9s %10s %10s\n", "MACs", "moved", "code");
+    } else {
+        fprintf(stderr, " %8s %7s %14s\n", "GMAC/s", "GB/s", "ceiling");
+    }
     for (size_t i = 0; i < self.row_count; i++) {
         print_row(&self, &self.rows[i], &model->ceilings);
     }
@@ -144,7 +157,10 @@ ingot_status profile_print_tables(const profile_model *model) {
     if (model->threads > 0) {
         fprintf(stderr, ", -t %" PRId64, model->threads);
     }
-    fputs(model->used_device ? ", by the device's events\n" : "\n", stderr);
+    fputs(model->used_device ? ", by the device's events\n"
+          : model->used_npu  ? ", on the software NPU; the code fetched is modelled\n"
+                             : "\n",
+          stderr);
     if (model->ceilings.read_bytes > 0) {
         print_ceilings(&model->ceilings);
     }

@@ -2,6 +2,8 @@
 
 #include "cli/json_writer.h"
 
+#include <stdio.h>
+
 static const char *const kind_names[] = {
     [INGOT_STEP_OTHER] = "other",
     [INGOT_STEP_MATMUL] = "matmul",
@@ -13,13 +15,23 @@ typedef struct trace {
     uint64_t origin_ns;
 } trace;
 
-static void open_event(cli_json *json, const profile_model *model, const char *type,
-                       const char *name) {
+static void open_on_track(cli_json *json, const profile_model *model, uint64_t track,
+                          const char *type, const char *name) {
     cli_json_open_object(json, NULL);
     cli_json_text(json, "ph", type);
     cli_json_text(json, "name", name);
     cli_json_unsigned(json, "pid", model->number);
-    cli_json_unsigned(json, "tid", model->number);
+    cli_json_unsigned(json, "tid", track);
+}
+
+static void open_event(cli_json *json, const profile_model *model, const char *type,
+                       const char *name) {
+    open_on_track(json, model, model->number, type, name);
+}
+
+/* Each of an NPU's cores has a track, and below it one for its DMA. */
+static uint64_t track_of(const profile_model *model, uint64_t core, bool is_dma) {
+    return model->number * 1000 + core * 2 + is_dma;
 }
 
 static void close_arguments_and_event(cli_json *json) {
@@ -27,18 +39,45 @@ static void close_arguments_and_event(cli_json *json) {
     cli_json_close_object(json);
 }
 
-static void write_process_name(cli_json *json, const profile_model *model) {
+static void write_names(cli_json *json, const profile_model *model) {
     open_event(json, model, "M", "process_name");
     cli_json_open_object(json, "args");
     cli_json_text(json, "name", model->path);
     close_arguments_and_event(json);
+    for (size_t i = 0; i < 2 * model->npu_cores; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s %zu", i % 2 ? "DMA" : "core", i / 2);
+        open_on_track(json, model, track_of(model, i / 2, i % 2), "M", "thread_name");
+        cli_json_open_object(json, "args");
+        cli_json_text(json, "name", name);
+        close_arguments_and_event(json);
+    }
 }
 
 /* The format counts microseconds. */
-static void write_span(trace *out, const profile_slice *first, const profile_slice *last) {
-    uint64_t duration_ns = last->start_ns + last->duration_ns - first->start_ns;
-    cli_json_real(&out->json, "ts", (double)(first->start_ns - out->origin_ns) / 1e3);
+static void write_times(trace *out, uint64_t start_ns, uint64_t duration_ns) {
+    cli_json_real(&out->json, "ts", (double)(start_ns - out->origin_ns) / 1e3);
     cli_json_real(&out->json, "dur", (double)duration_ns / 1e3);
+}
+
+static void write_span(trace *out, const profile_slice *first, const profile_slice *last) {
+    write_times(out, first->start_ns, last->start_ns + last->duration_ns - first->start_ns);
+}
+
+static void write_activities(trace *out, const profile_slice *slice) {
+    const profile_model *model = slice->model;
+    for (size_t i = 0; i < slice->activity_count; i++) {
+        const ingot_step_activity *activity =
+            &model->recording->activities[slice->first_activity + i];
+        open_on_track(&out->json, model, track_of(model, activity->core, activity->is_dma), "X",
+                      model->steps[slice->step].label);
+        cli_json_text(&out->json, "cat", activity->is_dma ? "dma" : "tile");
+        write_times(out, activity->start_ns, activity->duration_ns);
+        cli_json_open_object(&out->json, "args");
+        cli_json_unsigned(&out->json, activity->is_dma ? "bytes_moved" : "code_bytes_fetched",
+                          activity->bytes);
+        close_arguments_and_event(&out->json);
+    }
 }
 
 static void write_step(trace *out, const profile_slice *slice) {
@@ -57,7 +96,12 @@ static void write_step(trace *out, const profile_slice *slice) {
         cli_json_unsigned(json, "bytes_read", slice->bytes_read);
         cli_json_text(json, "ceiling", profile_ceiling_names[slice->ceiling]);
     }
+    if (slice->model->used_npu) {
+        cli_json_unsigned(json, "bytes_moved", slice->bytes_moved);
+        cli_json_unsigned(json, "code_bytes_fetched", slice->code_bytes_fetched);
+    }
     close_arguments_and_event(json);
+    write_activities(out, slice);
 }
 
 static void write_execution(trace *out, const profile_slice *slices, size_t count) {
@@ -81,7 +125,7 @@ static ingot_status write_recording(const profile_recording *recording, ingot_ou
     cli_json_open_object(json, NULL);
     cli_json_open_array(json, "traceEvents");
     for (const profile_model *model = recording->models; model; model = model->next) {
-        write_process_name(json, model);
+        write_names(json, model);
     }
     for (size_t first = 0, end = 1; first < recording->slice_count; end++) {
         if (end == recording->slice_count || slices[end].step == 0) {

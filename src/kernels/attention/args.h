@@ -60,6 +60,11 @@ typedef struct ingot_attention_args {
     ingot_rows output;
     size_t queries_per_kv;
     float scale;
+
+    /* Zeros, unless the cache cannot be at hand all at once. A tile of one sequence is then called
+     * with the same scratch for each stretch of positions in turn. A stretch is whole pages, which
+     * the page table lists from its first column on. */
+    ingot_range stretch;
 } ingot_attention_args;
 
 static inline size_t ingot_attention_scratch_bytes(size_t queries_per_kv, size_t head_size) {

@@ -8,28 +8,32 @@ enum {
     SLOTS = INGOT_PAGE_SLOTS
 };
 
-static query_set load_queries(const ingot_attention_args *args, ingot_range tokens,
-                              ingot_tile tile) {
-    const float log2_e = 0x1.715476p0F;
+static query_set lay_out(const ingot_attention_args *args, ingot_range tokens, void *scratch) {
     size_t size = args->cache.head_size;
-    query_set set = {.states = tile.scratch, .head_size = size};
+    query_set set = {.states = scratch, .head_size = size};
     set.count = (tokens.end - tokens.first) * args->queries_per_kv;
     set.scores = (float *)(set.states + set.count);
     set.decoded = set.scores + set.count * SLOTS;
     set.queries = set.decoded + SLOTS * size;
     set.sums = set.queries + set.count * size;
-    for (size_t row = 0; row < set.count; row++) {
+    return set;
+}
+
+static void load_queries(const ingot_attention_args *args, const query_set *set, ingot_range tokens,
+                         size_t kv_head) {
+    const float log2_e = 0x1.715476p0F;
+    size_t size = set->head_size;
+    for (size_t row = 0; row < set->count; row++) {
         size_t token = tokens.first + row / args->queries_per_kv;
-        size_t head = tile.y * args->queries_per_kv + row % args->queries_per_kv;
+        size_t head = kv_head * args->queries_per_kv + row % args->queries_per_kv;
         const float *query = args->queries + token * args->output.width + head * size;
-        scale_row(query, args->scale * log2_e, set.queries + row * size, size);
+        scale_row(query, args->scale * log2_e, set->queries + row * size, size);
         for (size_t i = 0; i < size; i++) {
-            set.sums[row * size + i] = 0;
+            set->sums[row * size + i] = 0;
         }
-        set.states[row] =
+        set->states[row] =
             (softmax_state){.peak = -__FLT_MAX__, .position = args->cache.positions[token]};
     }
-    return set;
 }
 
 static void write_out(const ingot_attention_args *args, const query_set *set, ingot_range tokens,
@@ -55,21 +59,13 @@ static prefetcher fetch_part(const query_set *set, const ingot_cache_half *half,
                          ingot_page_bytes(half->type, set->head_size), 1 + set->count / 8);
 }
 
-static ingot_fault attend_sequence(const ingot_attention_args *args, ingot_range tokens,
-                                   ingot_tile tile) {
+static ingot_fault attend_pages(const ingot_attention_args *args, const query_set *set,
+                                size_t token, size_t kv_head, size_t end) {
     const ingot_paged_cache *cache = &args->cache;
-    size_t last_position = 0;
-    for (size_t token = tokens.first; token < tokens.end; token++) {
-        ingot_fault fault = check_token(cache, token);
-        if (fault) {
-            return fault;
-        }
-        last_position = ingot_max(last_position, (size_t)cache->positions[token]);
-    }
-    query_set set = load_queries(args, tokens, tile);
-    for (size_t position = 0; position <= last_position; position += SLOTS) {
+    const size_t first = args->stretch.first;
+    for (size_t position = first; position < end; position += SLOTS) {
         size_t part;
-        ingot_fault fault = find_part(cache, tokens.first, position, tile.y, &part);
+        ingot_fault fault = find_part(cache, token, position - first, kv_head, &part);
         if (fault) {
             return fault;
         }
@@ -77,17 +73,38 @@ static ingot_fault attend_sequence(const ingot_attention_args *args, ingot_range
             .keys = part_of(&cache->keys, cache->head_size, part),
             .values = part_of(&cache->values, cache->head_size, part),
             .position = (int32_t)position,
-            .slots = ingot_min(SLOTS, last_position + 1 - position),
+            .slots = ingot_min(SLOTS, end - position),
         };
-        if (position + SLOTS <= last_position &&
-            !find_part(cache, tokens.first, position + SLOTS, tile.y, &part)) {
-            page.next_keys = fetch_part(&set, &cache->keys, part);
-            page.next_values = fetch_part(&set, &cache->values, part);
+        if (position + SLOTS < end &&
+            !find_part(cache, token, position - first + SLOTS, kv_head, &part)) {
+            page.next_keys = fetch_part(set, &cache->keys, part);
+            page.next_values = fetch_part(set, &cache->values, part);
         }
-        VARIANT(attend_page)(&set, &page);
+        VARIANT(attend_page)(set, &page);
     }
-    write_out(args, &set, tokens, tile.y);
     return INGOT_FAULT_NONE;
+}
+
+static ingot_fault attend_sequence(const ingot_attention_args *args, ingot_range tokens,
+                                   ingot_tile tile) {
+    size_t seen = 0;
+    for (size_t token = tokens.first; token < tokens.end; token++) {
+        ingot_fault fault = check_token(&args->cache, token);
+        if (fault) {
+            return fault;
+        }
+        seen = ingot_max(seen, (size_t)args->cache.positions[token] + 1);
+    }
+    query_set set = lay_out(args, tokens, tile.scratch);
+    if (args->stretch.first == 0) {
+        load_queries(args, &set, tokens, tile.y);
+    }
+    size_t end = args->stretch.end == 0 ? seen : ingot_min(args->stretch.end, seen);
+    ingot_fault fault = attend_pages(args, &set, tokens.first, tile.y, end);
+    if (!fault && end == seen) {
+        write_out(args, &set, tokens, tile.y);
+    }
+    return fault;
 }
 
 ingot_fault VARIANT(attention)(const ingot_kernel_args *any, ingot_tile tile) {

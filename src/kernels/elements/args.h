@@ -74,6 +74,7 @@ typedef struct ingot_codes {
     const void *zero;
 } ingot_codes;
 
+/* to_floats takes only the type of `codes`: I32, I64 or BOOL. */
 typedef struct ingot_codes_args {
     const void *input;
     void *output;

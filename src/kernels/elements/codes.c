@@ -26,3 +26,15 @@ ingot_fault VARIANT(dequantize_linear)(const ingot_kernel_args *any, ingot_tile 
     }
     return INGOT_FAULT_NONE;
 }
+
+ingot_fault VARIANT(to_floats)(const ingot_kernel_args *any, ingot_tile tile) {
+    const ingot_codes_args args = any->codes;
+    ingot_range range = ingot_tile_range(tile.x, INGOT_TILE_ELEMENTS, args.count);
+    for (size_t i = range.first; i < range.end; i++) {
+        int64_t whole = args.codes.type == INGOT_TYPE_I64   ? ((const int64_t *)args.input)[i]
+                        : args.codes.type == INGOT_TYPE_I32 ? ((const int32_t *)args.input)[i]
+                                                            : ((const uint8_t *)args.input)[i];
+        ((float *)args.output)[i] = (float)(double)whole; /* as the op's definition rounds */
+    }
+    return INGOT_FAULT_NONE;
+}

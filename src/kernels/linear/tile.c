@@ -30,7 +30,7 @@ static size_t grains_per_tile(const ingot_linear_args *args, const ingot_project
                                                                    : TILES_PER_WORKER);
     size_t most =
         INGOT_LINEAR_TILE_PANELS / (projection->grain * ingot_matrices_under(projection->gate));
-    return ingot_max(1, ingot_min(most, grains * height / wanted));
+    return ingot_max(1, workers == 1 ? most : ingot_min(most, grains * height / wanted));
 }
 
 /* Returns false if a neighbour does this tile's work. */

@@ -61,3 +61,17 @@ bool ingot_lower_codes(ingot_builder *b, const ingot_node *node) {
     ingot_pass_codes(b, &args->codes, node);
     return true;
 }
+
+bool ingot_lower_cast(ingot_builder *b, const ingot_node *node) {
+    ingot_type from = ingot_operand_type(node->inputs[0]);
+    if (node->outputs[0]->type != INGOT_TYPE_F32 ||
+        (from != INGOT_TYPE_I32 && from != INGOT_TYPE_I64 && from != INGOT_TYPE_BOOL)) {
+        return false;
+    }
+    ingot_codes_args *args = &begin_elements(b, INGOT_KERNEL_to_floats, node)->codes;
+    ingot_pass_tensor(b, &args->input, node->inputs[0]);
+    ingot_pass_tensor(b, &args->output, node->outputs[0]);
+    ingot_pass_size(b, &args->count, ingot_count_elements(b, node->outputs[0]));
+    args->codes.type = from;
+    return true;
+}

@@ -24,6 +24,7 @@
     ROW(div, binary, "f32") \
     ROW(quantize_linear, codes, "8 and 16 bits, one scale") \
     ROW(dequantize_linear, codes, "8 and 16 bits, one scale") \
+    ROW(cast, cast, "i32, i64, bool to f32") \
     ROW(reshape, reshape, "all") \
     ROW(bit_cast, reshape, "all") \
     ROW(assign, assign, "all") \

@@ -214,10 +214,12 @@ static bool suits_codes(const ingot_builder *b, const product *self, size_t side
  * an image's result does not depend on it. */
 static size_t choose_winograd(ingot_builder *b, const product *self) {
     const ingot_window *window = &self->window.window;
+    ingot_dim limit = b->options->most_winograd_channels;
     bool fits = self->core->op == &ingot_op_conv && is_flat(self) && self->matrices == 1 &&
                 self->weight->kind == INGOT_TENSOR_CONSTANT &&
                 self->channels % INGOT_STRIP_COLUMNS == 0 && self->channels >= WINOGRAD_CHANNELS &&
-                self->channels <= WINOGRAD_MOST_CHANNELS && self->columns >= WINOGRAD_CHANNELS;
+                self->channels <= (limit ? limit : WINOGRAD_MOST_CHANNELS) &&
+                self->columns >= WINOGRAD_CHANNELS;
     for (size_t axis = 1; axis < INGOT_MAX_SPATIAL; axis++) {
         fits &=
             window->kernel[axis] == 3 && window->strides[axis] == 1 && window->dilations[axis] == 1;

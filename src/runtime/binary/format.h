@@ -11,7 +11,8 @@
  * subgraph's body lies within its node's attributes. The blob numbers after them are the weights as
  * the backend prepared them. Equal blobs are stored once, whichever graphs use them.
  *
- * Version 1 has no device and no precision.
+ * Version 1 has no device and no precision. An NPU blob holds the header with the index as one
+ * section, and the blobs as another.
  *
  * A tensor is named by the order of its appearance in the body. A size is a plain number, or
  * INGOT_FIRST_FORMULA plus the order of its record or of its measuring. */

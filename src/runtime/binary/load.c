@@ -1,3 +1,4 @@
+#include "backends/npu/blob/blob.h"
 #include "base/hash.h"
 #include "base/size.h"
 #include "runtime/binary/binary.h"
@@ -11,43 +12,64 @@ enum {
     MAX_CONFIGS = 64
 };
 
-static ingot_status read_header(ingot_mapping file, ingot_binary_header *header,
-                                size_t *blobs_start) {
-    if (file.size < sizeof *header) {
+typedef struct contents {
+    uint64_t version;
+    ingot_string index;
+    ingot_string blobs;
+} contents;
+
+/* `blobs` is NULL where they follow the index in `file`. */
+static ingot_status read_header(ingot_string file, const ingot_string *blobs, contents *found) {
+    ingot_binary_header header;
+    if (file.size < sizeof header) {
         return ingot_fail(INGOT_BAD_FILE, "the file is truncated: it has only %zu bytes",
                           file.size);
     }
-    memcpy(header, file.data, sizeof *header);
-    if (memcmp(header->magic, INGOT_BINARY_MAGIC, sizeof header->magic) != 0) {
+    memcpy(&header, file.data, sizeof header);
+    if (memcmp(header.magic, INGOT_BINARY_MAGIC, sizeof header.magic) != 0) {
         return ingot_fail(INGOT_BAD_FILE, "it is no context binary");
     }
-    if (header->version < 1 || header->version > INGOT_BINARY_VERSION) {
+    if (header.version < 1 || header.version > INGOT_BINARY_VERSION) {
         return ingot_fail(INGOT_UNSUPPORTED,
                           "expected a context binary of version 1 to %d, found %" PRIu64,
-                          INGOT_BINARY_VERSION, header->version);
+                          INGOT_BINARY_VERSION, header.version);
     }
-    size_t needed;
-    *blobs_start = ingot_round_up(sizeof *header + header->index_bytes, INGOT_BLOB_ALIGNMENT);
-    if (header->index_bytes > INGOT_MAX_INDEX_BYTES ||
-        !ingot_size_add(*blobs_start, header->blob_bytes, &needed)) {
+    size_t index_end = sizeof header + header.index_bytes;
+    size_t blobs_start = ingot_round_up(index_end, INGOT_BLOB_ALIGNMENT);
+    size_t needed = index_end;
+    if (header.index_bytes > INGOT_MAX_INDEX_BYTES ||
+        (blobs ? blobs->size != header.blob_bytes
+               : !ingot_size_add(blobs_start, header.blob_bytes, &needed))) {
         return ingot_fail(INGOT_BAD_FILE, "the file is damaged: its header has impossible sizes");
     }
     if (file.size < needed) {
         return ingot_fail(INGOT_BAD_FILE, "the file is truncated: it needs %zu bytes, has %zu",
                           needed, file.size);
     }
-    if (ingot_hash(file.data + sizeof *header, header->index_bytes, 0) != header->index_hash) {
+    *found =
+        (contents){header.version,
+                   {file.data + sizeof header, header.index_bytes},
+                   blobs ? *blobs : (ingot_string){file.data + blobs_start, header.blob_bytes}};
+    if (ingot_hash(found->index.data, found->index.size, 0) != header.index_hash) {
         return ingot_fail(INGOT_BAD_FILE, "the file is damaged: its index fails its checksum");
     }
     return INGOT_OK;
 }
 
+static ingot_status find_contents(ingot_mapping file, contents *found) {
+    if (!ingot_npu_is_elf(file)) {
+        return read_header((ingot_string){(const char *)file.data, file.size}, NULL, found);
+    }
+    ingot_npu_blob blob;
+    INGOT_TRY(ingot_npu_read_blob(file, &blob));
+    INGOT_TRY(ingot_npu_verify_blob(&blob));
+    return read_header(blob.data[INGOT_NPU_GRAPH], &blob.weights, found);
+}
+
 ingot_status ingot_binary_attachment(ingot_mapping file, ingot_string *attachment) {
-    ingot_binary_header header;
-    size_t blobs_start;
-    INGOT_TRY(read_header(file, &header, &blobs_start));
-    *attachment = ingot_get_string(&(ingot_stream_reader){
-        .rest = {(const char *)file.data + sizeof header, header.index_bytes}});
+    contents found;
+    INGOT_TRY(find_contents(file, &found));
+    *attachment = ingot_get_string(&(ingot_stream_reader){.rest = found.index});
     return INGOT_OK;
 }
 
@@ -110,6 +132,7 @@ static void mark_used(ingot_binary_reader *reader, const ingot_loaded_body *body
 
 typedef struct verification {
     const ingot_loaded_blob *blobs;
+    bool takes_all; /* a signature speaks for the whole file */
     atomic_bool has_failed;
 } verification;
 
@@ -117,13 +140,19 @@ static void verify_blob(void *argument, size_t index, size_t thread) {
     (void)thread;
     verification *job = argument;
     const ingot_loaded_blob *blob = &job->blobs[index];
-    if (blob->is_used && ingot_hash(blob->bytes.data, blob->bytes.size, 0) != blob->hash) {
+    if (!blob->is_used && !job->takes_all) {
+        return;
+    }
+    if (ingot_hash(blob->bytes.data, blob->bytes.size, 0) != blob->hash) {
         job->has_failed = true;
+    }
+    if (job->takes_all) { /* the device reads them through a mapping of its own */
+        ingot_file_release_pages(blob->bytes.data, blob->bytes.size);
     }
 }
 
 static ingot_status verify(ingot_binary_reader *reader, ingot_pool *pool) {
-    verification job = {.blobs = reader->blobs};
+    verification job = {reader->blobs, .takes_all = reader->is_signed};
     for (const ingot_loaded_body *body = reader->bodies; body; body = body->next) {
         mark_used(reader, body);
     }
@@ -140,18 +169,18 @@ static ingot_status verify(ingot_binary_reader *reader, ingot_pool *pool) {
 
 /* Leaves the reader at the graphs. */
 static ingot_status begin_reading(ingot_binary_reader *reader, const ingot_shared_file *file) {
-    ingot_binary_header header;
-    size_t blobs_start;
-    const char *bytes = (const char *)file->mapping.data;
-    INGOT_TRY(read_header(file->mapping, &header, &blobs_start));
-    reader->in.rest = (ingot_string){bytes + sizeof header, header.index_bytes};
+    contents found;
+    INGOT_TRY(find_contents(file->mapping, &found));
+    reader->origin = (ingot_origin){file->mapping, file->descriptor, 0};
+    reader->is_signed = ingot_npu_is_elf(file->mapping);
+    reader->in.rest = found.index;
     ingot_get_string(&reader->in); /* the attachment */
-    reader->version = header.version;
-    if (header.version > 1) {
+    reader->version = found.version;
+    if (found.version > 1) {
         reader->backend = ingot_get_string(&reader->in);
         reader->state = ingot_get_string(&reader->in);
     }
-    return read_blob_table(reader, (ingot_string){bytes + blobs_start, header.blob_bytes});
+    return read_blob_table(reader, found.blobs);
 }
 
 ingot_status ingot_binary_verify_whole(const ingot_shared_file *file) {
@@ -173,7 +202,7 @@ static ingot_status load(ingot_binary_reader *reader, ingot_context *context,
         return ingot_fail(INGOT_BAD_FILE, "its index is malformed");
     }
     const ingot_backend_class *class = context->backend->class;
-    if (context->own && ingot_string_is(reader->backend, class->info.name)) {
+    if (class->load_state && ingot_string_is(reader->backend, class->info.name)) {
         INGOT_TRY(class->load_state(context->own, reader->state));
     }
     for (; count > 0; count--) {
@@ -190,7 +219,7 @@ ingot_status ingot_binary_load(ingot_context *context, const char *path,
         return ingot_fail_memory();
     }
     file->users = 1;
-    ingot_status status = ingot_file_map(path, &file->mapping);
+    ingot_status status = ingot_file_map_open(path, &file->mapping, &file->descriptor);
     if (status == INGOT_OK) {
         status = load(&reader, context, file, configs);
         status = status == INGOT_OK ? status : ingot_fail_within(status, "%s", path);

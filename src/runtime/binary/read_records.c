@@ -234,6 +234,8 @@ static ingot_status read_prepared(const body_reader *self) {
         blobs[i] = self->file->blobs[numbers[i]].bytes;
     }
     stored->blobs = blobs;
+    ingot_runnable_of(self->graph)->source.origin = self->file->origin;
+    self->file->origin.number++;
     self->body->prepared = numbers;
     return check(self);
 }

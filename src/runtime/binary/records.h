@@ -11,6 +11,9 @@ typedef struct ingot_binary_writer {
     size_t blob_count;
     size_t blob_capacity;
     ingot_string_map blobs_by_content;
+    void **programs; /* of the bodies, in the order of their ends */
+    size_t program_count;
+    size_t program_capacity;
 } ingot_binary_writer;
 
 void ingot_write_body(ingot_binary_writer *writer, const ingot_graph *graph);
@@ -26,6 +29,8 @@ typedef struct ingot_loaded_blob {
 
 typedef struct ingot_binary_reader {
     ingot_stream_reader in;
+    ingot_origin origin; /* of the next body to end */
+    bool is_signed;
     uint64_t version;
     ingot_string backend; /* that saved the file, and its state */
     ingot_string state;

@@ -32,7 +32,7 @@ static ingot_status put_graphs(const ingot_context *context, ingot_binary_writer
 static ingot_status put_device(const ingot_context *context, ingot_stream_writer *index) {
     const ingot_backend_class *class = context->backend->class;
     ingot_buffer state = {0};
-    ingot_status status = context->own ? class->save_state(context->own, &state) : INGOT_OK;
+    ingot_status status = class->save_state ? class->save_state(context->own, &state) : INGOT_OK;
     ingot_put_text(index, class->info.name);
     ingot_put_string(index, ingot_buffer_view(&state).data, state.size);
     ingot_buffer_free(&state);
@@ -53,28 +53,33 @@ static size_t put_index(const ingot_binary_writer *writer, ingot_stream_writer *
     return offset;
 }
 
-static ingot_status write_padding(ingot_output_file *file, size_t written) {
+static ingot_status write_padded(ingot_output_file *file, ingot_string bytes) {
     static const uint8_t zeros[INGOT_BLOB_ALIGNMENT];
-    return ingot_output_write(file, zeros, -written % INGOT_BLOB_ALIGNMENT);
+    INGOT_TRY(ingot_output_write(file, bytes.data, bytes.size));
+    return ingot_output_write(file, zeros, -bytes.size % INGOT_BLOB_ALIGNMENT);
 }
 
-static ingot_status write_file(const ingot_binary_writer *writer, ingot_stream_writer *index,
-                               ingot_output_file *file) {
+/* `index` starts with room for the header. */
+static ingot_status write_file(const ingot_context *context, const ingot_binary_writer *writer,
+                               ingot_stream_writer *index, ingot_output_file *file) {
     ingot_binary_header header = {INGOT_BINARY_MAGIC, INGOT_BINARY_VERSION,
                                   .blob_bytes = put_index(writer, index)};
     INGOT_TRY(index->status);
-    header.index_bytes = index->bytes.size;
-    header.index_hash = ingot_hash(index->bytes.data, index->bytes.size, 0);
+    header.index_bytes = index->bytes.size - sizeof header;
+    header.index_hash = ingot_hash(index->bytes.data + sizeof header, header.index_bytes, 0);
     if (header.index_bytes > INGOT_MAX_INDEX_BYTES) {
         return ingot_fail(INGOT_LIMIT, "the graphs' description exceeds %d bytes",
                           INGOT_MAX_INDEX_BYTES);
     }
-    INGOT_TRY(ingot_output_write(file, &header, sizeof header));
-    INGOT_TRY(ingot_output_write(file, index->bytes.data, index->bytes.size));
-    INGOT_TRY(write_padding(file, sizeof header + index->bytes.size));
-    for (size_t i = 0; i < writer->blob_count; i++) {
-        INGOT_TRY(ingot_output_write(file, writer->blobs[i].data, writer->blobs[i].size));
-        INGOT_TRY(write_padding(file, writer->blobs[i].size));
+    memcpy(index->bytes.data, &header, sizeof header);
+    const ingot_binary_parts parts = {ingot_buffer_view(&index->bytes), writer->blobs,
+                                      writer->blob_count, writer->programs, writer->program_count};
+    if (context->backend->class->wrap_binary) {
+        return context->backend->class->wrap_binary(context->own, &parts, file);
+    }
+    INGOT_TRY(write_padded(file, parts.description));
+    for (size_t i = 0; i < parts.blob_count; i++) {
+        INGOT_TRY(write_padded(file, parts.blobs[i]));
     }
     return INGOT_OK;
 }
@@ -85,15 +90,17 @@ ingot_status ingot_binary_save(const ingot_context *context, const char *path,
     ingot_stream_writer index = {0};
     ingot_output_file *file;
     INGOT_TRY(ingot_output_open(path, &file));
+    ingot_put_bytes(&index, &(ingot_binary_header){0}, sizeof(ingot_binary_header));
     ingot_put_string(&index, attachment.data, attachment.size);
     ingot_status status = put_graphs(context, &writer);
     status = status == INGOT_OK ? put_device(context, &index) : status;
-    status =
-        ingot_output_finish(file, status == INGOT_OK ? write_file(&writer, &index, file) : status);
+    status = ingot_output_finish(
+        file, status == INGOT_OK ? write_file(context, &writer, &index, file) : status);
     ingot_buffer_free(&index.bytes);
     ingot_buffer_free(&writer.out.bytes);
     ingot_string_map_free(&writer.blobs_by_content);
     ingot_free(writer.blobs);
+    ingot_free(writer.programs);
     return status;
 }
 

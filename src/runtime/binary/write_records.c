@@ -235,4 +235,9 @@ void ingot_write_body(ingot_binary_writer *writer, const ingot_graph *graph) {
     for (size_t i = 0; i < weights.count; i++) {
         put_blob(writer, weights.blobs[i]);
     }
+    if (writer->out.status == INGOT_OK &&
+        (writer->out.status = INGOT_GROW(writer->programs, writer->program_capacity,
+                                         writer->program_count + 1)) == INGOT_OK) {
+        writer->programs[writer->program_count++] = ingot_runnable_of(graph)->program;
+    }
 }

@@ -52,7 +52,7 @@ typedef struct ingot_gpu_work {
 /* clang-format off */
 #define INGOT_GPU_STEPS(ROW) \
     ROW(rearrange, rearrange) ROW(take, take) ROW(unary, unary) ROW(binary, binary) \
-    ROW(quantize_linear, encoding) ROW(dequantize_linear, decoding) \
+    ROW(quantize_linear, encoding) ROW(dequantize_linear, decoding) ROW(to_floats, decoding) \
     ROW(softmax, softmax) ROW(layer_norm, layer_norm) ROW(reduce, reduce) \
     ROW(quantize, quantize) ROW(rms_norm, rms_norm) ROW(gather, gather) \
     ROW(pack_strips, pack_strips) ROW(gemm, gemm) ROW(window, window) \
