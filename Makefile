@@ -21,11 +21,11 @@ define build_in
 endef
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
-        bench-onnx bench-opencl bench-kernels install clean help checked-build arm-build llama-cpp \
+        bench-onnx bench-opencl bench-npu bench-kernels install clean help checked-build arm-build llama-cpp \
         build-packages test-packages test-oclgrind
 .NOTPARALLEL:
 
-all: build-packages ## Build build/ingot and the library
+all: build-packages ## Build build/ingot, build/ingot-npud and the library
 	$(call build_in,$(BUILD),)
 
 demo: all ## Download a small model, quantize it to NVFP4 and ask it a question
@@ -89,10 +89,15 @@ bench-opencl: all $(PYTHON_TOOLS) ## Time the OpenCL backend against CLBlast and
 	$(BUILD)/ingot quantize $(DEMO_MODEL) $(DEMO_FILE) --type nvfp4
 	.venv/bin/python bench/opencl.py $(DEMO_FILE) --ingot $(BUILD)/ingot
 
+bench-npu: all $(PYTHON_TOOLS) ## Time the software NPU against the CPU backend; see docs/npu.md
+	@mkdir -p .cache
+	$(BUILD)/ingot quantize $(DEMO_MODEL) $(DEMO_FILE) --type nvfp4
+	.venv/bin/python bench/npu.py $(DEMO_FILE) --ingot $(BUILD)/ingot $(BENCH_FLAGS)
+
 bench-kernels: checked-build ## Time each kernel on each instruction set
 	$(BUILD)/tests/kernels/kernel_harness time
 
-install: all ## Install the program, the library and its headers under PREFIX
+install: all ## Install the programs, the library and its headers under PREFIX
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 clean: ## Remove the build folders; downloads in .cache and .venv stay

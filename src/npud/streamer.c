@@ -78,12 +78,11 @@ static ingot_status find_preemption_buffers(npud_worker *self, saved_state **sav
     return npud_translate(&self->iommu, entry->secondary, scratchpads, true, &self->job.secondary);
 }
 
-/* Each core has put its scratchpad in the secondary buffer. Nothing of the job stays here. */
+/* Each core has put its scratchpad in the secondary buffer. */
 static void save(npud_worker *self, saved_state *saved) {
     *saved = (saved_state){self->job.entry.id, self->job.cursor, self->job.trace_command, {{0}}};
     for (size_t i = 0; i < self->setup.cores; i++) {
         saved->tasks[i] = self->cores[i].task;
-        self->cores[i].task = (npud_task_state){0};
     }
 }
 
@@ -142,6 +141,9 @@ static ingot_status run_job(npud_worker *self, ingot_npu_job entry) {
     npud_running_job *job = &self->job;
     saved_state *saved = NULL;
     *job = (npud_running_job){.entry = entry};
+    for (size_t i = 0; i < self->setup.cores; i++) {
+        self->cores[i].task = (npud_task_state){0};
+    }
     self->control->job = entry.id;
     INGOT_TRY(find_batch(self));
     INGOT_TRY_WITHIN(find_preemption_buffers(self, &saved), "its preemption buffers");

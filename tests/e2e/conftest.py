@@ -22,6 +22,14 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_npu(tmp_path_factory):
+    """Tests use neither the user's running device nor the user's keys."""
+    os.environ["INGOT_NPU_SOCKET"] = ""
+    os.environ["INGOT_NPU_KEYS"] = str(tmp_path_factory.mktemp("keys"))
+    os.environ.pop("INGOT_NPUD", None)
+
+
 class Program:
     """Runs `ingot` and checks its exit status."""
 

@@ -49,7 +49,7 @@ def judge(program, case, folder, backend):
     return "passed", ""
 
 
-@pytest.mark.parametrize("backend", ["cpu", "reference"])
+@pytest.mark.parametrize("backend", ["cpu", "npu", "reference"])
 def test_node_tests(ingot, tmp_path, backend):
     cases = sorted(SUITE.iterdir())
     with ThreadPoolExecutor(2) as pool:

@@ -23,6 +23,10 @@ static bool is_gpu(const rig *r) {
     return strcmp(r->options.backend, "opencl") == 0;
 }
 
+static bool is_npu(const rig *r) {
+    return strcmp(r->options.backend, "npu") == 0;
+}
+
 static void create_context(rig *r) {
     const rig_options *options = &r->options;
     ingot_config configs[] = {
@@ -62,9 +66,8 @@ int rig_free_shared_contexts(void **state) {
 }
 
 static void find_context(rig *r) {
-    bool is_npu = strcmp(r->options.backend, "npu") == 0;
-    size_t index = is_npu ? INGOT_COUNT(shared) - 1 : r->options.emulations;
-    r->options.shares_context &= is_gpu(r) || is_npu;
+    size_t index = is_npu(r) ? INGOT_COUNT(shared) - 1 : r->options.emulations;
+    r->options.shares_context &= is_gpu(r) || is_npu(r);
     if (r->options.shares_context && shared[index].context) {
         r->backend = shared[index].backend;
         r->context = shared[index].context;
@@ -122,6 +125,8 @@ void rig_restart(rig *r) {
         {INGOT_GRAPH_ACTIVATIONS, {.integer = r->options.activations}},
         {INGOT_GRAPH_FUSE, {.integer = !r->options.unfused}},
         {INGOT_GRAPH_PRECISION, {.integer = r->options.precision}},
+        /* The NPU is to pass the conformance suite by itself. */
+        {INGOT_GRAPH_FALLBACK, {.integer = !(r->options.shares_context && is_npu(r))}},
         {0},
     };
     free_graph(r);

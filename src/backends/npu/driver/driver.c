@@ -6,7 +6,7 @@
 #include "base/shared_memory.h"
 
 enum {
-    POLL_NS = 40000,   /* about what it costs to sleep and be woken */
+    POLL_NS = 100000,  /* a short job ends by then, even on a device that was asleep */
     SLEEP_NS = 5000000 /* how soon a cancellation or a dead device is noticed */
 };
 
@@ -194,10 +194,8 @@ static ingot_status sleep_once(ingot_npu_driver *self, const _Atomic uint64_t *f
 
 ingot_status ingot_npu_wait(ingot_npu_driver *self, const _Atomic uint64_t *fence, uint64_t value,
                             ingot_control *control) {
-    /* Unless the job can start at once, polling would only keep a processor from the device. */
     uint64_t deadline = ingot_clock_ns() + POLL_NS;
-    for (size_t polls = 1; *fence < value && self->queue->is_polled && ingot_clock_ns() < deadline;
-         polls++) {
+    for (size_t polls = 1; *fence < value && ingot_clock_ns() < deadline; polls++) {
         ingot_relax(polls);
     }
     ingot_status verdict = INGOT_OK;

@@ -14,6 +14,9 @@ int64_t ingot_npu_arithmetic(ingot_npu_operator operation, int64_t a, int64_t b)
         return (int64_t)((uint64_t)a * (uint64_t)b);
     case INGOT_NPU_DIVIDE:
         return b == -1 ? (int64_t)(0 - (uint64_t)a) : ingot_floor_div(a, b);
+    case INGOT_NPU_DIVIDE_UP:
+        return b == -1 ? (int64_t)(0 - (uint64_t)a)
+                       : ingot_floor_div(a, b) + (b != 0 && a % b != 0);
     case INGOT_NPU_MINIMUM:
         return a < b ? a : b;
     default:

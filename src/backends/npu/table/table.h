@@ -23,17 +23,18 @@ typedef enum ingot_npu_operator {
     INGOT_NPU_SUBTRACT = 4,
     INGOT_NPU_MULTIPLY = 5,
     INGOT_NPU_DIVIDE = 6, /* rounded down; zero if b is zero */
-    INGOT_NPU_MINIMUM = 7,
-    INGOT_NPU_MAXIMUM = 8,
-    INGOT_NPU_IF_NEGATIVE = 9, /* a < 0 ? b : c */
-    INGOT_NPU_CHECK = 10,      /* a, and the ingot_fault c unless 0 <= a < b */
+    INGOT_NPU_DIVIDE_UP = 7,
+    INGOT_NPU_MINIMUM = 8,
+    INGOT_NPU_MAXIMUM = 9,
+    INGOT_NPU_IF_NEGATIVE = 10, /* a < 0 ? b : c */
+    INGOT_NPU_CHECK = 11,       /* a, and the ingot_fault c unless 0 <= a < b */
 
     /* The DMA takes no addresses from memory, so the driver follows indices itself. These read the
      * stage's consulted buffer c. */
-    INGOT_NPU_INT32_AT = 11,
-    INGOT_NPU_INT64_AT = 12,
-    INGOT_NPU_RUN_AT = 13, /* how many of the b int32 from a on equal the first, without a gap */
-    INGOT_NPU_LARGEST_AT = 14, /* the largest of the b uint32 from a on */
+    INGOT_NPU_INT32_AT = 12,
+    INGOT_NPU_INT64_AT = 13,
+    INGOT_NPU_RUN_AT = 14, /* how many of the b int32 from a on equal the first, without a gap */
+    INGOT_NPU_LARGEST_AT = 15, /* the largest of the b uint32 from a on */
     INGOT_NPU_OPERATOR_COUNT
 } ingot_npu_operator;
 

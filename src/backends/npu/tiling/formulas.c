@@ -29,7 +29,7 @@ static bool fold(ingot_npu_operator operation, value a, value b, value c, value 
         *result = ingot_dim_is_number(*result) ? *result : INGOT_DIM_LIMIT;
         return true;
     }
-    bool is_product = operation == INGOT_NPU_MULTIPLY || operation == INGOT_NPU_DIVIDE;
+    bool is_product = operation >= INGOT_NPU_MULTIPLY && operation <= INGOT_NPU_DIVIDE_UP;
     if (is_product && (a == 0 || b == 0)) {
         *result = 0;
         return true;

@@ -77,7 +77,7 @@ static inline value modulo(ingot_npu_writer *w, value a, value b) {
 
 /* How many parts of `size` cover `total`. */
 static inline value parts_of(ingot_npu_writer *w, value total, value size) {
-    return over(w, plus(w, total, minus(w, size, 1)), size);
+    return ingot_npu_apply(w, INGOT_NPU_DIVIDE_UP, total, size, 0);
 }
 
 static inline value rounded_up(ingot_npu_writer *w, value a, value multiple) {

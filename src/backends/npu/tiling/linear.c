@@ -4,6 +4,7 @@
 
 enum {
     MOST_INPUT_BYTES = 2 << 20,
+    MOST_WEIGHT_BYTES = 320 << 10,
     BATCH_WORDS = sizeof(ingot_expert_batch) / sizeof(int64_t)
 };
 
@@ -78,7 +79,7 @@ static void tile_projection(tiler *t, ingot_linear_args *args, ingot_projection 
     span tokens = block.inputs.part;
 
     value most_panels =
-        lesser(w, STREAMED_BYTES * 2 / panel_bytes, INGOT_LINEAR_TILE_PANELS / matrices);
+        lesser(w, MOST_WEIGHT_BYTES / panel_bytes, INGOT_LINEAR_TILE_PANELS / matrices);
     value most_columns = lesser(w, over(w, outputs, tokens.most), most_panels * INGOT_PANEL_ROWS);
     span columns = ingot_npu_spread(t, width, ingot_npu_even_size(w, width, most_columns, grain));
 

@@ -50,6 +50,8 @@ short_text list_formula(const ingot_npu_table *table, size_t index) {
     case INGOT_NPU_MAXIMUM:
         return format("%s(%s, %s)", formula->operation == INGOT_NPU_MINIMUM ? "min" : "max", a.text,
                       b.text);
+    case INGOT_NPU_DIVIDE_UP:
+        return format("ceil(%s / %s)", a.text, b.text);
     case INGOT_NPU_IF_NEGATIVE:
         return format("%s < 0 ? %s : %s", a.text, b.text, c.text);
     case INGOT_NPU_CHECK:
