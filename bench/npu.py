@@ -23,20 +23,23 @@ ROOT = Path(__file__).resolve().parents[1]
 NPU = ["--backend", "npu", "--no-fallback"]
 
 
-def compile_blob(ingot: Path, model: Path, blob: Path) -> float:
-    return run([ingot, "compile", model, *NPU, "-o", blob]).seconds
+def compile_blob(ingot: Path, model: Path, blob: Path, *options: str) -> float:
+    return run([ingot, "compile", model, *NPU, *options, "-o", blob]).seconds
 
 
-def best_ms(ingot: Path, model: Path, options: Sequence[object]) -> float:
+def best_ms(ingot: Path, model: object, options: Sequence[object]) -> float:
     (row,) = json.loads(run([ingot, "bench", "-m", model, *options, "-o", "json"]).output)
     return float(min(row["samples_ns"])) / 1e6
 
 
 def compare(
-    work: str, ingot: Path, files: tuple[Path, Path], test: list[object], rounds: int
+    work: str, ingot: Path, on_cpu: list[object], blob: Path, test: list[object], rounds: int
 ) -> None:
-    model, blob = files
-    times = [(best_ms(ingot, model, test), best_ms(ingot, blob, test + NPU)) for _ in range(rounds)]
+    """`on_cpu` is the model and its own options."""
+    times = [
+        (best_ms(ingot, on_cpu[0], [*on_cpu[1:], *test]), best_ms(ingot, blob, test + NPU))
+        for _ in range(rounds)
+    ]
     cpu, npu = map(min, zip(*times, strict=True))
     print(f"| {work} | {cpu:.1f} | {npu:.1f} | {cpu / npu:.0%} |", flush=True)
 
@@ -93,13 +96,13 @@ def main() -> None:
             model = onnx_exports.export(network, ROOT / ".cache" / "onnx")
             sample = onnx_exports.sample_for(network)
             shapes = [f"--shape={key}={'x'.join(map(str, x.shape))}" for key, x in sample.items()]
-            compile_blob(ingot, model, blob)
-            compare(network, ingot, (model, blob), [*shapes, "-r", 20], rounds)
+            compile_blob(ingot, model, blob, *shapes)
+            compare(network, ingot, [model, *shapes], blob, ["-r", 20], rounds)
         for label, model in (("demo", options.demo), ("1B", large)):
             seconds = max(compile_blob(ingot, model, blob) for _ in range(rounds))
             for prompt, answer in ((512, 0), (2048, 0), (0, 32)):
                 work = f"{label}, pp{prompt}" if prompt else f"{label}, tg{answer}"
-                compare(work, ingot, (model, blob), ["-p", prompt, "-n", answer, "-r", 1], rounds)
+                compare(work, ingot, [model], blob, ["-p", prompt, "-n", answer, "-r", 1], rounds)
         print(f"\nThe 1B model compiles in {seconds:.1f} s, at the slowest of {rounds}.\n")
         print("| Empty job | Median, µs | 99th percentile | Longest |\n|---|--:|--:|--:|")
         with in_background([ingot.with_name("ingot-npud")]) as device:

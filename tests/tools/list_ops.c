@@ -26,12 +26,11 @@ int main(void) {
     puts("\n\n## Ingot's ops\n\n"
          "Every backend runs every op in every type that it takes. `reference` runs the op's "
          "definition, which\n"
-         "is plain C on one thread. `cpu` has vector kernels on all threads for the forms below. "
-         "`opencl` runs\n"
-         "those forms on the device within its own limits, and the rest on the CPU. It takes a "
-         "fused "
-         "op if it\n"
-         "takes all of the parts. The types in its column are the first input's; weights of any "
+         "is plain C on one thread. `cpu` has vector kernels on all threads for the forms below, "
+         "and `npu` runs\nthe same kernels. `opencl` runs "
+         "those forms on the device within its own limits, and the rest on the CPU.\n"
+         "It takes a fused op if it takes all of the parts. The types in its column are the first "
+         "input's; weights of any\n"
          "format count as f32.\n\n"
          "| Op | `cpu` | `opencl` |\n|---|---|---|");
     for (size_t i = 0; ingot_op_at(i); i++) {
