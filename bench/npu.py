@@ -67,7 +67,9 @@ def print_latency(work: str, times: dict[str, float]) -> None:
 def time_jobs(ingot: Path, blob: Path) -> None:
     print_latency("Round trip, back to back", ask(ingot, "ping", "-n", 20000)["round_trip_us"])
     after_pause = ask(ingot, "ping", "-n", 2000, "--interval", 5)
-    print_latency("Round trip, to a sleeping device", after_pause["round_trip_us"])
+    print_latency("Round trip, after a pause of 5 ms", after_pause["round_trip_us"])
+    after_long_pause = ask(ingot, "ping", "-n", 30, "--interval", 1200)
+    print_latency("Round trip, after a pause of 1 s", after_long_pause["round_trip_us"])
     load = [ingot, "bench", "-m", blob, *NPU, "--band", "idle", "-p", 512, "-n", 0, "-r", 1000]
     with in_background(load) as background:
         while ask(ingot, "top")["load"] < 0.99:

@@ -112,10 +112,19 @@ bool ingot_channel_receive(int channel, void *message, size_t size, int *files, 
     return received == (ssize_t)size;
 }
 
-void ingot_channel_close(int *channel) {
-    if (*channel >= 0) {
-        shutdown(*channel, SHUT_RDWR);
+void ingot_channel_limit_waits(int channel, unsigned seconds) {
+    const struct timeval limit = {seconds, 0};
+    setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+}
+
+void ingot_channel_hang_up(int channel) {
+    if (channel >= 0) {
+        shutdown(channel, SHUT_RDWR);
     }
+}
+
+void ingot_channel_close(int *channel) {
+    ingot_channel_hang_up(*channel);
     ingot_close(channel);
 }
 

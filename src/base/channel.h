@@ -26,7 +26,12 @@ bool ingot_channel_send(int channel, const void *message, size_t size, const int
                         size_t file_count);
 bool ingot_channel_receive(int channel, void *message, size_t size, int *files, size_t file_count);
 
-/* Closes it for the other end even if a forked child holds a copy. Accepts -1. */
+/* A receive then also gives false after this long. */
+void ingot_channel_limit_waits(int channel, unsigned seconds);
+
+/* Ends it for both sides, even if a forked child holds a copy. The second also closes it. Both
+ * accept -1. */
+void ingot_channel_hang_up(int channel);
 void ingot_channel_close(int *channel);
 bool ingot_channel_is_closed(int channel);
 

@@ -9,7 +9,9 @@ ingot_status npud_loader_init(npud_loader *self) {
     for (ingot_isa isa = 0; isa < INGOT_ISA_COUNT; isa++) {
         self->runs[isa] = ingot_isa_runs(isa);
     }
-    return ingot_npu_trusted_keys(&self->trusted_keys);
+    return ingot_npu_trusted_keys(&self->trusted_keys) == INGOT_OK
+               ? INGOT_OK
+               : ingot_buffer_format(&self->key_failure, "%s", ingot_last_error());
 }
 
 static ingot_status admit(const npud_loader *self, const ingot_npu_code *code) {
@@ -31,6 +33,9 @@ static ingot_status admit(const npud_loader *self, const ingot_npu_code *code) {
         if (memcmp(self->trusted_keys.data + at, manifest->key, sizeof manifest->key) == 0) {
             return INGOT_OK;
         }
+    }
+    if (self->key_failure.size > 0) {
+        return ingot_fail(INGOT_BAD_FILE, "%s", self->key_failure.data);
     }
     return ingot_fail(INGOT_UNSUPPORTED,
                       "the code is not from the device's library, and the key %s that signed it "

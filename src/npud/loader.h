@@ -16,6 +16,7 @@ typedef struct npud_code {
 
 typedef struct npud_loader {
     ingot_buffer trusted_keys;
+    ingot_buffer key_failure; /* it matters only to code that needs a key */
     bool runs[INGOT_ISA_COUNT];
     npud_code *_Atomic codes[INGOT_NPU_MAX_CODES];
 } npud_loader;

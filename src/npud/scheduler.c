@@ -48,17 +48,30 @@ static void give_turn(npud_scheduler *self, npud_context *context, uint64_t now)
     self->turn_began_ns = now;
     self->asked_ns = 0;
     context->waits_since_ns = 0;
+    context->stalled_ns = 0;
     context->control->must_yield = false;
     context->control->turns_given = ++context->turns_given;
     ingot_word_wake(&context->control->turns_given);
 }
 
+static bool sleeps(const npud_context *context) {
+    return context->queue->listener == INGOT_NPU_STREAMER_SLEEPS;
+}
+
+/* A sleeper that has been asked to yield will see that before it runs anything. */
+static bool has_free_cores(const npud_scheduler *self, uint64_t now) {
+    const npud_context *owner = self->owner;
+    return !owner || owner->id != self->owner_id || !npud_has_turn(owner) ||
+           (self->asked_ns != 0 && (sleeps(owner) || now >= self->asked_ns + patience));
+}
+
 static uint64_t time_to_yield(const npud_scheduler *self, const npud_context *next) {
     const npud_context *owner = self->owner;
-    if (band_of(next) < band_of(owner)) {
-        return UINT64_MAX;
+    bool is_idle = ingot_npu_jobs_queued(owner->queue) == 0;
+    if (band_of(next) < band_of(owner)) { /* it waits for as long as the owner gets work done */
+        return (is_idle && sleeps(owner)) || (!is_idle && owner->stalled_ns > 0) ? 0 : UINT64_MAX;
     }
-    if (ingot_npu_jobs_queued(owner->queue) == 0) {
+    if (is_idle) {
         return 0;
     }
     return band_of(next) > band_of(owner) ? next->waits_since_ns + bands[band_of(next)].grace
@@ -66,21 +79,19 @@ static uint64_t time_to_yield(const npud_scheduler *self, const npud_context *ne
 }
 
 uint64_t npud_schedule(npud_scheduler *self, uint64_t now) {
-    bool is_free = !self->owner || self->owner->id != self->owner_id ||
-                   !npud_has_turn(self->owner) ||
-                   (self->asked_ns != 0 && now >= self->asked_ns + patience);
-    npud_context *next = find_next(self, now);
-    if (next && is_free) {
-        give_turn(self, next, now);
-        next = find_next(self, now);
+    for (npud_context *next; (next = find_next(self, now));) {
+        if (has_free_cores(self, now)) {
+            give_turn(self, next, now);
+        } else if (self->asked_ns != 0) {
+            return self->asked_ns + patience;
+        } else {
+            uint64_t due = time_to_yield(self, next);
+            if (now < due) {
+                return due;
+            }
+            self->owner->control->must_yield = true;
+            self->asked_ns = now;
+        }
     }
-    if (!next) {
-        return UINT64_MAX;
-    }
-    uint64_t due = time_to_yield(self, next);
-    if (self->asked_ns == 0 && now >= due) {
-        self->owner->control->must_yield = true;
-        self->asked_ns = now;
-    }
-    return self->asked_ns != 0 ? self->asked_ns + patience : due;
+    return UINT64_MAX;
 }

@@ -5,9 +5,11 @@
 #include "base/thread.h"
 #include "npud/worker.h"
 
+/* Unless another context wants the cores, a turn outlasts its last job, which spares the next job
+ * the way through the scheduler. */
 enum {
-    /* A turn outlasts its last job by this long, which spares a quick successor the scheduler. */
-    LINGER_NS = 500000
+    POLL_NS = 500000,
+    SLEEP_NS = 500000000
 };
 
 /* What the primary preemption buffer holds. */
@@ -167,7 +169,8 @@ static ingot_status run_job(npud_worker *self, ingot_npu_job entry) {
 static void run_head(npud_worker *self) {
     npud_control *control = self->control;
     uint32_t head = self->queue->head % INGOT_NPU_RING_SLOTS;
-    uint64_t start = control->busy_since_ns = ingot_clock_ns();
+    uint64_t start = ingot_clock_ns();
+    control->busy_since_ns = start;
     npud_check(run_job(self, self->queue->ring[head]));
     control->busy_since_ns = 0;
     npud_count(&control->busy_ns, ingot_clock_ns() - start);
@@ -177,21 +180,32 @@ static void run_head(npud_worker *self) {
     }
 }
 
+/* The scheduler takes a sleeper's cores without waking it, so it is told. Returns false if no job
+ * has come. */
+static bool sleep_on_tail(npud_worker *self) {
+    ingot_npu_queue *queue = self->queue;
+    queue->listener = INGOT_NPU_STREAMER_SLEEPS;
+    ingot_event_raise(self->setup.doorbell);
+    ingot_word_wait(&queue->tail, queue->head, SLEEP_NS);
+    queue->listener = INGOT_NPU_STREAMER_POLLS;
+    return ingot_npu_jobs_queued(queue) > 0;
+}
+
 static void take_turn(npud_worker *self) {
     ingot_npu_queue *queue = self->queue;
-    uint64_t deadline = ingot_clock_ns() + LINGER_NS;
-    queue->is_polled = true;
+    uint64_t deadline = ingot_clock_ns() + POLL_NS;
+    queue->listener = INGOT_NPU_STREAMER_POLLS;
     for (size_t polls = 1; !self->control->must_yield; polls++) {
         if (ingot_npu_jobs_queued(queue) > 0) {
             run_head(self);
-            deadline = ingot_clock_ns() + LINGER_NS;
-        } else if (ingot_clock_ns() > deadline) {
-            break;
-        } else {
+            deadline = ingot_clock_ns() + POLL_NS;
+        } else if (ingot_clock_ns() < deadline) {
             ingot_relax(polls);
+        } else if (!sleep_on_tail(self)) {
+            break;
         }
     }
-    queue->is_polled = false;
+    queue->listener = INGOT_NPU_SCHEDULER_LISTENS;
 }
 
 void npud_stream(npud_worker *self) {

@@ -97,6 +97,8 @@ def test_a_strangers_code_runs_only_once_the_key_is_trusted(ingot, blob, tmp_pat
 def test_the_librarys_code_needs_no_trust_and_no_home(ingot, network, tmp_path):
     env = {"INGOT_NPU_KEYS": "", "XDG_CONFIG_HOME": "", "HOME": ""}
     path = tmp_path / "net.ingot"
+    (tmp_path / "trusted.keys").write_text("oops")
+    execute(ingot, network, tmp_path, env={"INGOT_NPU_KEYS": str(tmp_path)})
     assert "a key that is not kept" in ingot("compile", network, *NPU, "-o", path, env=env).stderr
     assert "runs the blob's code" in execute(ingot, path, tmp_path, "-v", env=env)
 
@@ -183,7 +185,8 @@ def test_inspect(ingot, blob):
     for part in ("software", "winograd", "N = 2", "resident", "dma in", "execute", "barrier"):
         assert part in text
     assert "graph network" in ingot("inspect", blob, "--portable").stdout
-    assert "tokens=8" in ingot("inspect", blob, "--shape", "M=2", status=2).stderr
+    assert "SYMBOL=N" in ingot("inspect", blob, "--shape", "M=2", status=2).stderr
+    assert "for N, found '0'" in ingot("inspect", blob, "--shape", "N=0", status=2).stderr
 
     found = json.loads(ingot("inspect", blob, "--json", "--stage", 1).stdout)
     assert {k["name"]: (k["offset"], k["size"], k["entry"]) for k in found["kernels"]} == (

@@ -157,9 +157,22 @@ def test_a_killed_device_is_an_error_and_then_replaced(device, npud, model, logi
         assert "the NPU device has gone away" in client.stderr.read()
         await_end(context["worker_pid"])
     assert np.array_equal(logits(model, IDS, *NPU, "-v", env=device.env), logits(model, IDS))
-    assert "private" in device.ingot.log[-2]
+    assert "so a private one is used" in device.ingot.log[-2]
     with running(npud.path, env=device.env) as successor:
         assert "listens at" in successor.stderr.readline()
+
+
+def test_a_stopped_device_is_an_error(ingot, device):
+    device.process.send_signal(signal.SIGSTOP)
+    assert "has not answered" in ingot("npu", "top", env=device.env, status=1).stderr
+
+
+def test_a_stalled_context_does_not_hold_up_a_lower_band(ingot, device, model):
+    with device.endless_job(model, "focus"):
+        (context,) = device.wait_for(is_at_work)["contexts"]
+        os.kill(context["worker_pid"], signal.SIGSTOP)
+        ingot("npu", "ping", "-n", 3, "--band", "idle", env=device.env)
+        assert device.top()["failures"] == 0  # so it did not wait for the watchdog
 
 
 def test_a_private_device_ends_with_its_client(ingot, model):

@@ -69,7 +69,8 @@ def random_convolution(random):
     weights = {"w": noise(1, groups * outputs, channels, *kernel), "b": noise(2, groups * outputs)}
     shape = [2, groups * channels, *size]
     text = f"""g (float{shape} x) => (y) {{
-        c = Conv<group = {groups}, strides = {strides}, dilations = {dilations}, pads = {pads}>(x, w, b)
+        c = Conv<group = {groups}, strides = {strides}, dilations = {dilations},
+                 pads = {pads}>(x, w, b)
         y = Relu(c)
     }}"""
     return text, weights, shape
@@ -89,7 +90,8 @@ def test_random_convolutions(ingot, tmp_path, seed):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_random_shapes_of_the_other_kernels(ingot, tmp_path, seed):
-    text = """g (float[A, B, C] x, float[A, 1, C] row, int64[K] picks) => (y1, y2, y3, y4, y5, y6, y7, y8) {
+    text = """g (float[A, B, C] x, float[A, 1, C] row, int64[K] picks)
+        => (y1, y2, y3, y4, y5, y6, y7, y8) {
         sum = Add(x, row)
         turned = Transpose<perm = [0, 2, 1]>(sum)
         y1 = Softmax(turned)

@@ -22,6 +22,11 @@ static ingot_status create(ingot_backend *backend, const ingot_config *configs) 
     self->isa = ingot_npu_library_isa(self->cpu.isa);
     self->info = (ingot_npu_info){self->device.control < 0 ? self->device.socket.data : NULL,
                                   status->isa, status->cores, INGOT_NPU_CMX_BYTES};
+    if (!self->info.socket && self->device.is_named) {
+        ingot_log(&backend->logger, INGOT_LOG_WARNING,
+                  "no NPU device listens at %s, so a private one is used",
+                  self->device.socket.data);
+    }
     ingot_log(&backend->logger, INGOT_LOG_INFO, "npu: a software device of %zu cores, %s%s",
               self->info.cores, self->info.socket ? "at " : "private",
               self->info.socket ? self->info.socket : "");

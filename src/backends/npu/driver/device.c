@@ -23,13 +23,24 @@ ingot_status ingot_npu_default_socket(ingot_buffer *path) {
                : ingot_buffer_format(path, "/tmp/ingot-npu-%u/socket", ingot_user_id());
 }
 
+ingot_status ingot_npu_fail_silent(int channel) {
+    if (ingot_channel_is_closed(channel)) {
+        return ingot_npu_fail_gone();
+    }
+    ingot_channel_hang_up(channel);
+    return ingot_fail(INGOT_DEVICE_FAILED,
+                      "the NPU device has not answered for %d s; is it stopped?",
+                      INGOT_NPU_ANSWER_SECONDS);
+}
+
 ingot_status ingot_npu_call(int channel, ingot_npu_request request, int file, uint32_t *value,
                             int *files, size_t file_count) {
     ingot_npu_reply reply;
     request.protocol = INGOT_NPU_PROTOCOL;
+    ingot_channel_limit_waits(channel, INGOT_NPU_ANSWER_SECONDS);
     ingot_channel_send(channel, &request, sizeof request, &file, file >= 0);
     if (!ingot_channel_receive(channel, &reply, sizeof reply, files, file_count)) {
-        return ingot_npu_fail_gone();
+        return ingot_npu_fail_silent(channel);
     }
     if (value) {
         *value = reply.value;
@@ -57,7 +68,7 @@ static ingot_status ask_status(int channel, ingot_npu_status *answer) {
     ingot_status status =
         ingot_npu_call(channel, (ingot_npu_request){.type = INGOT_NPU_STATUS}, -1, NULL, NULL, 0);
     if (status == INGOT_OK && !ingot_channel_receive(channel, answer, sizeof *answer, NULL, 0)) {
-        status = ingot_npu_fail_gone();
+        status = ingot_npu_fail_silent(channel);
     }
     ingot_close(&channel);
     return status;
@@ -80,7 +91,8 @@ static ingot_status start_private(size_t cores, ingot_npu_device *device) {
     ingot_status status = ingot_process_start(arguments, ends[1], &device->process);
     ingot_close(&ends[1]);
     INGOT_TRY(status);
-    return ingot_npu_refresh_status(device);
+    INGOT_TRY_WITHIN(ingot_npu_refresh_status(device), "%s", program);
+    return INGOT_OK;
 }
 
 ingot_status ingot_npu_open_device(const char *socket, size_t cores, ingot_npu_device *device) {
@@ -88,6 +100,7 @@ ingot_status ingot_npu_open_device(const char *socket, size_t cores, ingot_npu_d
     INGOT_TRY(socket ? ingot_buffer_format(&device->socket, "%s", socket)
                      : ingot_npu_default_socket(&device->socket));
     const char *path = ingot_buffer_view(&device->socket).data;
+    device->is_named = path[0] && (socket || setting("INGOT_NPU_SOCKET"));
     int channel = -1;
     INGOT_TRY(path[0] ? ingot_channel_connect(path, &channel) : INGOT_OK);
     if (channel >= 0) {

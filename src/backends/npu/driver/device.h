@@ -5,10 +5,15 @@
 #include "backends/npu/protocol/messages.h"
 #include "base/string.h"
 
+enum {
+    INGOT_NPU_ANSWER_SECONDS = 10 /* for a request, or for an abort */
+};
+
 typedef struct ingot_npu_device {
     ingot_buffer socket;
-    int control; /* of a private device, which ends when this closes; otherwise -1 */
-    int process; /* of a private device */
+    bool is_named; /* the user chose the socket */
+    int control;   /* of a private device, which ends when this closes; otherwise -1 */
+    int process;   /* of a private device */
     ingot_npu_status status;
 } ingot_npu_device;
 
@@ -27,6 +32,9 @@ ingot_status ingot_npu_connect(const ingot_npu_device *device, int *channel);
 /* Sends a request, with `file` unless that is -1, and gives the reply's value or its failure. */
 ingot_status ingot_npu_call(int channel, ingot_npu_request request, int file, uint32_t *value,
                             int *files, size_t file_count);
+
+/* Hangs up, since a late answer would be taken for the next one. */
+ingot_status ingot_npu_fail_silent(int channel);
 
 #define ingot_npu_fail_gone() ingot_fail(INGOT_DEVICE_FAILED, "the NPU device has gone away")
 

@@ -102,8 +102,9 @@ ingot_status ingot_npu_import(ingot_npu_driver *self, int descriptor, size_t byt
 static void tell(const ingot_npu_driver *self, ingot_npu_request request) {
     ingot_npu_reply reply;
     request.protocol = INGOT_NPU_PROTOCOL;
-    if (ingot_channel_send(self->channel, &request, sizeof request, NULL, 0)) {
-        ingot_channel_receive(self->channel, &reply, sizeof reply, NULL, 0);
+    if (ingot_channel_send(self->channel, &request, sizeof request, NULL, 0) &&
+        !ingot_channel_receive(self->channel, &reply, sizeof reply, NULL, 0)) {
+        ingot_channel_hang_up(self->channel);
     }
 }
 
@@ -162,10 +163,11 @@ ingot_status ingot_npu_submit(ingot_npu_driver *self, uint64_t batch, uint32_t f
         .secondary_bytes = (uint32_t)self->secondary.pages.size,
         .secondary = self->secondary.address,
     };
-    /* The device clears the flag before it last looks at the tail, so one of the two sees the
-     * other. */
     queue->tail = next;
-    if (!queue->is_polled) {
+    uint32_t listener = queue->listener;
+    if (listener == INGOT_NPU_STREAMER_SLEEPS) {
+        ingot_word_wake(&queue->tail);
+    } else if (listener == INGOT_NPU_SCHEDULER_LISTENS) {
         ingot_event_raise(self->doorbell);
     }
     return INGOT_OK;
@@ -199,8 +201,12 @@ ingot_status ingot_npu_wait(ingot_npu_driver *self, const _Atomic uint64_t *fenc
         ingot_relax(polls);
     }
     ingot_status verdict = INGOT_OK;
-    while (*fence < value) {
+    for (uint64_t aborting_ns = 0; *fence < value;) {
         INGOT_TRY(sleep_once(self, fence, value));
+        aborting_ns += self->queue->is_aborting ? SLEEP_NS : 0;
+        if (aborting_ns / 1000000000 >= INGOT_NPU_ANSWER_SECONDS) {
+            return ingot_npu_fail_silent(self->channel);
+        }
         if (*fence < value && control && verdict == INGOT_OK &&
             (verdict = ingot_control_check(control)) != INGOT_OK) {
             ingot_npu_set_aborting(self, true);

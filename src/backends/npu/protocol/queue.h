@@ -47,13 +47,21 @@ typedef struct ingot_npu_job {
 
 _Static_assert(sizeof(ingot_npu_job) == 64, "an entry is one cache line");
 
+/* Who notices a new job, and so how the doorbell is rung. The device sets this before it last looks
+ * at the tail, and the driver reads it after it has moved the tail, so one sees the other. */
+typedef enum ingot_npu_listener {
+    INGOT_NPU_SCHEDULER_LISTENS = 0, /* to the eventfd */
+    INGOT_NPU_STREAMER_POLLS = 1,    /* the tail, so there is no system call */
+    INGOT_NPU_STREAMER_SLEEPS = 2,   /* on the tail, as a futex */
+} ingot_npu_listener;
+
 typedef struct ingot_npu_queue {
     _Atomic uint32_t head;
     _Atomic uint32_t tail;
-    _Alignas(64) ingot_npu_job ring[INGOT_NPU_RING_SLOTS];
+    uint32_t reserved[14];
+    ingot_npu_job ring[INGOT_NPU_RING_SLOTS];
 
-    /* While this is set, the device watches `tail`, and the doorbell needs no system call. */
-    _Atomic uint32_t is_polled;
+    _Atomic uint32_t listener;
 
     /* Goes up with each fence and with a failure. A driver that sleeps on it counts
      * itself in `sleepers`. */
@@ -78,6 +86,6 @@ static inline uint32_t ingot_npu_jobs_queued(const ingot_npu_queue *queue) {
     return (queue->tail % slots + slots - queue->head % slots) % slots;
 }
 
-_Static_assert(offsetof(ingot_npu_queue, is_polled) == 4096, "the ring fills one page");
+_Static_assert(offsetof(ingot_npu_queue, listener) == 4096, "the ring fills one page");
 
 #endif

@@ -157,7 +157,7 @@ typedef struct ingot_npu_stage {
         type *items; /* NOLINT(bugprone-macro-parentheses) */                                      \
         size_t count;                                                                              \
         size_t capacity;                                                                           \
-    } name;
+    } name; /* NOLINT(bugprone-macro-parentheses) */
 
 /* Start from {0}. The graph's name is the first of the names. */
 typedef struct ingot_npu_table {

@@ -101,29 +101,36 @@ static ingot_status open_graph(survey *self, size_t number, surveyed_graph *grap
     return INGOT_OK;
 }
 
+static ingot_status set_size(surveyed_graph *graph, size_t index, const char *text) {
+    const ingot_npu_symbol *symbol = &graph->table.symbols.items[index];
+    long long most = symbol->bound ? symbol->bound : INT32_MAX;
+    char *end;
+    long long size = strtoll(text, &end, 10);
+    if (size < 1 || size > most || *end != '\0') {
+        return cli_fail_usage("--shape: expected 1 to %lld for %s, found '%s'", most,
+                              name_in(graph, symbol->name), text);
+    }
+    graph->emitter.values.symbols[index] = size;
+    ingot_npu_take_symbols(&graph->emitter.values);
+    return INGOT_OK;
+}
+
 static ingot_status set_symbol(survey *self, const char *setting) {
     const char *sign = strrchr(setting, '=');
-    char *end = NULL;
-    int64_t size = sign ? strtoll(sign + 1, &end, 10) : 0;
+    ingot_string name = {setting, sign ? (size_t)(sign - setting) : 0};
     bool is_found = false;
-    for (surveyed_graph *graph = self->graphs; sign && graph < self->graphs + self->graph_count;
-         graph++) {
-        for (size_t i = 0; i < graph->table.symbols.count; i++) {
-            const ingot_npu_symbol *symbol = &graph->table.symbols.items[i];
-            if (ingot_string_is((ingot_string){setting, (size_t)(sign - setting)},
-                                name_in(graph, symbol->name)) &&
-                size >= 1 && size <= (symbol->bound ? symbol->bound : INT32_MAX) && *end == '\0') {
-                graph->emitter.values.symbols[i] = size;
+    for (surveyed_graph *graph = self->graphs; graph < self->graphs + self->graph_count; graph++) {
+        for (size_t i = 0; sign && i < graph->table.symbols.count; i++) {
+            if (ingot_string_is(name, name_in(graph, graph->table.symbols.items[i].name))) {
+                INGOT_TRY(set_size(graph, i, sign + 1));
                 is_found = true;
             }
         }
-        ingot_npu_take_symbols(&graph->emitter.values);
     }
-    return is_found
-               ? INGOT_OK
-               : cli_fail_usage("--shape: expected one of the blob's symbols and a size within "
-                                "its bound, as in tokens=8; found '%s'",
-                                setting);
+    return is_found ? INGOT_OK
+                    : cli_fail_usage("--shape: expected SYMBOL=N, with a symbol that `inspect` "
+                                     "lists above the tiling; found '%s'",
+                                     setting);
 }
 
 static ingot_status count_all(counter *count, int64_t wanted) {
