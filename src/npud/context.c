@@ -13,11 +13,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    /* A stall counts by the processor time that it burns, since a loaded machine may starve a
-     * healthy job. One that burns none is given this many times as long. */
-    BLOCKED_FACTOR = 15
-};
+/* A stall counts by the processor time that it burns, since a loaded machine may starve a healthy
+ * job. One that burns none is given this much longer. */
+static const uint64_t blocked_ns = UINT64_C(28000000000);
 
 static void read_program_name(npud_context *self) {
     char path[64];
@@ -48,7 +46,7 @@ static ingot_status start_worker(npud_context *self, npud_worker_setup *setup) {
 }
 
 ingot_status npud_open_context(npud_context *self, int channel, size_t cores) {
-    npud_worker_setup setup = {channel, -1, -1, -1, getpid(), cores};
+    npud_worker_setup setup = {channel, -1, -1, -1, getpid(), cores, self->band};
     self->channel = channel;
     read_program_name(self);
     ingot_status status = start_worker(self, &setup);
@@ -135,7 +133,7 @@ bool npud_is_hung(npud_context *self, uint64_t now_ns, uint64_t limit_ns) {
         self->cpu_at_progress_ns = cpu_ns;
     }
     return self->stalled_ns >= limit_ns && (cpu_ns - self->cpu_at_progress_ns >= limit_ns ||
-                                            self->stalled_ns >= limit_ns * BLOCKED_FACTOR);
+                                            self->stalled_ns >= limit_ns + blocked_ns);
 }
 
 ingot_npu_context_status npud_context_status(const npud_context *self) {

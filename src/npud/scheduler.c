@@ -91,6 +91,9 @@ uint64_t npud_schedule(npud_scheduler *self, uint64_t now) {
             }
             self->owner->control->must_yield = true;
             self->asked_ns = now;
+            /* A sleeper ends its turn now, so that its next job need not wait for it to get a
+             * processor from the busy cores. */
+            ingot_word_wake(&self->owner->queue->tail);
         }
     }
     return UINT64_MAX;

@@ -5,14 +5,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "npud/scheduler.h"
+#include "npud/wakeups.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -225,27 +224,6 @@ static int supervise(server *self) {
     return due == UINT64_MAX ? -1 : (int)ingot_ceil_div(due - now, 1000000);
 }
 
-/* The cores keep every processor busy. From Linux 6.12 on, a thread that asks for a short slice is
- * run as soon as it wakes. Workers do not inherit that. */
-static void ask_for_prompt_wakeups(void) {
-    struct {
-        uint32_t size;
-        uint32_t policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice_ns;
-        uint64_t unused[2];
-    } attributes = {0};
-    const uint64_t reset_on_fork = 1;
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-        attributes.policy == SCHED_OTHER && attributes.nice >= 0) {
-        attributes.flags = reset_on_fork;
-        attributes.slice_ns = 100000;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
-
 static sigset_t taken_signals(void) {
     static const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
     sigset_t signals;
@@ -273,7 +251,7 @@ static ingot_status start(server *self) {
     for (size_t i = 0; i < MOST_CALLERS; i++) {
         self->callers[i] = -1;
     }
-    ask_for_prompt_wakeups();
+    npud_ask_for_prompt_wakeups();
     INGOT_TRY(watch(self, self->signals, EPOLLIN, SIGNAL, 0));
     return watch(self, self->settings.source, EPOLLIN, SOURCE, 0);
 }

@@ -180,8 +180,8 @@ static void run_head(npud_worker *self) {
     }
 }
 
-/* The scheduler takes a sleeper's cores without waking it, so it is told. Returns false if no job
- * has come. */
+/* The scheduler takes a sleeper's cores without waiting for it, so it is told. Returns false if no
+ * job has come. */
 static bool sleep_on_tail(npud_worker *self) {
     ingot_npu_queue *queue = self->queue;
     queue->listener = INGOT_NPU_STREAMER_SLEEPS;

@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/shared_memory.h"
 #include "base/thread.h"
+#include "ingot/npu.h"
+#include "npud/wakeups.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -110,6 +112,11 @@ static ingot_status start(npud_worker *self) {
     INGOT_TRY(npud_loader_init(&self->loader));
     INGOT_TRY(make_scratchpads(self));
     npud_catch_faults(self);
+    if (self->setup.band == INGOT_NPU_REALTIME) {
+        npud_ask_for_prompt_wakeups();
+    } else if (self->setup.band == INGOT_NPU_IDLE) { /* so Linux too lets any other go first */
+        sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    }
     INGOT_TRY(ingot_pool_create(self->setup.cores, &self->pool));
     if (ingot_thread_start(&service, serve, self) != 0) {
         return ingot_fail(INGOT_IO_ERROR, "the device cannot start a thread");

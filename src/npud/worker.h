@@ -16,6 +16,7 @@ typedef struct npud_worker_setup {
     int control_file;
     int scheduler; /* its process */
     size_t cores;
+    uint32_t band;
 } npud_worker_setup;
 
 /* Runs in the child of a fork. */

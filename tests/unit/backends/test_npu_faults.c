@@ -20,7 +20,7 @@ enum {
 };
 
 static client *start_bystander(void) {
-    client *self = open_client(INGOT_NPU_IDLE);
+    client *self = open_client(INGOT_NPU_NORMAL);
     put_task(self, 0, KERNEL_STIR, STIRS, TILES);
     assert_ok(ingot_npu_flush(&self->stream, NULL));
     return self;
@@ -198,7 +198,7 @@ static void a_kernel_cannot_read_buffer_objects(void **state) {
 static void a_full_ring(void **state) {
     (void)state;
     client *bystander = start_bystander();
-    client *self = open_client(INGOT_NPU_NORMAL);
+    client *self = open_client(INGOT_NPU_FOCUS);
     put_task(self, 0, KERNEL_STIR, 10 * STIRS, ENDLESS_TILES);
     assert_ok(ingot_npu_flush(&self->stream, NULL));
     ingot_npu_memory empty = {0};
@@ -235,7 +235,7 @@ static void a_client_that_leaves(void **state) {
 
 static void a_killed_worker_and_a_killed_device(void **state) {
     (void)state;
-    client *victims[] = {open_client(INGOT_NPU_NORMAL), open_client(INGOT_NPU_IDLE)};
+    client *victims[] = {open_client(INGOT_NPU_FOCUS), open_client(INGOT_NPU_NORMAL)};
     for (size_t i = 0; i < INGOT_COUNT(victims); i++) {
         put_task(victims[i], 0, KERNEL_STIR, 10 * STIRS, ENDLESS_TILES);
         assert_ok(ingot_npu_flush(&victims[i]->stream, NULL));
@@ -253,7 +253,7 @@ static void a_killed_worker_and_a_killed_device(void **state) {
 
 static void whose_code_runs(void **state) {
     (void)state;
-    client *self = open_client(INGOT_NPU_NORMAL);
+    client *self = open_client(INGOT_NPU_FOCUS);
     uint16_t number;
     ingot_npu_signer signer;
     ingot_npu_linker linker = {.isa = INGOT_ISA_SCALAR};

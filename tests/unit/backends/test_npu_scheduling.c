@@ -27,7 +27,7 @@ static bool is_right(const client *self, size_t word) {
  * blocker comes and goes until it has caught one. */
 static client *stop_midway(client **blocker) {
     while (true) {
-        client *self = start_job(INGOT_NPU_IDLE, TILES);
+        client *self = start_job(INGOT_NPU_NORMAL, TILES);
         *blocker = start_job(INGOT_NPU_REALTIME, ENDLESS_TILES);
         await_context(1, INGOT_NPU_RUNS, 0);
         if (*(uint64_t *)(self->driver.secondary.pages.data + CLIENT_CMX) != 0 &&
