@@ -84,4 +84,9 @@ INGOT_API ingot_kv_pages ingot_cache_write(ingot_kv_pages cache, ingot_tensor *k
  * scores times `scale`. Neighbouring heads share a KV head. Gives [tokens, heads * head_size]. */
 INGOT_API ingot_tensor *ingot_attention(ingot_kv_pages cache, ingot_tensor *queries, double scale);
 
+/* The same op, with its optional attribute: a query sees only the last `window` positions, counting
+ * its own. Zero is no limit. */
+INGOT_API ingot_tensor *ingot_windowed_attention(ingot_kv_pages cache, ingot_tensor *queries,
+                                                 double scale, int64_t window);
+
 #endif

@@ -19,6 +19,7 @@ typedef struct ingot_stored_tensor {
     size_t elements;
     const void *data; /* not necessarily aligned */
     size_t bytes;
+    bool is_copy;                /* `data` is no file's, so its pages may not be given back */
     const void *const *matrices; /* if set, a stack's matrices lie apart: here, and not at `data` */
 } ingot_stored_tensor;
 

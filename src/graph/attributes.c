@@ -99,16 +99,18 @@ ingot_status ingot_take_attributes(ingot_graph *graph, const ingot_node_desc *de
     if (!attributes) {
         return ingot_fail_memory();
     }
+    size_t required = count - op->optional_attributes;
+    size_t expected = desc->attribute_count == required ? required : count;
     for (size_t i = 0; i < count; i++) {
         if (op->takes_any_attributes) {
             INGOT_TRY(take_as_given(graph, &desc->attributes[i], &attributes[i]));
         } else {
             attributes[i] = op->attributes[i];
-            INGOT_TRY(find_value(desc, &attributes[i]));
+            INGOT_TRY(i < expected ? find_value(desc, &attributes[i]) : INGOT_OK);
         }
         INGOT_TRY(own_value(graph, &attributes[i]));
     }
-    if (desc->attribute_count != count) {
+    if (desc->attribute_count != expected) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "expected %zu attributes, found %zu", count,
                           desc->attribute_count);
     }

@@ -47,8 +47,9 @@ typedef struct ingot_op {
     const char *name;
     size_t inputs; /* these two may be INGOT_ANY_COUNT, and `infer` then checks */
     size_t outputs;
-    ingot_attribute attributes[INGOT_MAX_OP_ATTRIBUTES]; /* names and kinds; all are required */
+    ingot_attribute attributes[INGOT_MAX_OP_ATTRIBUTES]; /* names and kinds */
     bool takes_any_attributes;
+    size_t optional_attributes; /* the last so many are zero if they are not given */
     size_t states;     /* this many leading inputs are overwritten, and are its leading outputs */
     size_t workspaces; /* this many trailing outputs are the evaluator's own: it may not allocate */
 

@@ -1,26 +1,25 @@
 #include "llm/architecture.h"
 
 static const ingot_architecture *const architectures[] = {
-    &ingot_llama,
-    &ingot_qwen3,
-    &ingot_qwen3moe,
+    &ingot_llama,  &ingot_qwen2, &ingot_qwen3, &ingot_qwen3moe,
+    &ingot_gemma3, &ingot_phi3,  &ingot_gpt2,
 };
-
-static const char *name_in(const ingot_architecture *architecture, ingot_naming naming) {
-    return naming == INGOT_NAMING_GGUF ? architecture->name : architecture->model_type;
-}
 
 ingot_status ingot_architecture_find(ingot_string name, ingot_naming naming,
                                      const ingot_architecture **architecture) {
     ingot_buffer known = {0};
     for (size_t i = 0; i < INGOT_COUNT(architectures); i++) {
-        if (ingot_string_is(name, name_in(architectures[i], naming))) {
-            *architecture = architectures[i];
-            return INGOT_OK;
+        const char *const own[] = {architectures[i]->name, NULL};
+        for (const char *const *each = naming == INGOT_NAMING_GGUF ? own
+                                                                   : architectures[i]->model_types;
+             *each; each++) {
+            if (ingot_string_is(name, *each)) {
+                *architecture = architectures[i];
+                ingot_buffer_free(&known);
+                return INGOT_OK;
+            }
+            ingot_buffer_format(&known, "%s%s", known.size == 0 ? "" : ", ", *each);
         }
-    }
-    for (size_t i = 0; i < INGOT_COUNT(architectures); i++) {
-        ingot_buffer_format(&known, "%s%s", i == 0 ? "" : ", ", name_in(architectures[i], naming));
     }
     ingot_error_set("unknown architecture '%.*s'; this release runs: %s", INGOT_STRING_ARGS(name),
                     ingot_buffer_view(&known).data);

@@ -3,6 +3,7 @@
 #include "dtype/decode.h"
 #include "dtype/dtype.h"
 #include "graph/graph.h"
+#include "ingot/tensor_ops.h"
 #include "llm/scales.h"
 
 #include <inttypes.h>
@@ -30,6 +31,7 @@ void ingot_llm_enter_layer(ingot_llm_builder *b, int64_t layer) {
     int length = snprintf(b->prefix, sizeof b->prefix - 1, "blk.%" PRId64, layer);
     ingot_graph_set_scope(b->graph, b->prefix);
     memcpy(b->prefix + length, ".", 2);
+    b->window = ingot_layer_window(b->hyper, layer);
 }
 
 void ingot_llm_leave_layers(ingot_llm_builder *b) {
@@ -80,14 +82,26 @@ static ingot_encoding encoding_of(const ingot_weight_scales *scales, size_t matr
                             .scales = values};
 }
 
+/* `part` is of the first axis. */
 static ingot_status add_constant(ingot_llm_builder *b, const char *name, ingot_shape shape,
-                                 ingot_tensor **tensor) {
+                                 ingot_llm_part part, ingot_tensor **tensor) {
     const ingot_stored_tensor *stored = NULL;
     ingot_weight_scales scales;
     INGOT_TRY(take(b, name, shape, &stored));
     INGOT_TRY(ingot_weight_scales_find(&b->checkpoint->tensors, stored, &scales));
     mark_used(b, scales.weight);
     mark_used(b, scales.input);
+
+    bool is_whole = part.count == part.total;
+    if (!is_whole && shape.rank == 1 && ingot_type_is_blocked(stored->type)) {
+        return ingot_fail(INGOT_UNSUPPORTED, "tensor '%s': expected floats, found %s", name,
+                          stored->type_name);
+    }
+    size_t row_bytes = is_whole ? 0 : stored->bytes / (size_t)part.total;
+    ingot_weight_name part_name;
+    snprintf(part_name.text, sizeof part_name.text, "%.100s" INGOT_PART_SIGN "%" PRId64, name,
+             part.first);
+    shape.dims[0] = part.count;
 
     size_t matrices = ingot_stored_matrix_count(stored);
     float *scale_values = ingot_alloc(matrices, sizeof *scale_values);
@@ -96,12 +110,12 @@ static ingot_status add_constant(ingot_llm_builder *b, const char *name, ingot_s
     }
     ingot_constant_desc desc = {
         .struct_size = sizeof desc,
-        .name = name,
+        .name = is_whole ? name : part_name.text,
         .type = stored->type,
         .shape = shape,
-        .data = stored->data,
-        .bytes = stored->bytes,
-        .storage = INGOT_MAPPED_DATA,
+        .data = (const uint8_t *)stored->data + (size_t)part.first * row_bytes,
+        .bytes = is_whole ? stored->bytes : (size_t)part.count * row_bytes,
+        .storage = stored->is_copy ? INGOT_BORROW_DATA : INGOT_MAPPED_DATA,
         .encoding = encoding_of(&scales, matrices, scale_values),
         .input_scale = ingot_input_scale(&scales),
     };
@@ -110,33 +124,50 @@ static ingot_status add_constant(ingot_llm_builder *b, const char *name, ingot_s
     return INGOT_OK;
 }
 
-static ingot_tensor *constant(ingot_llm_builder *b, const char *name, ingot_shape shape) {
+static ingot_tensor *constant_part(ingot_llm_builder *b, const char *name, const char *suffix,
+                                   ingot_shape shape, ingot_llm_part part) {
     ingot_tensor *tensor = NULL;
-    ingot_graph_record(b->graph, add_constant(b, name, shape, &tensor));
+    ingot_graph_record(b->graph,
+                       add_constant(b, name_of(b, name, suffix).text, shape, part, &tensor));
     return tensor;
 }
 
+static ingot_llm_part all_of(int64_t count) {
+    return (ingot_llm_part){0, count, count};
+}
+
 ingot_tensor *ingot_llm_weight(ingot_llm_builder *b, const char *name, ingot_shape shape) {
-    return constant(b, name_of(b, name, ".weight").text, shape);
+    return constant_part(b, name, ".weight", shape, all_of(shape.dims[0]));
 }
 
 ingot_tensor *ingot_llm_norm(ingot_llm_builder *b, ingot_tensor *x, const char *name) {
     if (!x) {
         return NULL;
     }
-    ingot_tensor *weight = ingot_llm_weight(b, name, INGOT_SHAPE(ingot_last_dim(x)));
-    return ingot_rms_norm(x, weight, b->hyper->norm_epsilon);
+    ingot_shape shape = INGOT_SHAPE(ingot_last_dim(x));
+    ingot_tensor *weight = ingot_llm_weight(b, name, shape);
+    if (!b->checkpoint->architecture->learns_positions) {
+        return ingot_rms_norm(x, weight, b->hyper->norm_epsilon);
+    }
+    ingot_tensor *bias = constant_part(b, name, ".bias", shape, all_of(shape.dims[0]));
+    return ingot_layer_norm(x, weight, bias, b->hyper->norm_epsilon);
+}
+
+ingot_tensor *ingot_llm_project_part(ingot_llm_builder *b, ingot_tensor *x, const char *name,
+                                     ingot_llm_part part) {
+    if (!x) {
+        return NULL;
+    }
+    ingot_tensor *y = ingot_linear(
+        x, constant_part(b, name, ".weight", INGOT_SHAPE(part.total, ingot_last_dim(x)), part));
+    return find(b, name_of(b, name, ".bias").text)
+               ? ingot_add(y, constant_part(b, name, ".bias", INGOT_SHAPE(part.total), part))
+               : y;
 }
 
 ingot_tensor *ingot_llm_project(ingot_llm_builder *b, ingot_tensor *x, const char *name,
                                 int64_t outputs) {
-    if (!x) {
-        return NULL;
-    }
-    ingot_tensor *y =
-        ingot_linear(x, ingot_llm_weight(b, name, INGOT_SHAPE(outputs, ingot_last_dim(x))));
-    ingot_weight_name bias = name_of(b, name, ".bias");
-    return find(b, bias.text) ? ingot_add(y, constant(b, bias.text, INGOT_SHAPE(outputs))) : y;
+    return ingot_llm_project_part(b, x, name, all_of(outputs));
 }
 
 ingot_tensor *ingot_llm_heads(ingot_llm_builder *b, ingot_tensor *x, const char *name,
@@ -155,15 +186,16 @@ ingot_tensor *ingot_llm_experts(ingot_llm_builder *b, ingot_tensor *x, ingot_ten
     return ingot_expert_linear(x, ingot_llm_weight(b, name, shape), choices);
 }
 
-static ingot_status compute_frequencies(ingot_llm_builder *b, float *frequencies, size_t pairs) {
+static ingot_status compute_frequencies(ingot_llm_builder *b, const ingot_rope_settings *rope,
+                                        float *frequencies, size_t pairs) {
     const ingot_stored_tensor *divisors = NULL;
     if (find(b, INGOT_ROPE_DIVISORS)) {
         INGOT_TRY(take(b, INGOT_ROPE_DIVISORS, INGOT_SHAPE((ingot_dim)pairs), &divisors));
         ingot_decode(divisors->type, divisors->data, 0, pairs, frequencies);
     }
     for (size_t i = 0; i < pairs; i++) {
-        double divisor = (divisors ? frequencies[i] : 1) * b->hyper->rope_stretch;
-        frequencies[i] = (float)(ingot_rope_frequency(b->hyper, i) / divisor);
+        frequencies[i] =
+            (float)(ingot_rope_frequency(rope, i, pairs) / (divisors ? frequencies[i] : 1));
         if (!isfinite(frequencies[i])) {
             return ingot_fail(INGOT_BAD_FILE, "RoPE's frequency %zu comes to %g", i,
                               frequencies[i]);
@@ -172,21 +204,34 @@ static ingot_status compute_frequencies(ingot_llm_builder *b, float *frequencies
     return INGOT_OK;
 }
 
-ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *b) {
-    size_t pairs = (size_t)b->hyper->rotary_size / 2;
-    float *frequencies = ingot_alloc(pairs, sizeof *frequencies);
-    ingot_graph_record(b->graph, frequencies ? compute_frequencies(b, frequencies, pairs)
-                                             : ingot_fail_memory());
+static ingot_tensor *add_floats(ingot_llm_builder *b, const char *name, const char *suffix,
+                                const float *values, size_t count) {
+    ingot_weight_name full = name_of(b, name, suffix);
     ingot_constant_desc desc = {
         .struct_size = sizeof desc,
-        .name = "rope_frequencies",
-        .shape = INGOT_SHAPE((ingot_dim)pairs),
-        .data = frequencies,
-        .bytes = pairs * sizeof *frequencies,
+        .name = full.text,
+        .shape = INGOT_SHAPE((ingot_dim)count),
+        .data = values,
+        .bytes = count * sizeof *values,
     };
-    ingot_tensor *table = ingot_graph_constant(b->graph, &desc);
+    return ingot_graph_constant(b->graph, &desc);
+}
+
+ingot_tensor *ingot_llm_scale(ingot_llm_builder *b, ingot_tensor *x, const char *name,
+                              double factor) {
+    return factor == 1 ? x : ingot_mul(x, add_floats(b, name, "", &(float){(float)factor}, 1));
+}
+
+ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *b, const ingot_rope_settings *rope,
+                                      const char *name) {
+    size_t pairs = (size_t)b->hyper->rotary_size / 2;
+    float *frequencies = ingot_alloc(pairs, sizeof *frequencies);
+    ingot_graph_record(b->graph, frequencies ? compute_frequencies(b, rope, frequencies, pairs)
+                                             : ingot_fail_memory());
+    ingot_tensor *table = add_floats(b, name, "_frequencies", frequencies, pairs);
     ingot_free(frequencies);
-    return ingot_rotary_angles(b->ports.positions, table);
+    ingot_tensor *angles = ingot_rotary_angles(b->ports.positions, table);
+    return ingot_llm_scale(b, angles, name, ingot_rope_magnitude(rope));
 }
 
 static ingot_tensor *add_cache(ingot_llm_builder *b, const char *name, ingot_type type,

@@ -6,6 +6,9 @@
 #include "ingot/ops.h"
 #include "llm/checkpoint.h"
 
+/* The constant for a part of a tensor is named NAME@ROW, by its first row. */
+#define INGOT_PART_SIGN "@"
+
 /* What a session binds. */
 typedef struct ingot_llm_ports {
     ingot_tensor *tokens;     /* [tokens] */
@@ -34,6 +37,7 @@ typedef struct ingot_llm_builder {
     ingot_llm_ports ports;
     ingot_dim pages;
     char prefix[32]; /* of the current layer's names */
+    int64_t window;  /* of the current layer; zero for none */
     bool *used;      /* by the checkpoint's tensors */
 } ingot_llm_builder;
 
@@ -57,7 +61,17 @@ ingot_tensor *ingot_llm_norm(ingot_llm_builder *builder, ingot_tensor *x, const 
 ingot_tensor *ingot_llm_project(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
                                 int64_t outputs);
 
-/* The same, as [tokens, heads, head_size]. */
+/* Some of the outputs of a layer that stores several as one. */
+typedef struct ingot_llm_part {
+    int64_t first;
+    int64_t count;
+    int64_t total;
+} ingot_llm_part;
+
+ingot_tensor *ingot_llm_project_part(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
+                                     ingot_llm_part part);
+
+/* A whole layer, as [tokens, heads, head_size]. */
 ingot_tensor *ingot_llm_heads(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
                               int64_t heads);
 
@@ -65,7 +79,11 @@ ingot_tensor *ingot_llm_heads(ingot_llm_builder *builder, ingot_tensor *x, const
 ingot_tensor *ingot_llm_experts(ingot_llm_builder *builder, ingot_tensor *x, ingot_tensor *choices,
                                 const char *name, int64_t outputs);
 
-ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *builder);
+/* `name` is for the constants that these two add. */
+ingot_tensor *ingot_llm_scale(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
+                              double factor);
+ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *builder, const ingot_rope_settings *rope,
+                                      const char *name);
 
 /* The current layer's part of the KV cache. */
 ingot_kv_pages ingot_llm_cache(ingot_llm_builder *builder);

@@ -10,16 +10,12 @@ static ingot_status describe_gguf(ingot_checkpoint *checkpoint) {
     ingot_string name;
     INGOT_TRY(ingot_gguf_get_string(file, "general.architecture", &name));
     INGOT_TRY(ingot_architecture_find(name, INGOT_NAMING_GGUF, &checkpoint->architecture));
-    const ingot_gguf_entry *parts = ingot_gguf_find(file, "split.count");
-    if (parts && parts->count == 1 && parts->kind != INGOT_GGUF_STRING &&
-        ingot_gguf_real_at(parts, 0) > 1) {
-        return ingot_fail(INGOT_UNSUPPORTED,
-                          "it is one part of a split model; merge the parts first");
-    }
     INGOT_TRY(ingot_hyperparameters_from_gguf(file, checkpoint->architecture, &checkpoint->hyper));
     checkpoint->hyper.rope_adjacent = checkpoint->architecture->gguf_interleaves_heads;
-    for (size_t i = 0; i < file->tensors.count; i++) {
-        INGOT_TRY(ingot_tensor_table_add(&checkpoint->tensors, &file->tensors.items[i]));
+    const ingot_stored_tensor *embedding =
+        ingot_tensor_table_find(&checkpoint->tensors, "token_embd.weight");
+    if (checkpoint->hyper.vocabulary == 0 && embedding && embedding->rank == 2) {
+        checkpoint->hyper.vocabulary = (int64_t)embedding->shape[0];
     }
     return INGOT_OK;
 }
@@ -40,6 +36,7 @@ ingot_status ingot_checkpoint_open(const char *path, ingot_checkpoint *checkpoin
             "%s: a safetensors file needs its config.json; name the folder that holds both", path);
     }
     INGOT_TRY(ingot_gguf_open(path, &checkpoint->gguf));
+    INGOT_TRY(ingot_gguf_open_parts(checkpoint->gguf, &checkpoint->parts, &checkpoint->tensors));
     INGOT_TRY_WITHIN(describe_gguf(checkpoint), "%s", path);
     return INGOT_OK;
 }
@@ -50,6 +47,7 @@ void ingot_checkpoint_close(ingot_checkpoint *checkpoint) {
     }
     ingot_free(checkpoint->stacks);
     ingot_tensor_table_free(&checkpoint->tensors);
+    ingot_gguf_close_parts(&checkpoint->parts);
     ingot_gguf_close(checkpoint->gguf);
     ingot_safetensors_close(checkpoint->safetensors);
     ingot_arena_free(&checkpoint->arena);

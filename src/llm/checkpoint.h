@@ -2,6 +2,7 @@
 #ifndef INGOT_LLM_CHECKPOINT_H
 #define INGOT_LLM_CHECKPOINT_H
 
+#include "formats/gguf_parts.h"
 #include "formats/safetensors.h"
 #include "ingot/tokenizer.h"
 #include "llm/architecture.h"
@@ -18,6 +19,7 @@ typedef struct ingot_checkpoint {
     ingot_tensor_table tensors; /* under GGUF's names */
     ingot_gguf *gguf;           /* one of these two is set */
     ingot_safetensors *safetensors;
+    ingot_gguf_parts parts;
     ingot_pages *stacks; /* the `data` of a folder's experts; see expert_stacks.h */
     size_t stack_count;
     size_t stack_capacity;

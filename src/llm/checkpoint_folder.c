@@ -1,126 +1,17 @@
 /* A Hugging Face folder: config.json, and safetensors under transformers' names. */
 #include "llm/checkpoint.h"
-#include "llm/expert_stacks.h"
+#include "llm/folder_tensors.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
-/* One part of a tensor's name, in each naming. */
-typedef const char *renaming[INGOT_NAMING_COUNT];
-
-static const renaming layer_prefix = {"model.layers.", "blk."};
-
-static const renaming model_names[] = {
-    {"model.embed_tokens.", "token_embd."},
-    {"model.norm.", "output_norm."},
-    {"lm_head.", "output."},
-    {0},
-};
-
-static const renaming layer_names[] = {
-    {".input_layernorm.", ".attn_norm."},
-    {".self_attn.q_proj.", ".attn_q."},
-    {".self_attn.k_proj.", ".attn_k."},
-    {".self_attn.v_proj.", ".attn_v."},
-    {".self_attn.o_proj.", ".attn_output."},
-    {".post_attention_layernorm.", ".ffn_norm."},
-    {".mlp.gate_proj.", ".ffn_gate."},
-    {".mlp.up_proj.", ".ffn_up."},
-    {".mlp.down_proj.", ".ffn_down."},
-    {".self_attn.q_norm.", ".attn_q_norm."},
-    {".self_attn.k_norm.", ".attn_k_norm."},
-    {".mlp.gate.", ".ffn_gate_inp."},
-    {0},
-};
-
-/* A name that no row knows stays, and is reported as a tensor that the architecture lacks. */
-static ingot_weight_name translate(const char *name, ingot_naming from, ingot_naming to) {
-    ingot_weight_name result;
-    bool in_layer = ingot_string_starts_with(ingot_string_of(name), layer_prefix[from]);
-    const char *number = in_layer ? name + strlen(layer_prefix[from]) : name;
-    int digits = in_layer ? (int)strspn(number, "0123456789") : 0;
-    const char *rest = number + digits;
-    for (const renaming *row = in_layer ? layer_names : model_names; (*row)[from]; row++) {
-        if (ingot_string_starts_with(ingot_string_of(rest), (*row)[from])) {
-            snprintf(result.text, sizeof result.text, "%s%.*s%s%s",
-                     in_layer ? layer_prefix[to] : "", digits, number, (*row)[to],
-                     rest + strlen((*row)[from]));
-            return result;
-        }
-    }
-    snprintf(result.text, sizeof result.text, "%s", name);
-    return result;
-}
-
-ingot_weight_name ingot_checkpoint_stored_name(const ingot_checkpoint *checkpoint,
-                                               const char *name) {
-    return translate(name, INGOT_NAMING_GGUF,
-                     checkpoint->gguf ? INGOT_NAMING_GGUF : INGOT_NAMING_TRANSFORMERS);
-}
-
-/* Leaves out those that are `taken`. */
-static ingot_status rename_tensors(ingot_checkpoint *checkpoint, bool tied, const bool *taken) {
-    const ingot_tensor_table *stored = &checkpoint->safetensors->tensors;
-    if (!tied && !ingot_tensor_table_find(stored, "lm_head.weight")) {
-        return ingot_fail(INGOT_BAD_FILE,
-                          "tensor 'lm_head.weight' is missing, and config.json does not tie it");
-    }
-    for (size_t i = 0; i < stored->count; i++) {
-        ingot_stored_tensor tensor = stored->items[i];
-        ingot_string name = ingot_string_of(tensor.name);
-        if (taken[i] || ingot_string_ends_with(name, ".rotary_emb.inv_freq") ||
-            (tied && ingot_string_is(name, "lm_head.weight"))) {
-            continue; /* copies of what is known already */
-        }
-        ingot_weight_name renamed =
-            translate(tensor.name, INGOT_NAMING_TRANSFORMERS, INGOT_NAMING_GGUF);
-        tensor.name = ingot_arena_text(&checkpoint->arena, renamed.text, strlen(renamed.text));
-        INGOT_TRY(tensor.name ? ingot_tensor_table_add(&checkpoint->tensors, &tensor)
-                              : ingot_fail_memory());
-    }
-    return INGOT_OK;
-}
-
-static ingot_status add_tensors(ingot_checkpoint *checkpoint, bool tied) {
-    bool *taken = ingot_arena_alloc(&checkpoint->arena, checkpoint->safetensors->tensors.count,
-                                    sizeof *taken);
-    if (!taken) {
-        return ingot_fail_memory();
-    }
-    if (checkpoint->architecture->has_experts) {
-        INGOT_TRY(ingot_expert_stacks_add(checkpoint, taken));
-    }
-    return rename_tensors(checkpoint, tied, taken);
-}
-
-static ingot_status read_positive(const ingot_json *rope, const char *key, double *value) {
-    if (!ingot_json_number(ingot_json_get(rope, key), value) || *value <= 0) {
-        return ingot_fail(INGOT_BAD_FILE, "the RoPE scaling needs a positive %s", key);
-    }
-    return INGOT_OK;
-}
-
-/* Llama 3 slows the pairs that turn less than `low` times in the original context by `factor`,
- * leaves those that turn more than `high` times, and blends in between. */
-static ingot_status add_llama3_divisors(ingot_checkpoint *checkpoint, const ingot_json *rope) {
-    double factor;
-    double low;
-    double high;
-    double context;
-    INGOT_TRY(read_positive(rope, "factor", &factor));
-    INGOT_TRY(read_positive(rope, "low_freq_factor", &low));
-    INGOT_TRY(read_positive(rope, "high_freq_factor", &high));
-    INGOT_TRY(read_positive(rope, "original_max_position_embeddings", &context));
+static ingot_status add_llama3_divisors(ingot_checkpoint *checkpoint) {
     size_t pairs = (size_t)checkpoint->hyper.rotary_size / 2;
     float *divisors = ingot_arena_alloc(&checkpoint->arena, pairs, sizeof *divisors);
     if (!divisors) {
         return ingot_fail_memory();
     }
     for (size_t i = 0; i < pairs; i++) {
-        double turns = context * ingot_rope_frequency(&checkpoint->hyper, i) / (2 * M_PI);
-        double blend = fmin(fmax((turns - low) / (high - low), 0), 1);
-        divisors[i] = (float)(1 / ((1 - blend) / factor + blend));
+        divisors[i] = (float)ingot_llama3_divisor(&checkpoint->hyper.rope, i, pairs);
     }
     ingot_stored_tensor tensor = {
         .name = INGOT_ROPE_DIVISORS,
@@ -130,38 +21,39 @@ static ingot_status add_llama3_divisors(ingot_checkpoint *checkpoint, const ingo
         .rank = 1,
         .shape = {pairs},
         .data = divisors,
+        .is_copy = true,
     };
     INGOT_TRY(ingot_stored_tensor_measure(&tensor, 1, sizeof *divisors));
     return ingot_tensor_table_add(&checkpoint->tensors, &tensor);
 }
 
-static ingot_status read_rope_scaling(ingot_checkpoint *checkpoint, const ingot_json *config) {
-    const ingot_json *rope = ingot_json_get(config, "rope_scaling");
-    rope = rope ? rope : ingot_json_get(config, "rope_parameters");
-    const char *type = ingot_json_text(ingot_json_get(rope, "rope_type"));
-    type = type ? type : ingot_json_text(ingot_json_get(rope, "type"));
-    if (!type || strcmp(type, "default") == 0) {
-        return INGOT_OK;
+static ingot_status check_activation(const ingot_folder_config *config, const char *expected) {
+    static const char *const keys[] = {"hidden_activation", "activation_function", "hidden_act"};
+    const char *found = NULL;
+    for (size_t i = 0; !found && i < INGOT_COUNT(keys); i++) {
+        found = ingot_json_text(ingot_setting(config, keys[i]));
     }
-    if (strcmp(type, "linear") == 0) {
-        return read_positive(rope, "factor", &checkpoint->hyper.rope_stretch);
-    }
-    if (strcmp(type, "llama3") == 0) {
-        return add_llama3_divisors(checkpoint, rope);
-    }
-    return ingot_fail(INGOT_UNSUPPORTED, "the RoPE scaling '%.200s' is not supported", type);
+    bool fits = !found || (expected ? strcmp(found, expected) == 0
+                                    : strcmp(found, "silu") == 0 || strcmp(found, "swish") == 0);
+    return fits ? INGOT_OK
+                : ingot_fail(INGOT_UNSUPPORTED, "the activation '%.200s' is not supported", found);
 }
 
-static ingot_status refuse_sliding_windows(const ingot_json *config) {
-    if (ingot_json_flag(ingot_json_get(config, "use_sliding_window"), false)) {
-        return ingot_fail(INGOT_UNSUPPORTED,
-                          "use_sliding_window: sliding windows are not supported");
-    }
-    const ingot_json *layers = ingot_json_get(config, "layer_types");
-    for (size_t i = 0; ingot_json_is(layers, INGOT_JSON_ARRAY) && i < layers->count; i++) {
-        const char *type = ingot_json_text(&layers->items[i]);
-        if (type && strcmp(type, "full_attention") != 0) {
-            return ingot_fail(INGOT_UNSUPPORTED, "layer_types: '%.200s' is not supported", type);
+/* Settings that change the results and leave no trace in the tensors. */
+static ingot_status refuse_variants(const ingot_folder_config *config) {
+    static const struct {
+        const char *key;
+        bool usual; /* a number counts as true */
+    } switches[] = {
+        {"attn_logit_softcapping", false},      {"final_logit_softcapping", false},
+        {"use_bidirectional_attention", false}, {"scale_attn_by_inverse_layer_idx", false},
+        {"scale_attn_weights", true},
+    };
+    for (size_t i = 0; i < INGOT_COUNT(switches); i++) {
+        const ingot_json *given = ingot_setting(config, switches[i].key);
+        if (given && ingot_json_flag(given, true) != switches[i].usual) {
+            return ingot_fail(INGOT_UNSUPPORTED, "this value of %s is not supported",
+                              switches[i].key);
         }
     }
     return INGOT_OK;
@@ -185,39 +77,41 @@ static ingot_status refuse_mixture_variants(const ingot_json *config) {
     return INGOT_OK;
 }
 
-static ingot_status read_config(ingot_checkpoint *checkpoint, const ingot_json *config) {
-    const char *model_type = ingot_json_text(ingot_json_get(config, "model_type"));
-    const char *activation = ingot_json_text(ingot_json_get(config, "hidden_act"));
+/* `config` comes with its `whole`. */
+static ingot_status read_config(ingot_checkpoint *checkpoint, ingot_folder_config *config) {
+    const char *model_type = ingot_json_text(ingot_json_get(config->whole, "model_type"));
     if (!model_type) {
         return ingot_fail(INGOT_BAD_FILE, "model_type is missing");
     }
     INGOT_TRY(ingot_architecture_find(ingot_string_of(model_type), INGOT_NAMING_TRANSFORMERS,
                                       &checkpoint->architecture));
-    if (activation && strcmp(activation, "silu") != 0 && strcmp(activation, "swish") != 0) {
-        return ingot_fail(INGOT_UNSUPPORTED, "the activation '%.200s' is not supported",
-                          activation);
+    const ingot_architecture *architecture = checkpoint->architecture;
+    config->text = ingot_json_get(config->whole, "text_config");
+    if (architecture->defaults) {
+        INGOT_TRY(ingot_json_parse(&checkpoint->arena, ingot_string_of(architecture->defaults),
+                                   &config->defaults));
     }
-    if (ingot_json_get(config, "quantization_config")) {
+    INGOT_TRY(check_activation(config, architecture->activation));
+    if (ingot_setting(config, "quantization_config")) {
         return ingot_fail(
             INGOT_UNSUPPORTED,
             "quantized safetensors are not supported; use the model in F32, F16 or BF16");
     }
-    INGOT_TRY(refuse_sliding_windows(config));
-    if (checkpoint->architecture->has_experts) {
-        INGOT_TRY(refuse_mixture_variants(config));
-    }
-    INGOT_TRY(
-        ingot_hyperparameters_from_json(config, checkpoint->architecture, &checkpoint->hyper));
-    return read_rope_scaling(checkpoint, config);
+    INGOT_TRY(refuse_variants(config));
+    INGOT_TRY(architecture->has_experts ? refuse_mixture_variants(config->whole) : INGOT_OK);
+    INGOT_TRY(ingot_hyperparameters_from_json(config, architecture, &checkpoint->hyper));
+    return checkpoint->hyper.rope.scaling == INGOT_ROPE_LLAMA3 ? add_llama3_divisors(checkpoint)
+                                                               : INGOT_OK;
 }
 
 ingot_status ingot_checkpoint_read_folder(ingot_checkpoint *checkpoint) {
     const char *path = ingot_arena_format(&checkpoint->arena, "%s/config.json", checkpoint->path);
-    const ingot_json *config;
-    INGOT_TRY(path ? ingot_json_read_file(&checkpoint->arena, path, &config) : ingot_fail_memory());
-    INGOT_TRY_WITHIN(read_config(checkpoint, config), "%s", path);
+    ingot_folder_config config = {0};
+    INGOT_TRY(path ? ingot_json_read_file(&checkpoint->arena, path, &config.whole)
+                   : ingot_fail_memory());
+    INGOT_TRY_WITHIN(read_config(checkpoint, &config), "%s", path);
     INGOT_TRY(ingot_safetensors_open(checkpoint->path, &checkpoint->safetensors));
-    bool tied = ingot_json_flag(ingot_json_get(config, "tie_word_embeddings"), false);
-    INGOT_TRY_WITHIN(add_tensors(checkpoint, tied), "%s", checkpoint->path);
+    bool tied = ingot_json_flag(ingot_setting(&config, "tie_word_embeddings"), false);
+    INGOT_TRY_WITHIN(ingot_add_folder_tensors(checkpoint, tied), "%s", checkpoint->path);
     return INGOT_OK;
 }

@@ -2,17 +2,36 @@
 
 #include <math.h>
 
+static ingot_tensor *embed(ingot_llm_builder *b, ingot_tensor *embedding) {
+    const ingot_hyperparameters *h = b->hyper;
+    const ingot_architecture *architecture = b->checkpoint->architecture;
+    ingot_tensor *x = ingot_gather(embedding, b->ports.tokens);
+    if (architecture->scales_embedding) {
+        x = ingot_llm_scale(b, x, "embedding_scale", sqrt((double)h->width));
+    }
+    if (architecture->learns_positions) {
+        ingot_tensor *table =
+            ingot_llm_weight(b, "position_embd", INGOT_SHAPE(h->context, h->width));
+        x = ingot_add(x, ingot_gather(table, b->ports.positions));
+    }
+    return x;
+}
+
 ingot_tensor *ingot_llm_decoder(ingot_llm_builder *b, ingot_llm_attention_block attention,
                                 ingot_llm_feed_forward_block feed_forward) {
     const ingot_hyperparameters *h = b->hyper;
     ingot_tensor *embedding =
         ingot_llm_weight(b, "token_embd", INGOT_SHAPE(h->vocabulary, h->width));
-    ingot_tensor *angles = ingot_llm_rotary_angles(b);
-    ingot_tensor *x = ingot_gather(embedding, b->ports.tokens); /* [tokens, width] */
+    ingot_tensor *angles = h->rope.base != 0 ? ingot_llm_rotary_angles(b, &h->rope, "rope") : NULL;
+    ingot_tensor *window_angles = h->window_rope.base != 0
+                                      ? ingot_llm_rotary_angles(b, &h->window_rope, "window_rope")
+                                      : angles;
+    ingot_tensor *x = embed(b, embedding); /* [tokens, width] */
 
     for (int64_t layer = 0; x && layer < h->layers; layer++) {
         ingot_llm_enter_layer(b, layer);
-        x = ingot_add(x, attention(b, ingot_llm_norm(b, x, "attn_norm"), angles));
+        x = ingot_add(x, attention(b, ingot_llm_norm(b, x, "attn_norm"),
+                                   b->window != 0 ? window_angles : angles));
         if (layer + 1 == h->layers) {                 /* from here on, no token needs another */
             x = ingot_gather(x, b->ports.logit_rows); /* [logit_rows, width] */
         }
@@ -27,19 +46,39 @@ ingot_tensor *ingot_llm_decoder(ingot_llm_builder *b, ingot_llm_attention_block 
     return ingot_linear(x, embedding);
 }
 
+ingot_llm_qkv ingot_llm_joint_heads(ingot_llm_builder *b, ingot_tensor *x) {
+    const ingot_hyperparameters *h = b->hyper;
+    const int64_t heads[] = {h->heads, h->kv_heads, h->kv_heads};
+    ingot_llm_part part = {.total = (h->heads + 2 * h->kv_heads) * h->head_size};
+    ingot_tensor *results[3];
+    for (size_t i = 0; i < INGOT_COUNT(results); i++, part.first += part.count) {
+        part.count = heads[i] * h->head_size;
+        results[i] =
+            ingot_reshape(ingot_llm_project_part(b, x, "attn_qkv", part),
+                          INGOT_SHAPE(ingot_tensor_shape(x).dims[0], heads[i], h->head_size));
+    }
+    return (ingot_llm_qkv){results[0], results[1], results[2]};
+}
+
 ingot_tensor *ingot_llm_attend(ingot_llm_builder *b, ingot_tensor *q, ingot_tensor *k,
                                ingot_tensor *v) {
     const ingot_hyperparameters *h = b->hyper;
-    double scale = 1 / sqrt((double)h->head_size);
+    double scale = h->attention_scale != 0 ? h->attention_scale : 1 / sqrt((double)h->head_size);
     ingot_kv_pages cache = ingot_cache_write(ingot_llm_cache(b), k, v);
-    ingot_tensor *mixed = ingot_attention(cache, q, scale); /* [tokens, heads * head_size] */
+    /* [tokens, heads * head_size] */
+    ingot_tensor *mixed = ingot_windowed_attention(cache, q, scale, b->window);
     return ingot_llm_project(b, mixed, "attn_output", h->width);
 }
 
-ingot_tensor *ingot_llm_swiglu(ingot_llm_builder *b, ingot_tensor *x) {
+ingot_tensor *ingot_llm_glu(ingot_llm_builder *b, ingot_tensor *x,
+                            ingot_tensor *(*activation)(ingot_tensor *)) {
     const ingot_hyperparameters *h = b->hyper;
     /* Both are [tokens, ffn_width]. */
     ingot_tensor *gate = ingot_llm_project(b, x, "ffn_gate", h->ffn_width);
     ingot_tensor *up = ingot_llm_project(b, x, "ffn_up", h->ffn_width);
-    return ingot_llm_project(b, ingot_mul(ingot_silu(gate), up), "ffn_down", h->width);
+    return ingot_llm_project(b, ingot_mul(activation(gate), up), "ffn_down", h->width);
+}
+
+ingot_tensor *ingot_llm_swiglu(ingot_llm_builder *b, ingot_tensor *x) {
+    return ingot_llm_glu(b, x, ingot_silu);
 }

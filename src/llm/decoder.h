@@ -10,16 +10,27 @@ typedef ingot_tensor *(*ingot_llm_attention_block)(ingot_llm_builder *builder, i
                                                    ingot_tensor *angles);
 typedef ingot_tensor *(*ingot_llm_feed_forward_block)(ingot_llm_builder *builder, ingot_tensor *x);
 
-/* The embedding, the layers with an RMSNorm before each block, and the logits. */
+/* The embedding, the layers with a norm before each block, and the logits. */
 ingot_tensor *ingot_llm_decoder(ingot_llm_builder *builder, ingot_llm_attention_block attention,
                                 ingot_llm_feed_forward_block feed_forward);
+
+/* From the one matrix "attn_qkv", each as [tokens, heads or kv_heads, head_size]. */
+typedef struct ingot_llm_qkv {
+    ingot_tensor *q;
+    ingot_tensor *k;
+    ingot_tensor *v;
+} ingot_llm_qkv;
+
+ingot_llm_qkv ingot_llm_joint_heads(ingot_llm_builder *builder, ingot_tensor *x);
 
 /* Caches k and v [tokens, kv_heads, head_size], attends with q [tokens, heads, head_size], and
  * projects the result to [tokens, width]. */
 ingot_tensor *ingot_llm_attend(ingot_llm_builder *builder, ingot_tensor *q, ingot_tensor *k,
                                ingot_tensor *v);
 
-/* The feed-forward block down(silu(gate(x)) * up(x)) */
+/* The feed-forward block down(activation(gate(x)) * up(x)), and the same with SiLU */
+ingot_tensor *ingot_llm_glu(ingot_llm_builder *builder, ingot_tensor *x,
+                            ingot_tensor *(*activation)(ingot_tensor *));
 ingot_tensor *ingot_llm_swiglu(ingot_llm_builder *builder, ingot_tensor *x);
 
 #endif

@@ -1,7 +1,8 @@
 #include "llm/hyperparameters.h"
 
+#include "llm/window.h"
+
 #include <math.h>
-#include <stdio.h>
 
 typedef struct field {
     const char *gguf_key; /* after "<architecture>." */
@@ -10,23 +11,30 @@ typedef struct field {
     bool is_real;
     bool is_optional; /* complete() has its default */
     bool is_for_experts;
-    const char *json_alias; /* what transformers 5 saves it as, or NULL */
+    bool is_for_rope;       /* and RMSNorm */
+    bool is_for_positions;  /* that are learned, and LayerNorm */
+    const char *json_alias; /* what transformers 5 or GPT-2 call it, or NULL */
 } field;
 
 #define MEMBER(name) .offset = offsetof(ingot_hyperparameters, name)
 
 static const field fields[] = {
-    {"block_count", "num_hidden_layers", MEMBER(layers)},
-    {"context_length", "max_position_embeddings", MEMBER(context)},
-    {"embedding_length", "hidden_size", MEMBER(width)},
-    {"feed_forward_length", "intermediate_size", MEMBER(ffn_width)},
-    {"attention.head_count", "num_attention_heads", MEMBER(heads)},
+    {"block_count", "num_hidden_layers", MEMBER(layers), .json_alias = "n_layer"},
+    {"context_length", "max_position_embeddings", MEMBER(context), .json_alias = "n_positions"},
+    {"embedding_length", "hidden_size", MEMBER(width), .json_alias = "n_embd"},
+    {"feed_forward_length", "intermediate_size", MEMBER(ffn_width), .is_for_rope = true},
+    {"feed_forward_length", "n_inner", MEMBER(ffn_width), .is_for_positions = true,
+     .is_optional = true},
+    {"attention.head_count", "num_attention_heads", MEMBER(heads), .json_alias = "n_head"},
     {"attention.head_count_kv", "num_key_value_heads", MEMBER(kv_heads), .is_optional = true},
     {"attention.key_length", "head_dim", MEMBER(head_size), .is_optional = true},
     {"attention.value_length", NULL, MEMBER(head_size), .is_optional = true},
-    {"attention.layer_norm_rms_epsilon", "rms_norm_eps", MEMBER(norm_epsilon), .is_real = true},
-    {"rope.dimension_count", NULL, MEMBER(rotary_size), .is_optional = true},
-    {"rope.freq_base", "rope_theta", MEMBER(rope_base), .is_real = true, .is_optional = true},
+    {"attention.layer_norm_rms_epsilon", "rms_norm_eps", MEMBER(norm_epsilon), .is_real = true,
+     .is_for_rope = true},
+    {"attention.layer_norm_epsilon", "layer_norm_epsilon", MEMBER(norm_epsilon), .is_real = true,
+     .is_for_positions = true},
+    {"attention.scale", NULL, MEMBER(attention_scale), .is_real = true, .is_optional = true},
+    {"rope.dimension_count", NULL, MEMBER(rotary_size), .is_optional = true, .is_for_rope = true},
     {"expert_count", "num_experts", MEMBER(experts), .is_for_experts = true,
      .json_alias = "num_local_experts"},
     {"expert_used_count", "num_experts_per_tok", MEMBER(experts_used), .is_for_experts = true},
@@ -36,17 +44,8 @@ static const field fields[] = {
 };
 
 static bool applies(const field *row, const ingot_architecture *architecture) {
-    return !row->is_for_experts || architecture->has_experts;
-}
-
-typedef struct gguf_key {
-    char text[128];
-} gguf_key;
-
-static gguf_key key_of(const ingot_architecture *architecture, const char *suffix) {
-    gguf_key key;
-    snprintf(key.text, sizeof key.text, "%s.%s", architecture->name, suffix);
-    return key;
+    return (!row->is_for_experts || architecture->has_experts) &&
+           !(architecture->learns_positions ? row->is_for_rope : row->is_for_positions);
 }
 
 static ingot_status set_field(const field *row, const char *key, double value,
@@ -68,7 +67,7 @@ static ingot_status complete(ingot_hyperparameters *h) {
     h->kv_heads = h->kv_heads ? h->kv_heads : h->heads;
     h->head_size = h->head_size ? h->head_size : h->width / h->heads;
     h->rotary_size = h->rotary_size ? h->rotary_size : h->head_size;
-    h->rope_base = h->rope_base != 0 ? h->rope_base : 10000;
+    h->ffn_width = h->ffn_width ? h->ffn_width : 4 * h->width;
     if (h->experts_used > h->experts) {
         return ingot_fail(INGOT_BAD_FILE, "a token cannot use %zu of %zu experts",
                           (size_t)h->experts_used, (size_t)h->experts);
@@ -84,54 +83,22 @@ static ingot_status complete(ingot_hyperparameters *h) {
         return ingot_fail(INGOT_BAD_FILE, "%zu heads are no multiple of %zu KV heads",
                           (size_t)h->heads, (size_t)h->kv_heads);
     }
-    if (h->rotary_size == 0 || h->rotary_size % 2 != 0 || h->rotary_size > h->head_size) {
+    if (h->rotary_size == 0 || (h->rope.base != 0 && h->rotary_size % 2 != 0) ||
+        h->rotary_size > h->head_size) {
         return ingot_fail(INGOT_BAD_FILE, "RoPE cannot turn %zu elements of a head of %zu",
                           (size_t)h->rotary_size, (size_t)h->head_size);
     }
-    if (!(h->rope_stretch > 0) || !isfinite(h->rope_stretch)) {
-        return ingot_fail(INGOT_BAD_FILE, "the RoPE scaling factor is %g", h->rope_stretch);
-    }
-    return INGOT_OK;
-}
-
-static ingot_status read_gguf_stretch(const ingot_gguf *file,
-                                      const ingot_architecture *architecture, double *stretch) {
-    gguf_key type_key = key_of(architecture, "rope.scaling.type");
-    ingot_string type = ingot_string_of("linear");
-    if (ingot_gguf_find(file, type_key.text)) {
-        INGOT_TRY(ingot_gguf_get_string(file, type_key.text, &type));
-    }
-    *stretch = 1;
-    if (ingot_string_is(type, "none")) {
-        return INGOT_OK;
-    }
-    if (!ingot_string_is(type, "linear")) {
-        return ingot_fail(INGOT_UNSUPPORTED, "the RoPE scaling '%.*s' is not supported",
-                          INGOT_STRING_ARGS(type));
-    }
-    gguf_key keys[] = {key_of(architecture, "rope.scale_linear"),
-                       key_of(architecture, "rope.scaling.factor")};
-    for (size_t i = 0; i < INGOT_COUNT(keys); i++) {
-        if (ingot_gguf_find(file, keys[i].text)) {
-            INGOT_TRY(ingot_gguf_get_real(file, keys[i].text, stretch));
-        }
-    }
-    *stretch = *stretch == 0 ? 1 : *stretch; /* as some converters spell "none" */
     return INGOT_OK;
 }
 
 static ingot_status refuse_gguf_variants(const ingot_gguf *file,
-                                         const ingot_architecture *architecture, int64_t context) {
-    gguf_key window_key = key_of(architecture, "attention.sliding_window");
-    int64_t window = 0;
-    if (ingot_gguf_find(file, window_key.text)) {
-        INGOT_TRY(ingot_gguf_get_integer(file, window_key.text, &window));
+                                         const ingot_architecture *architecture) {
+    double cap = 0;
+    INGOT_TRY(ingot_optional_real(file, architecture, "final_logit_softcapping", &cap));
+    if (cap != 0) {
+        return ingot_fail(INGOT_UNSUPPORTED, "final_logit_softcapping is not supported");
     }
-    if (window > 0 && window < context) {
-        return ingot_fail(INGOT_UNSUPPORTED, "%s: sliding windows are not supported",
-                          window_key.text);
-    }
-    gguf_key norm_key = key_of(architecture, "expert_weights_norm");
+    ingot_gguf_key norm_key = ingot_key_of(architecture, "expert_weights_norm");
     bool normalizes = true;
     if (architecture->has_experts && ingot_gguf_find(file, norm_key.text)) {
         INGOT_TRY(ingot_gguf_get_bool(file, norm_key.text, &normalizes));
@@ -146,34 +113,51 @@ ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file,
                                              const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper) {
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
-        gguf_key key = key_of(architecture, row->gguf_key);
+        ingot_gguf_key key = ingot_key_of(architecture, row->gguf_key);
         double value;
         if (applies(row, architecture) && (!row->is_optional || ingot_gguf_find(file, key.text))) {
             INGOT_TRY(ingot_gguf_get_real(file, key.text, &value));
             INGOT_TRY(set_field(row, key.text, value, hyper));
         }
     }
-    const ingot_stored_tensor *embedding = ingot_gguf_tensor(file, "token_embd.weight");
-    if (hyper->vocabulary == 0 && embedding && embedding->rank == 2) {
-        hyper->vocabulary = (int64_t)embedding->shape[0];
+    INGOT_TRY(refuse_gguf_variants(file, architecture));
+    if (!architecture->learns_positions) {
+        INGOT_TRY(ingot_rope_from_gguf(file, architecture, hyper->context, &hyper->rope));
     }
-    INGOT_TRY(refuse_gguf_variants(file, architecture, hyper->context));
-    INGOT_TRY(read_gguf_stretch(file, architecture, &hyper->rope_stretch));
+    INGOT_TRY(ingot_window_from_gguf(file, architecture, hyper));
+    /* llama.cpp's converter leaves out Gemma's scale. Only the largest model has another. */
+    if (architecture == &ingot_gemma3 && hyper->layers == 62 && hyper->attention_scale == 0) {
+        hyper->attention_scale = (float)sqrt((double)hyper->heads / (double)hyper->width);
+    }
     return complete(hyper);
 }
 
-ingot_status ingot_hyperparameters_from_json(const ingot_json *config,
+/* The settings that GGUF has in another form. */
+static ingot_status read_derived(const ingot_folder_config *config, ingot_hyperparameters *hyper) {
+    double scalar;
+    if (ingot_json_number(ingot_setting(config, "query_pre_attn_scalar"), &scalar)) {
+        const field row = {MEMBER(attention_scale), .is_real = true};
+        INGOT_TRY(set_field(&row, "1 / sqrt(query_pre_attn_scalar)", 1 / sqrt(scalar), hyper));
+    }
+    const char *key = "partial_rotary_factor";
+    const ingot_json *share = ingot_json_get(ingot_setting(config, "rope_parameters"), key);
+    if (!ingot_json_number(share ? share : ingot_setting(config, key), &scalar)) {
+        return INGOT_OK;
+    }
+    int64_t head_size = hyper->head_size ? hyper->head_size : hyper->width / hyper->heads;
+    return set_field(&(field){MEMBER(rotary_size)}, key, floor((double)head_size * scalar), hyper);
+}
+
+ingot_status ingot_hyperparameters_from_json(const ingot_folder_config *config,
                                              const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper) {
-    const ingot_json *rope = ingot_json_get(config, "rope_parameters"); /* since transformers 5 */
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
         if (!row->json_key || !applies(row, architecture)) {
             continue;
         }
-        const ingot_json *json = ingot_json_get(rope, row->json_key);
-        json = json ? json : ingot_json_get(config, row->json_key);
+        const ingot_json *json = ingot_setting(config, row->json_key);
         if (!json && row->json_alias) {
-            json = ingot_json_get(config, row->json_alias);
+            json = ingot_setting(config, row->json_alias);
         }
         double value;
         if (ingot_json_number(json, &value)) {
@@ -183,7 +167,11 @@ ingot_status ingot_hyperparameters_from_json(const ingot_json *config,
                               json ? "no number" : "missing");
         }
     }
-    hyper->rope_stretch = 1;
+    INGOT_TRY(read_derived(config, hyper));
+    if (!architecture->learns_positions) {
+        INGOT_TRY(ingot_rope_from_json(config, "full_attention", hyper->context, &hyper->rope));
+    }
+    INGOT_TRY(ingot_window_from_json(config, architecture, hyper));
     return complete(hyper);
 }
 
@@ -191,24 +179,16 @@ ingot_status ingot_hyperparameters_write(const ingot_hyperparameters *hyper,
                                          const ingot_architecture *architecture,
                                          ingot_gguf_writer *writer) {
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
-        if (!applies(row, architecture)) {
+        const void *member = (const char *)hyper + row->offset;
+        if (!applies(row, architecture) || (row->is_real && *(const double *)member == 0)) {
             continue;
         }
-        gguf_key key = key_of(architecture, row->gguf_key);
-        const void *member = (const char *)hyper + row->offset;
+        ingot_gguf_key key = ingot_key_of(architecture, row->gguf_key);
         INGOT_TRY(row->is_real
                       ? ingot_gguf_set_f32(writer, key.text, (float)*(const double *)member)
                       : ingot_gguf_set_u32(writer, key.text, (uint32_t) * (const int64_t *)member));
     }
-    if (hyper->rope_stretch == 1) {
-        return INGOT_OK;
-    }
-    INGOT_TRY(ingot_gguf_set_string(writer, key_of(architecture, "rope.scaling.type").text,
-                                    ingot_string_of("linear")));
-    return ingot_gguf_set_f32(writer, key_of(architecture, "rope.scaling.factor").text,
-                              (float)hyper->rope_stretch);
-}
-
-double ingot_rope_frequency(const ingot_hyperparameters *hyper, size_t pair) {
-    return pow(hyper->rope_base, -2.0 * (double)pair / (double)hyper->rotary_size);
+    INGOT_TRY(hyper->rope.base != 0 ? ingot_rope_write(&hyper->rope, architecture, writer)
+                                    : INGOT_OK);
+    return ingot_window_write(hyper, architecture, writer);
 }

@@ -2,9 +2,7 @@
 #ifndef INGOT_LLM_HYPERPARAMETERS_H
 #define INGOT_LLM_HYPERPARAMETERS_H
 
-#include "base/json.h"
-#include "formats/gguf_writer.h"
-#include "llm/architecture.h"
+#include "llm/rope.h"
 
 enum {
     INGOT_MAX_MODEL_SIZE = 1 << 24, /* for each of the sizes below */
@@ -25,8 +23,11 @@ typedef struct ingot_hyperparameters {
     int64_t vocabulary;
     int64_t context;
     double norm_epsilon;
-    double rope_base;
-    double rope_stretch; /* divides every position; 1 for none */
+    double attention_scale; /* zero for 1 / sqrt(head_size) */
+    int64_t window;         /* how many positions a sliding layer sees; zero for all */
+    int64_t window_pattern; /* every so many layers, the last has no window; zero for never */
+    ingot_rope_settings rope;
+    ingot_rope_settings window_rope; /* if the sliding layers have their own */
     bool rope_adjacent;
 } ingot_hyperparameters;
 
@@ -34,7 +35,7 @@ typedef struct ingot_hyperparameters {
 ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file,
                                              const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper);
-ingot_status ingot_hyperparameters_from_json(const ingot_json *config,
+ingot_status ingot_hyperparameters_from_json(const ingot_folder_config *config,
                                              const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper);
 
@@ -42,7 +43,7 @@ ingot_status ingot_hyperparameters_write(const ingot_hyperparameters *hyper,
                                          const ingot_architecture *architecture,
                                          ingot_gguf_writer *writer);
 
-/* Radians a position of RoPE's pair `pair`, before any scaling. */
-double ingot_rope_frequency(const ingot_hyperparameters *hyper, size_t pair);
+/* Zero for a layer that sees all positions. */
+int64_t ingot_layer_window(const ingot_hyperparameters *hyper, int64_t layer);
 
 #endif

@@ -37,7 +37,11 @@ ingot_status ingot_write_model_metadata(const ingot_checkpoint *checkpoint,
                                         const ingot_logger *logger, ingot_gguf_writer *writer) {
     if (checkpoint->gguf) {
         for (size_t i = 0; i < checkpoint->gguf->entry_count; i++) {
-            INGOT_TRY(ingot_gguf_set_entry(writer, &checkpoint->gguf->entries[i]));
+            const ingot_gguf_entry *entry = &checkpoint->gguf->entries[i];
+            /* The new file is whole. */
+            if (!ingot_string_starts_with(ingot_string_of(entry->key), "split.")) {
+                INGOT_TRY(ingot_gguf_set_entry(writer, entry));
+            }
         }
     } else {
         INGOT_TRY(describe_folder(checkpoint, logger, writer));

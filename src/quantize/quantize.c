@@ -155,7 +155,7 @@ static ingot_status write_matrix(quantizer *q, ingot_conversion *conversion) {
             return ingot_fail(INGOT_LIMIT, "cancelled; %s was not written", q->request.destination);
         }
     }
-    if (strcmp(source->name, INGOT_ROPE_DIVISORS) != 0) {
+    if (!source->is_copy) {
         ingot_file_release_pages(source->data, source->bytes);
     }
     return INGOT_OK;

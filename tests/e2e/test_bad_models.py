@@ -107,7 +107,10 @@ def test_a_gguf_file_with_a_wrong_name(refused, tiny_nvfp4, gguf_path, old, new,
     [
         ({"model_type": "mamba"}, "unknown architecture 'mamba'"),
         ({"hidden_act": "gelu"}, "the activation 'gelu' is not supported"),
-        ({"rope_scaling": {"rope_type": "yarn"}}, "the RoPE scaling 'yarn' is not supported"),
+        (
+            {"rope_scaling": {"rope_type": "longrope"}},
+            "the RoPE scaling 'longrope' is not supported",
+        ),
         ({"quantization_config": {"bits": 4}}, "quantized safetensors are not supported"),
         ({"hidden_size": None}, "hidden_size is missing"),
         ({"num_attention_heads": 0}, "num_attention_heads: expected a positive"),

@@ -121,6 +121,8 @@ void make_attention(kernel_case *self) {
     fill_half(self, cache, &cache->values);
     args->queries_per_kv = case_size(self, 4, 5);
     args->scale = 0.03F;
+    bool has_window = case_size(self, 1, 2) == 2; /* never in a benchmark */
+    args->window = has_window ? 1 + case_below(self, (size_t)2 * INGOT_PAGE_SLOTS) : 0;
     size_t stretch = args->queries_per_kv * cache->head_size;
     size_t width = cache->kv_heads * stretch;
     args->queries = case_floats(self, cache->tokens * width);

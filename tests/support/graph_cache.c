@@ -36,14 +36,19 @@ ingot_kv_pages rig_cache(rig *r, head_layout layout) {
     return cache;
 }
 
-ingot_tensor *rig_attention(rig *r, head_layout layout) {
+ingot_tensor *rig_windowed_attention(rig *r, head_layout layout, int64_t window) {
     ingot_kv_pages cache = rig_cache(r, layout);
     ingot_tensor *q = rig_input(r, "q", INGOT_SHAPE(rig_tokens(r), layout.heads, layout.size));
     ingot_tensor *k = rig_input(r, "k", INGOT_SHAPE(rig_tokens(r), layout.kv_heads, layout.size));
     ingot_tensor *v = rig_input(r, "v", INGOT_SHAPE(rig_tokens(r), layout.kv_heads, layout.size));
 
     /* Scores then have a deviation of 2, so the softmax is far from an even average. */
-    return ingot_attention(ingot_cache_write(cache, k, v), q, 6 / sqrt((double)layout.size));
+    double scale = 6 / sqrt((double)layout.size);
+    return ingot_windowed_attention(ingot_cache_write(cache, k, v), q, scale, window);
+}
+
+ingot_tensor *rig_attention(rig *r, head_layout layout) {
+    return rig_windowed_attention(r, layout, 0);
 }
 
 void rig_place_tokens(rig *r, size_t first, size_t count) {

@@ -44,6 +44,7 @@ typedef struct conformance_case {
     ingot_dim width;
     ingot_dim outputs;
     head_layout heads;
+    int64_t window;
     float input_scale;
     bool variant;
     size_t choice;

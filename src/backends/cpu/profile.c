@@ -54,6 +54,7 @@ static void count_attention(const ingot_attention_args *args, ingot_step_event *
     size_t longest = 0;
     for (size_t token = 0; !event->is_on_device && token < cache->tokens; token++) {
         size_t seen = (size_t)cache->positions[token] + 1;
+        seen = args->window == 0 ? seen : ingot_min(seen, args->window);
         pairs += seen;
         longest = ingot_max(longest, seen);
         if (token + 1 == cache->tokens || cache->sequences[token + 1] != cache->sequences[token]) {

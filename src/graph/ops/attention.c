@@ -169,6 +169,9 @@ static ingot_status infer_attention(ingot_graph *graph, const ingot_node *node,
     if (!isfinite(scale)) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "the scale is %g", scale);
     }
+    if (ingot_integer_attribute(node, 1) < 0 || ingot_integer_attribute(node, 1) > INT32_MAX) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "the window must be 0 to 2^31 - 1");
+    }
     ingot_shape entries;
     INGOT_TRY(check_cache(node, &entries));
     INGOT_TRY(ingot_expect(queries, "queries", INGOT_TYPE_F32,
@@ -190,8 +193,10 @@ static double score(const float *query, const cache_entry *entry, size_t size, d
     return sum * scale;
 }
 
-static ingot_status attend(const ingot_value *inputs, size_t token, size_t head, double scale,
-                           float *results) {
+static ingot_status attend(const ingot_node *node, const ingot_value *inputs, size_t token,
+                           size_t head, float *results) {
+    double scale = node->attributes[0].value.real;
+    int64_t window = ingot_integer_attribute(node, 1);
     const size_t *shape = inputs[INGOT_KV_QUERIES].shape;
     size_t size = shape[2];
     size_t kv_head = head / (shape[1] / inputs[INGOT_KV_KEYS].shape[1]);
@@ -201,8 +206,9 @@ static ingot_status attend(const ingot_value *inputs, size_t token, size_t head,
     cache_entry entry;
     INGOT_TRY(find_entry(inputs, token, last, kv_head, &entry));
 
+    int64_t first = window == 0 || window > last ? 0 : last - window + 1;
     double peak = -INFINITY;
-    for (int32_t position = last; position >= 0; position--) {
+    for (int32_t position = last; position >= first; position--) {
         INGOT_TRY(find_entry(inputs, token, position, kv_head, &entry));
         peak = fmax(peak, score(query, &entry, size, scale));
     }
@@ -210,7 +216,7 @@ static ingot_status attend(const ingot_value *inputs, size_t token, size_t head,
     for (size_t i = 0; i < size; i++) {
         results[i] = 0;
     }
-    for (int32_t position = last; position >= 0; position--) {
+    for (int32_t position = last; position >= first; position--) {
         INGOT_TRY(find_entry(inputs, token, position, kv_head, &entry));
         double weight = exp(score(query, &entry, size, scale) - peak);
         total += weight;
@@ -228,7 +234,7 @@ static ingot_status evaluate_attention(const ingot_node *node, const ingot_value
                                        const ingot_value *outputs) {
     const size_t *shape = inputs[INGOT_KV_QUERIES].shape;
     for (size_t row = 0; row < shape[0] * shape[1]; row++) {
-        INGOT_TRY(attend(inputs, row / shape[1], row % shape[1], node->attributes[0].value.real,
+        INGOT_TRY(attend(node, inputs, row / shape[1], row % shape[1],
                          (float *)outputs[0].data + row * shape[2]));
     }
     return INGOT_OK;
@@ -243,15 +249,21 @@ const ingot_op ingot_op_attention = {
     .name = "attention",
     .inputs = 6,
     .outputs = 1,
-    .attributes = {{.name = "scale", .kind = INGOT_ATTRIBUTE_REAL}},
+    .attributes = {INGOT_ATTRIBUTE(REAL, "scale"), INGOT_ATTRIBUTE(INTEGER, "window")},
+    .optional_attributes = 1,
     .infer = infer_attention,
     .evaluate = evaluate_attention,
     .output_stretch = attention_stretch,
 };
 
-ingot_tensor *ingot_attention(ingot_kv_pages cache, ingot_tensor *queries, double scale) {
+ingot_tensor *ingot_windowed_attention(ingot_kv_pages cache, ingot_tensor *queries, double scale,
+                                       int64_t window) {
     ingot_tensor *inputs[] = {cache.keys,      cache.values,     cache.positions,
                               cache.sequences, cache.page_table, queries};
-    ingot_attribute attribute = {"scale", INGOT_ATTRIBUTE_REAL, {.real = scale}};
-    return ingot_op_apply(&ingot_op_attention, inputs, &attribute);
+    const ingot_attribute attributes[] = {{.value.real = scale}, {.value.integer = window}};
+    return ingot_op_apply(&ingot_op_attention, inputs, attributes);
+}
+
+ingot_tensor *ingot_attention(ingot_kv_pages cache, ingot_tensor *queries, double scale) {
+    return ingot_windowed_attention(cache, queries, scale, 0);
 }

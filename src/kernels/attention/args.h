@@ -60,6 +60,7 @@ typedef struct ingot_attention_args {
     ingot_rows output;
     size_t queries_per_kv;
     float scale;
+    size_t window; /* how many positions a query sees, counting its own; zero for all */
 
     /* Zeros, unless the cache cannot be at hand all at once. A tile of one sequence is then called
      * with the same scratch for each stretch of positions in turn. A stretch is whole pages, which

@@ -157,17 +157,21 @@ static void raise_peak(softmax_state *state, float peak, float *sums, size_t hea
     state->peak = peak;
 }
 
-/* Turns a query's scores into weights, zero past the first `visible`, and rescales what came before
- * if the peak has risen. */
-INGOT_INLINE void weigh(const query_set *set, size_t row, int visible) {
+/* Of a vector of slots from `slot` on, those that a query sees keep their values. */
+INGOT_INLINE vf32 mask(int hidden, int visible, int slot, vf32 values, vf32 filler) {
+    values = visible == SLOTS ? values : vf32_first_lanes(visible - slot, values, filler);
+    return hidden == 0 ? values : vf32_first_lanes(hidden - slot, filler, values);
+}
+
+/* Turns a query's scores into weights, zero for the first `hidden` and past the first `visible`,
+ * and rescales what came before if the peak has risen. */
+INGOT_INLINE void weigh(const query_set *set, size_t row, int hidden, int visible) {
     softmax_state *state = &set->states[row];
     float *scores = set->scores + row * SLOTS;
     vf32 peaks = vf32_splat(state->peak);
     INGOT_UNROLL
     for (int i = 0; i < SLOTS; i += LANES) {
-        vf32 seen = visible == SLOTS ? vf32_load(scores + i)
-                                     : vf32_first_lanes(visible - i, vf32_load(scores + i), peaks);
-        peaks = vf32_max(seen, peaks);
+        peaks = vf32_max(mask(hidden, visible, i, vf32_load(scores + i), peaks), peaks);
     }
     if (vf32_any_above(peaks, vf32_splat(state->peak))) {
         raise_peak(state, vf32_largest(peaks), set->sums + row * set->head_size, set->head_size);
@@ -176,8 +180,7 @@ INGOT_INLINE void weigh(const query_set *set, size_t row, int visible) {
     INGOT_UNROLL
     for (int i = 0; i < SLOTS; i += LANES) {
         vf32 weights = vf32_exp2_negative(vf32_load(scores + i) - peak);
-        weights =
-            visible == SLOTS ? weights : vf32_first_lanes(visible - i, weights, vf32_splat(0));
+        weights = mask(hidden, visible, i, weights, vf32_splat(0));
         vf32_store(scores + i, weights);
         state->totals[i / LANES % SUM_VECTORS] += weights;
     }
@@ -186,11 +189,16 @@ INGOT_INLINE void weigh(const query_set *set, size_t row, int visible) {
 void VARIANT(attend_page)(const query_set *set, page_view *page) {
     score(set, page);
     for (size_t row = 0; row < set->count; row++) {
-        int32_t distance = set->states[row].position - page->position;
-        if (distance >= SLOTS - 1) {
-            weigh(set, row, SLOTS);
+        int64_t visible = (int64_t)set->states[row].position - page->position + 1;
+        int64_t hidden = set->window == 0 ? 0 : visible - set->window;
+        if (visible >= SLOTS && hidden <= 0) {
+            weigh(set, row, 0, SLOTS);
         } else {
-            weigh(set, row, distance + 1);
+            weigh(set, row,
+                  (int)(hidden < 0       ? 0
+                        : hidden < SLOTS ? hidden
+                                         : SLOTS),
+                  (int)(visible < SLOTS ? visible : SLOTS));
         }
     }
     add_values(set, page);

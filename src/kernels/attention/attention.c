@@ -10,7 +10,7 @@ enum {
 
 static query_set lay_out(const ingot_attention_args *args, ingot_range tokens, void *scratch) {
     size_t size = args->cache.head_size;
-    query_set set = {.states = scratch, .head_size = size};
+    query_set set = {.states = scratch, .head_size = size, .window = (int64_t)args->window};
     set.count = (tokens.end - tokens.first) * args->queries_per_kv;
     set.scores = (float *)(set.states + set.count);
     set.decoded = set.scores + set.count * SLOTS;
@@ -60,10 +60,12 @@ static prefetcher fetch_part(const query_set *set, const ingot_cache_half *half,
 }
 
 static ingot_fault attend_pages(const ingot_attention_args *args, const query_set *set,
-                                size_t token, size_t kv_head, size_t end) {
+                                size_t token, size_t kv_head, ingot_range seen) {
     const ingot_paged_cache *cache = &args->cache;
     const size_t first = args->stretch.first;
-    for (size_t position = first; position < end; position += SLOTS) {
+    const size_t end = seen.end;
+    for (size_t position = ingot_max(first, seen.first / SLOTS * SLOTS); position < end;
+         position += SLOTS) {
         size_t part;
         ingot_fault fault = find_part(cache, token, position - first, kv_head, &part);
         if (fault) {
@@ -87,21 +89,24 @@ static ingot_fault attend_pages(const ingot_attention_args *args, const query_se
 
 static ingot_fault attend_sequence(const ingot_attention_args *args, ingot_range tokens,
                                    ingot_tile tile) {
-    size_t seen = 0;
+    ingot_range seen = {SIZE_MAX, 0};
     for (size_t token = tokens.first; token < tokens.end; token++) {
         ingot_fault fault = check_token(&args->cache, token);
         if (fault) {
             return fault;
         }
-        seen = ingot_max(seen, (size_t)args->cache.positions[token] + 1);
+        size_t end = (size_t)args->cache.positions[token] + 1;
+        size_t first = args->window == 0 ? 0 : end - ingot_min(end, args->window);
+        seen = (ingot_range){ingot_min(seen.first, first), ingot_max(seen.end, end)};
     }
     query_set set = lay_out(args, tokens, tile.scratch);
     if (args->stretch.first == 0) {
         load_queries(args, &set, tokens, tile.y);
     }
-    size_t end = args->stretch.end == 0 ? seen : ingot_min(args->stretch.end, seen);
-    ingot_fault fault = attend_pages(args, &set, tokens.first, tile.y, end);
-    if (!fault && end == seen) {
+    size_t end = args->stretch.end == 0 ? seen.end : ingot_min(args->stretch.end, seen.end);
+    ingot_fault fault =
+        attend_pages(args, &set, tokens.first, tile.y, (ingot_range){seen.first, end});
+    if (!fault && end == seen.end) {
         write_out(args, &set, tokens, tile.y);
     }
     return fault;

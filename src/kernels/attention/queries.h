@@ -22,6 +22,7 @@ typedef struct query_set {
     float *sums;           /* [count, head_size]: values weighted by 2^(score - peak) */
     size_t count;
     size_t head_size;
+    int64_t window;
 } query_set;
 
 typedef struct page_view {

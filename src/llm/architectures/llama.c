@@ -1,4 +1,5 @@
-/* Llama 1 to 3, SmolLM and their kin. */
+/* Llama 1 to 3, Mistral, SmolLM and their kin. Qwen2 differs only in how GGUF stores it, and in
+ * having biases, which any linear layer may have. */
 #include "llm/decoder.h"
 
 static ingot_tensor *attention(ingot_llm_builder *b, ingot_tensor *x, ingot_tensor *angles) {
@@ -19,7 +20,14 @@ static ingot_tensor *build(ingot_llm_builder *b) {
 
 const ingot_architecture ingot_llama = {
     .name = "llama",
-    .model_type = "llama",
+    .model_types = {"llama", "mistral"},
+    .has_window = true,
     .gguf_interleaves_heads = true,
+    .build = build,
+};
+
+const ingot_architecture ingot_qwen2 = {
+    .name = "qwen2",
+    .model_types = {"qwen2"},
     .build = build,
 };

@@ -19,6 +19,6 @@ static ingot_tensor *build(ingot_llm_builder *b) {
 
 const ingot_architecture ingot_qwen3 = {
     .name = "qwen3",
-    .model_type = "qwen3",
+    .model_types = {"qwen3"},
     .build = build,
 };

@@ -23,7 +23,7 @@ static ingot_tensor *build(ingot_llm_builder *b) {
 
 const ingot_architecture ingot_qwen3moe = {
     .name = "qwen3moe",
-    .model_type = "qwen3_moe",
+    .model_types = {"qwen3_moe"},
     .has_experts = true,
     .build = build,
 };

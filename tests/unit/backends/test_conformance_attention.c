@@ -6,7 +6,7 @@ enum {
 };
 
 static void build_attention(rig *r, const conformance_case *test) {
-    ingot_tensor *mixed = rig_attention(r, test->heads);
+    ingot_tensor *mixed = rig_windowed_attention(r, test->heads, test->window);
     rig_output(r, test->variant ? rig_through_identity(r, mixed) : mixed, "y");
 }
 
@@ -35,6 +35,18 @@ static void sequences_of_several_pages(void **state) {
     (void)state;
     check_attention((head_layout){3, 1, 19}, true);
     check_attention((head_layout){2, 2, 8}, true);
+}
+
+/* Windows of one position, of less than a page, of a page and of more. */
+static void sliding_windows(void **state) {
+    (void)state;
+    const head_layout heads = {3, 1, 16};
+    const int64_t windows[] = {1, 13, INGOT_PAGE_TOKENS, INGOT_PAGE_TOKENS + 9};
+    for (size_t i = 0; i < INGOT_COUNT(windows); i++) {
+        check_conformance(&(conformance_case){
+            "windowed attention", build_attention, after_roundings(roundings(heads)),
+            .heads = heads, .window = windows[i], .long_batch = windows[i] >= INGOT_PAGE_TOKENS});
+    }
 }
 
 /* The heads of one KV head span groups of 128, 64 and 32, and last no whole group at all. */
@@ -68,6 +80,7 @@ int main(void) {
         cmocka_unit_test(every_instruction_set_is_a_target),
         cmocka_unit_test(heads_of_any_size_and_grouping),
         cmocka_unit_test(sequences_of_several_pages),
+        cmocka_unit_test(sliding_windows),
         cmocka_unit_test(attention_into_int8),
         cmocka_unit_test(q8_0_keys_values_or_both),
     };

@@ -163,8 +163,7 @@ static inline const char *toy_write(const char *name, const toy_model *model) {
         .vocabulary = TOY_VOCABULARY,
         .context = TOY_CONTEXT,
         .norm_epsilon = 1e-5,
-        .rope_base = 10000,
-        .rope_stretch = 1,
+        .rope = {.base = 10000, .factor = 1},
     };
     const char *path = test_path(name);
     ingot_gguf_writer *writer;

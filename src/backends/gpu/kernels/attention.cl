@@ -18,17 +18,24 @@ DEVICE float value_at(const arguments *a, page at, uint slot, uint i) {
 
 DEVICE float score_of(const arguments *a, page at, uint query, uint slot, float score) {
     uint token = GROUP_X * a->group_tokens + query / a->queries_per_kv;
-    return at.first_position + slot <= AS(uint, a->positions)[token] ? score : -INFINITY;
+    uint distance = AS(uint, a->positions)[token] - (at.first_position + slot); /* or it wraps */
+    return distance < a->window ? score : -INFINITY;
 }
 
 #include "softmax_pages.cl"
 
-/* The end of the tokens from `first` on that share its sequence, and how many keys they see. */
-DEVICE uint find_run(const arguments *a, uint first, uint end, uint *length) {
+/* The end of the tokens from `first` on that share its sequence. They see the keys from `start` up
+ * to `length`. */
+DEVICE uint find_run(const arguments *a, uint first, uint end, uint *start, uint *length) {
     GLOBAL const uint *sequences = AS(uint, a->sequences);
     uint token = first;
+    *start = 0xFFFFFFFFu;
     for (*length = 0; token < end && sequences[token] == sequences[first]; token++) {
-        *length = check_token(a, token) ? max(*length, AS(uint, a->positions)[token] + 1) : *length;
+        if (check_token(a, token)) {
+            uint seen = AS(uint, a->positions)[token] + 1;
+            *start = min(*start, seen - min(seen, a->window));
+            *length = max(*length, seen);
+        }
     }
     return token;
 }
@@ -47,9 +54,11 @@ DEVICE void run(const arguments *a, LOCAL shared *s) {
     float mixed[QUERIES * PARTS];
     begin_softmax(s, mixed);
     for (uint token = first; token < first + tokens;) {
+        uint start;
         uint length;
-        uint end = find_run(a, token, first + tokens, &length);
-        for (uint position = 0; position < length; position += INGOT_PAGE_SLOTS) {
+        uint end = find_run(a, token, first + tokens, &start, &length);
+        start -= start % INGOT_PAGE_SLOTS;
+        for (uint position = start; position < length; position += INGOT_PAGE_SLOTS) {
             page at = {find_part(a, token, position, GROUP_Y), position};
             attend_page(a, s, at, at.part == NO_PART ? 0 : min(length - position, (uint)ITEMS),
                         (token - first) * a->queries_per_kv, (end - first) * a->queries_per_kv,

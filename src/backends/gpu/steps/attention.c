@@ -100,6 +100,7 @@ void ingot_gpu_describe_attention(ingot_gpu_work *work, const ingot_kernel_args 
     ingot_gpu_size(d, "tokens", cache->tokens);
     ingot_gpu_size(d, "group_tokens", group_tokens);
     ingot_gpu_size(d, "queries_per_kv", args->queries_per_kv);
+    ingot_gpu_size(d, "window", args->window == 0 ? INT32_MAX : args->window);
     ingot_gpu_pass_output_rows(d, args->output);
     ingot_gpu_pass_pages(work, d, cache);
 }

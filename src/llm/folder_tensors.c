@@ -1,0 +1,182 @@
+#include "llm/folder_tensors.h"
+
+#include "dtype/decode.h"
+#include "dtype/dtype.h"
+#include "llm/expert_stacks.h"
+
+#include <string.h>
+
+/* A Llama's. Names within a layer start with a dot. */
+static const ingot_renaming usual_names[] = {
+    {"model.embed_tokens.", "token_embd."},
+    {"model.norm.", "output_norm."},
+    {"lm_head.", "output."},
+    {".input_layernorm.", ".attn_norm."},
+    {".self_attn.q_proj.", ".attn_q."},
+    {".self_attn.k_proj.", ".attn_k."},
+    {".self_attn.v_proj.", ".attn_v."},
+    {".self_attn.o_proj.", ".attn_output."},
+    {".post_attention_layernorm.", ".ffn_norm."},
+    {".mlp.gate_proj.", ".ffn_gate."},
+    {".mlp.up_proj.", ".ffn_up."},
+    {".mlp.down_proj.", ".ffn_down."},
+    {".self_attn.q_norm.", ".attn_q_norm."},
+    {".self_attn.k_norm.", ".attn_k_norm."},
+    {".mlp.gate.", ".ffn_gate_inp."},
+    {0},
+};
+
+static const ingot_renaming *find_renaming(const ingot_renaming *rows, const char *name,
+                                           ingot_naming from) {
+    for (; rows && (*rows)[from]; rows++) {
+        if (ingot_string_starts_with(ingot_string_of(name), (*rows)[from])) {
+            return rows;
+        }
+    }
+    return NULL;
+}
+
+/* A name that no row knows stays, and is reported as a tensor that the architecture lacks. */
+static ingot_weight_name translate(const ingot_architecture *architecture, const char *name,
+                                   ingot_naming from, ingot_naming to) {
+    const ingot_renaming prefix = {
+        architecture->layer_prefix ? architecture->layer_prefix : "model.layers.", "blk."};
+    bool in_layer = ingot_string_starts_with(ingot_string_of(name), prefix[from]);
+    const char *number = in_layer ? name + strlen(prefix[from]) : name;
+    int digits = in_layer ? (int)strspn(number, "0123456789") : 0;
+    const char *rest = number + digits;
+    const ingot_renaming *row = find_renaming(architecture->names, rest, from);
+    row = row ? row : find_renaming(usual_names, rest, from);
+    ingot_weight_name result;
+    if (row) {
+        snprintf(result.text, sizeof result.text, "%s%.*s%s%s", in_layer ? prefix[to] : "", digits,
+                 number, (*row)[to], rest + strlen((*row)[from]));
+    } else {
+        snprintf(result.text, sizeof result.text, "%s", name);
+    }
+    return result;
+}
+
+ingot_weight_name ingot_checkpoint_stored_name(const ingot_checkpoint *checkpoint,
+                                               const char *name) {
+    return translate(checkpoint->architecture, name, INGOT_NAMING_GGUF,
+                     checkpoint->gguf ? INGOT_NAMING_GGUF : INGOT_NAMING_TRANSFORMERS);
+}
+
+/* As the text model would call it by itself, outside whatever holds it. */
+static ingot_weight_name unwrap(const char *name) {
+    static const char *const wrappers[][2] = {{"language_model.", ""},
+                                              {"model.language_model.", "model."},
+                                              {"transformer.", ""},
+                                              {"", ""}};
+    size_t i = 0;
+    while (!ingot_string_starts_with(ingot_string_of(name), wrappers[i][0])) {
+        i++;
+    }
+    ingot_weight_name result;
+    snprintf(result.text, sizeof result.text, "%s%s", wrappers[i][1],
+             name + strlen(wrappers[i][0]));
+    return result;
+}
+
+/* Other parts of a model with images, and what follows from the settings. */
+static bool is_left_out(const char *name) {
+    static const char *const endings[] = {".rotary_emb.inv_freq", ".attn.bias",
+                                          ".attn.masked_bias"};
+    bool found = strstr(name, "vision_tower.") || strstr(name, "multi_modal_projector.");
+    for (size_t i = 0; i < INGOT_COUNT(endings); i++) {
+        found |= ingot_string_ends_with(ingot_string_of(name), endings[i]);
+    }
+    return found;
+}
+
+static ingot_status raise_by_one(ingot_arena *arena, ingot_stored_tensor *tensor) {
+    float *values = ingot_arena_alloc(arena, tensor->elements, sizeof *values);
+    if (!values) {
+        return ingot_fail_memory();
+    }
+    ingot_decode(tensor->type, tensor->data, 0, tensor->elements, values);
+    for (size_t i = 0; i < tensor->elements; i++) {
+        values[i] += 1;
+    }
+    tensor->type = INGOT_TYPE_F32;
+    tensor->type_name = "F32";
+    tensor->bytes = tensor->elements * sizeof *values;
+    tensor->data = values;
+    tensor->is_copy = true;
+    return INGOT_OK;
+}
+
+static ingot_status transpose(ingot_arena *arena, ingot_stored_tensor *tensor) {
+    const size_t band = 16; /* rows at a time, so that both sides move through whole cache lines */
+    const size_t size = ingot_type_size(tensor->type);
+    const size_t rows = tensor->shape[0];
+    const size_t columns = tensor->shape[1];
+    const uint8_t *from = tensor->data;
+    uint8_t *to = ingot_arena_alloc(arena, tensor->bytes, 1);
+    if (!to) {
+        return ingot_fail_memory();
+    }
+    for (size_t first = 0; first < rows; first += band) {
+        for (size_t column = 0; column < columns; column++) {
+            for (size_t row = first; row < rows && row < first + band; row++) {
+                memcpy(to + (column * rows + row) * size, from + (row * columns + column) * size,
+                       size);
+            }
+        }
+    }
+    ingot_file_release_pages(from, tensor->bytes);
+    tensor->shape[0] = columns;
+    tensor->shape[1] = rows;
+    tensor->data = to;
+    tensor->is_copy = true;
+    return INGOT_OK;
+}
+
+/* A tensor of a type that does not suit is left for the builder to refuse. */
+static ingot_status convert(ingot_checkpoint *checkpoint, ingot_stored_tensor *tensor) {
+    const ingot_architecture *architecture = checkpoint->architecture;
+    ingot_string name = ingot_string_of(tensor->name);
+    if (!tensor->supported || !ingot_type_is_real(tensor->type) || tensor->elements == 0) {
+        return INGOT_OK;
+    }
+    if (architecture->folder_lowers_norms && ingot_string_ends_with(name, "norm.weight")) {
+        return raise_by_one(&checkpoint->arena, tensor);
+    }
+    return architecture->folder_transposes && tensor->rank == 2 &&
+                   ingot_string_starts_with(name, "blk.")
+               ? transpose(&checkpoint->arena, tensor)
+               : INGOT_OK;
+}
+
+static ingot_status add_tensor(ingot_checkpoint *checkpoint, ingot_stored_tensor tensor,
+                               bool tied) {
+    ingot_weight_name renamed = translate(checkpoint->architecture, unwrap(tensor.name).text,
+                                          INGOT_NAMING_TRANSFORMERS, INGOT_NAMING_GGUF);
+    if (is_left_out(tensor.name) || (tied && strcmp(renamed.text, "output.weight") == 0)) {
+        return INGOT_OK;
+    }
+    if (!(tensor.name = ingot_arena_text(&checkpoint->arena, renamed.text, strlen(renamed.text)))) {
+        return ingot_fail_memory();
+    }
+    INGOT_TRY(convert(checkpoint, &tensor));
+    return ingot_tensor_table_add(&checkpoint->tensors, &tensor);
+}
+
+ingot_status ingot_add_folder_tensors(ingot_checkpoint *checkpoint, bool tied) {
+    const ingot_tensor_table *stored = &checkpoint->safetensors->tensors;
+    bool *taken = ingot_arena_alloc(&checkpoint->arena, stored->count, sizeof *taken);
+    if (!taken) {
+        return ingot_fail_memory();
+    }
+    if (checkpoint->architecture->has_experts) {
+        INGOT_TRY(ingot_expert_stacks_add(checkpoint, taken));
+    }
+    for (size_t i = 0; i < stored->count; i++) {
+        INGOT_TRY(taken[i] ? INGOT_OK : add_tensor(checkpoint, stored->items[i], tied));
+    }
+    return tied || ingot_tensor_table_find(&checkpoint->tensors, "output.weight")
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_FILE,
+                            "tensor 'lm_head.weight' is missing, and config.json does not tie it");
+}

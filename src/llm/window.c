@@ -1,0 +1,126 @@
+#include "llm/window.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char window_key[] = "attention.sliding_window";
+static const char pattern_key[] = "attention.sliding_window_pattern";
+static const char base_key[] = "rope.freq_base_swa";
+
+int64_t ingot_layer_window(const ingot_hyperparameters *hyper, int64_t layer) {
+    bool is_full = hyper->window_pattern != 0 && (layer + 1) % hyper->window_pattern == 0;
+    return is_full ? 0 : hyper->window;
+}
+
+static ingot_status take_count(const char *key, double given, int64_t *count) {
+    if (!(given >= 0 && given <= INT32_MAX && given == floor(given))) {
+        return ingot_fail(INGOT_BAD_FILE, "%s: expected a whole number below 2^31, found %.17g",
+                          key, given);
+    }
+    *count = (int64_t)given;
+    return INGOT_OK;
+}
+
+ingot_status ingot_window_from_gguf(const ingot_gguf *file, const ingot_architecture *architecture,
+                                    ingot_hyperparameters *hyper) {
+    double window = 0;
+    double pattern = (double)architecture->window_pattern;
+    INGOT_TRY(ingot_optional_real(file, architecture, window_key, &window));
+    INGOT_TRY(take_count(window_key, window, &hyper->window));
+    if (!architecture->has_window) {
+        bool matters = hyper->window > 0 && hyper->window < hyper->context;
+        hyper->window = 0;
+        return matters
+                   ? ingot_fail(INGOT_UNSUPPORTED, "%s: sliding windows are not supported in %s",
+                                window_key, architecture->name)
+                   : INGOT_OK;
+    }
+    INGOT_TRY(ingot_optional_real(file, architecture, pattern_key, &pattern));
+    INGOT_TRY(take_count(pattern_key, pattern, &hyper->window_pattern));
+    if (architecture->window_pattern == 0) {
+        return INGOT_OK;
+    }
+    hyper->window_rope = (ingot_rope_settings){10000, .factor = 1};
+    INGOT_TRY(ingot_optional_real(file, architecture, base_key, &hyper->window_rope.base));
+    return hyper->window_rope.base > 0 ? INGOT_OK
+                                       : ingot_fail(INGOT_BAD_FILE, "%s is not positive", base_key);
+}
+
+static const char *type_of_layer(const ingot_json *types, size_t layer) {
+    const char *type = ingot_json_text(&types->items[layer]);
+    return type ? type : "";
+}
+
+/* The list must be one that a pattern gives, since GGUF has no other way to say it. */
+static ingot_status read_layer_types(const ingot_json *types, ingot_hyperparameters *hyper) {
+    hyper->window_pattern = 0;
+    for (size_t i = types->count; i-- > 0;) {
+        if (strcmp(type_of_layer(types, i), "full_attention") == 0) {
+            hyper->window_pattern = (int64_t)i + 1;
+        }
+    }
+    for (size_t i = 0; i < types->count; i++) {
+        const char *expected =
+            ingot_layer_window(hyper, (int64_t)i) ? "sliding_attention" : "full_attention";
+        if (strcmp(type_of_layer(types, i), expected) != 0) {
+            return ingot_fail(INGOT_UNSUPPORTED,
+                              "layer_types: '%.200s' is not supported for layer %zu",
+                              type_of_layer(types, i), i);
+        }
+    }
+    return INGOT_OK;
+}
+
+static ingot_status read_count(const ingot_folder_config *config, const char *key, int64_t *count) {
+    const ingot_json *json = ingot_setting(config, key);
+    double given;
+    if (json && !ingot_json_number(json, &given)) {
+        return ingot_fail(INGOT_BAD_FILE, "%s is no number", key);
+    }
+    return json ? take_count(key, given, count) : INGOT_OK;
+}
+
+ingot_status ingot_window_from_json(const ingot_folder_config *config,
+                                    const ingot_architecture *architecture,
+                                    ingot_hyperparameters *hyper) {
+    if (ingot_json_flag(ingot_setting(config, "use_sliding_window"), false)) {
+        return ingot_fail(INGOT_UNSUPPORTED,
+                          "use_sliding_window: sliding windows are not supported in %s",
+                          architecture->name);
+    }
+    /* Mistral's folders have a window. A Llama's may carry the key, and transformers ignores it. */
+    const char *type = ingot_json_text(ingot_setting(config, "model_type"));
+    if (architecture->has_window && !(type && strcmp(type, "llama") == 0)) {
+        hyper->window_pattern = architecture->window_pattern;
+        INGOT_TRY(read_count(config, "sliding_window", &hyper->window));
+        INGOT_TRY(read_count(config, "sliding_window_pattern", &hyper->window_pattern));
+    }
+    const ingot_json *types = ingot_setting(config, "layer_types");
+    INGOT_TRY(ingot_json_is(types, INGOT_JSON_ARRAY) ? read_layer_types(types, hyper) : INGOT_OK);
+    if (architecture->window_pattern == 0) {
+        return INGOT_OK;
+    }
+    ingot_rope_settings *rope = &hyper->window_rope;
+    INGOT_TRY(ingot_rope_from_json(config, "sliding_attention", hyper->context, rope));
+    return rope->factor == 1 && hyper->rope.scaling != INGOT_ROPE_LLAMA3
+               ? INGOT_OK
+               : ingot_fail(INGOT_UNSUPPORTED,
+                            "RoPE scaling is not supported in the sliding layers");
+}
+
+ingot_status ingot_window_write(const ingot_hyperparameters *hyper,
+                                const ingot_architecture *architecture, ingot_gguf_writer *writer) {
+    if (hyper->window == 0) {
+        return INGOT_OK;
+    }
+    INGOT_TRY(ingot_gguf_set_u32(writer, ingot_key_of(architecture, window_key).text,
+                                 (uint32_t)hyper->window));
+    if (hyper->window_pattern != architecture->window_pattern) {
+        INGOT_TRY(ingot_gguf_set_u32(writer, ingot_key_of(architecture, pattern_key).text,
+                                     (uint32_t)hyper->window_pattern));
+    }
+    return hyper->window_rope.base != 0
+               ? ingot_gguf_set_f32(writer, ingot_key_of(architecture, base_key).text,
+                                    (float)hyper->window_rope.base)
+               : INGOT_OK;
+}
