@@ -1,11 +1,11 @@
 /* Text to ids: runs a tokenizer's parts in order. */
 #include "text/tokenizer_parts.h"
 
-#include "text/nfc.h"
 #include "text/utf8.h"
 
 enum {
-    MAX_TEXT_BYTES = 1 << 30 /* NFC may triple it, and BPE counts a word's bytes in 32 bits */
+    MAX_TEXT_BYTES =
+        1 << 30 /* marking spaces may triple it, and BPE counts a word's bytes in 32 bits */
 };
 
 typedef struct encoder {
@@ -13,9 +13,11 @@ typedef struct encoder {
     ingot_token_list *tokens;
     const ingot_jinja_range *plain; /* those not yet passed */
     size_t plain_count;
-    ingot_buffer normalized;
+    ingot_normalizer_scratch normalizer;
     ingot_word_sink words;
     ingot_bpe_scratch bpe;
+    ingot_unigram_scratch unigram;
+    ingot_buffer wordpiece;
 } encoder;
 
 typedef ingot_status text_stage(encoder *state, ingot_string text);
@@ -50,7 +52,19 @@ static ingot_status encode_around(encoder *state, const ingot_added_tokens *adde
 
 static ingot_status encode_word(void *user, ingot_string word) {
     encoder *state = user;
-    return ingot_bpe_encode(&state->tokenizer->bpe, word, &state->bpe, state->tokens);
+    const ingot_tokenizer *tokenizer = state->tokenizer;
+    if (word.size >= UINT32_MAX) {
+        return ingot_fail(INGOT_LIMIT, "a word grows to 4 GiB when it is normalized");
+    }
+    switch (tokenizer->model) {
+    case INGOT_WORDS_BY_UNIGRAM:
+        return ingot_unigram_encode(&tokenizer->unigram, word, &state->unigram, state->tokens);
+    case INGOT_WORDS_BY_WORDPIECE:
+        return ingot_wordpiece_encode(&tokenizer->wordpiece, word, &state->wordpiece,
+                                      state->tokens);
+    default:
+        return ingot_bpe_encode(&tokenizer->bpe, word, &state->bpe, state->tokens);
+    }
 }
 
 static ingot_status split_into_words(encoder *state, ingot_string text) {
@@ -58,9 +72,7 @@ static ingot_status split_into_words(encoder *state, ingot_string text) {
 }
 
 static ingot_status normalize(encoder *state, ingot_string text) {
-    if (state->tokenizer->nfc) {
-        INGOT_TRY(ingot_nfc(text, &state->normalized, &text));
-    }
+    INGOT_TRY(ingot_normalize(&state->tokenizer->normalizer, &state->normalizer, &text));
     return encode_around(state, &state->tokenizer->found_in_normalized_text, text,
                          split_into_words);
 }
@@ -78,13 +90,15 @@ ingot_status ingot_tokenizer_encode_ranges(const ingot_tokenizer *tokenizer, ing
         .tokens = tokens,
         .plain = plain,
         .plain_count = plain_count,
-        .words = {.take = encode_word, .user = &state},
+        .words = {.take = encode_word, .user = &state, .text_start = text.data},
     };
     INGOT_TRY(ingot_searcher_create(&state.words.searcher));
     ingot_status status = encode_around(&state, &tokenizer->found_in_raw_text, text, normalize);
     ingot_searcher_free(state.words.searcher);
-    ingot_buffer_free(&state.words.prefixed);
-    ingot_buffer_free(&state.normalized);
+    ingot_buffer_free(&state.words.rewritten);
+    ingot_normalizer_scratch_free(&state.normalizer);
+    ingot_unigram_scratch_free(&state.unigram);
+    ingot_buffer_free(&state.wordpiece);
     ingot_bpe_scratch_free(&state.bpe);
     return status;
 }

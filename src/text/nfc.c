@@ -85,13 +85,14 @@ static ingot_status order_marks(code_points *points) {
     return INGOT_OK;
 }
 
-static ingot_status normalize(ingot_string text, code_points *points, ingot_buffer *storage) {
+static ingot_status normalize(ingot_string text, utf8proc_option_t composing, code_points *points,
+                              ingot_buffer *storage) {
     INGOT_TRY(decompose(text, points));
     INGOT_TRY(order_marks(points));
     /* The UTF-8 overwrites the code points, and ends with a NUL. */
     INGOT_TRY(INGOT_GROW(points->items, points->capacity, points->count + 1));
-    utf8proc_ssize_t size = utf8proc_reencode(points->items, (utf8proc_ssize_t)points->count,
-                                              (utf8proc_option_t)OPTIONS);
+    utf8proc_ssize_t size =
+        utf8proc_reencode(points->items, (utf8proc_ssize_t)points->count, composing);
     if (size < 0) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "cannot normalize: %s", utf8proc_errmsg(size));
     }
@@ -99,14 +100,23 @@ static ingot_status normalize(ingot_string text, code_points *points, ingot_buff
     return ingot_buffer_append(storage, points->items, (size_t)size);
 }
 
+static ingot_status normalize_into(ingot_string text, utf8proc_option_t composing,
+                                   ingot_buffer *storage, ingot_string *normalized) {
+    code_points points = {0};
+    ingot_status status = normalize(text, composing, &points, storage);
+    ingot_free(points.items);
+    *normalized = ingot_buffer_view(storage);
+    return status;
+}
+
 ingot_status ingot_nfc(ingot_string text, ingot_buffer *storage, ingot_string *normalized) {
     if (is_plainly_normalized(text)) {
         *normalized = text;
         return INGOT_OK;
     }
-    code_points points = {0};
-    ingot_status status = normalize(text, &points, storage);
-    ingot_free(points.items);
-    *normalized = ingot_buffer_view(storage);
-    return status;
+    return normalize_into(text, (utf8proc_option_t)OPTIONS, storage, normalized);
+}
+
+ingot_status ingot_nfd(ingot_string text, ingot_buffer *storage, ingot_string *normalized) {
+    return normalize_into(text, UTF8PROC_STABLE, storage, normalized);
 }

@@ -1,4 +1,4 @@
-/* Unicode normalization form C. */
+/* Unicode normalization forms C and D. */
 #ifndef INGOT_TEXT_NFC_H
 #define INGOT_TEXT_NFC_H
 
@@ -6,5 +6,6 @@
 
 /* `text` is valid UTF-8. `normalized` is `text` itself or a view of `storage`, which is reused. */
 ingot_status ingot_nfc(ingot_string text, ingot_buffer *storage, ingot_string *normalized);
+ingot_status ingot_nfd(ingot_string text, ingot_buffer *storage, ingot_string *normalized);
 
 #endif

@@ -1,6 +1,28 @@
 #include "text/splitter.h"
 
 #include "text/utf8.h"
+#include "text/vocabulary.h"
+
+#include <string.h>
+
+ingot_status ingot_split_step_set_scheme(ingot_split_step *step, ingot_string name) {
+    step->prefix_only_at_start = ingot_string_is(name, "first");
+    step->prefix_space = step->prefix_only_at_start || ingot_string_is(name, "always");
+    if (!step->prefix_space && !ingot_string_is(name, "never")) {
+        return ingot_fail(
+            INGOT_UNSUPPORTED,
+            "the prepend scheme '%.*s' is not supported; expected always, first or never",
+            INGOT_STRING_ARGS(name));
+    }
+    return INGOT_OK;
+}
+
+const char *ingot_split_step_scheme(const ingot_split_step *step) {
+    if (!step->prefix_space) {
+        return "never";
+    }
+    return step->prefix_only_at_start ? "first" : "always";
+}
 
 ingot_status ingot_splitter_add(ingot_splitter *splitter, ingot_split_step step) {
     if (splitter->step_count == INGOT_MAX_SPLIT_STEPS) {
@@ -97,6 +119,35 @@ static ingot_status walk_matches(walk *at) {
     return finish_piece(at);
 }
 
+static bool needs_prefix(const ingot_split_step *step, ingot_string text,
+                         const ingot_word_sink *sink) {
+    if (!step->prefix_space || (step->prefix_only_at_start && text.data != sink->text_start)) {
+        return false;
+    }
+    bool starts_with_mark = step->marks_spaces && ingot_string_starts_with(text, INGOT_SPACE_MARK);
+    return text.data[0] != ' ' && !starts_with_mark;
+}
+
+/* Writes the piece with the step's spelling of a space, which also goes first if `prefixed`. */
+static ingot_status rewrite(const ingot_split_step *step, bool prefixed, ingot_string text,
+                            ingot_buffer *output) {
+    ingot_string space = ingot_string_of(step->marks_spaces ? INGOT_SPACE_MARK : " ");
+    output->size = 0;
+    if (prefixed) {
+        INGOT_TRY(ingot_buffer_append(output, space.data, space.size));
+    }
+    for (;;) {
+        const char *next_space = memchr(text.data, ' ', text.size);
+        if (!next_space) {
+            return ingot_buffer_append(output, text.data, text.size);
+        }
+        size_t size = (size_t)(next_space - text.data);
+        INGOT_TRY(ingot_buffer_append(output, text.data, size));
+        INGOT_TRY(ingot_buffer_append(output, space.data, space.size));
+        text = (ingot_string){next_space + 1, text.size - size - 1};
+    }
+}
+
 static ingot_status run_step(const ingot_splitter *splitter, size_t step, ingot_string text,
                              ingot_word_sink *sink) {
     if (text.size == 0) {
@@ -105,11 +156,10 @@ static ingot_status run_step(const ingot_splitter *splitter, size_t step, ingot_
     if (step == splitter->step_count) {
         return sink->take(sink->user, text);
     }
-    if (splitter->steps[step].prefix_space && text.data[0] != ' ') {
-        sink->prefixed.size = 0;
-        INGOT_TRY(ingot_buffer_append(&sink->prefixed, " ", 1));
-        INGOT_TRY(ingot_buffer_append(&sink->prefixed, text.data, text.size));
-        text = ingot_buffer_view(&sink->prefixed);
+    bool prefixed = needs_prefix(&splitter->steps[step], text, sink);
+    if (prefixed || splitter->steps[step].marks_spaces) {
+        INGOT_TRY(rewrite(&splitter->steps[step], prefixed, text, &sink->rewritten));
+        text = ingot_buffer_view(&sink->rewritten);
     }
     if (!splitter->patterns[step]) {
         return run_step(splitter, step + 1, text, sink);

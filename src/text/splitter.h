@@ -25,7 +25,13 @@ typedef struct ingot_split_step {
     bool inverted; /* the text between the matches counts as the matches */
     ingot_split_behavior behavior;
     bool prefix_space; /* first puts a space before a piece that lacks one; last step only */
+    bool prefix_only_at_start; /* of the whole text */
+    bool marks_spaces;         /* then respells spaces as SentencePiece does; last step only */
 } ingot_split_step;
+
+/* The two prefix flags as Metaspace's "prepend_scheme": always, first or never. */
+ingot_status ingot_split_step_set_scheme(ingot_split_step *step, ingot_string name);
+const char *ingot_split_step_scheme(const ingot_split_step *step);
 
 /* Start from {0}. */
 typedef struct ingot_splitter {
@@ -44,7 +50,8 @@ typedef struct ingot_word_sink {
     ingot_status (*take)(void *user, ingot_string word); /* never empty */
     void *user;
     ingot_searcher *searcher;
-    ingot_buffer prefixed;
+    const char *text_start; /* before the text was cut at its added tokens */
+    ingot_buffer rewritten;
 } ingot_word_sink;
 
 /* `text` is valid UTF-8. */

@@ -1,7 +1,6 @@
 /* A tokenizer's life, and the steps of loading that every format shares. */
 #include "text/tokenizer_parts.h"
 
-#include "text/nfc.h"
 #include "text/tokenizer_gguf.h"
 #include "text/utf8.h"
 
@@ -49,7 +48,7 @@ static bool looks_like_control(ingot_string name) {
 
 /* Control tokens are always found in the raw text, where the ranges that must stay plain lie. */
 static ingot_status index_added_token(ingot_tokenizer *tokenizer, int32_t id,
-                                      ingot_buffer *scratch) {
+                                      ingot_normalizer_scratch *scratch) {
     ingot_token *token = &tokenizer->vocabulary.tokens[id];
     token->ends_generation |= ingot_token_ends_by_name(&tokenizer->vocabulary, token);
     if (token->ends_generation || looks_like_control(token->spelling)) {
@@ -62,14 +61,12 @@ static ingot_status index_added_token(ingot_tokenizer *tokenizer, int32_t id,
     if (token->kind == INGOT_TOKEN_CONTROL || !token->matching.after_normalizing) {
         return ingot_added_tokens_insert(&tokenizer->found_in_raw_text, text, id);
     }
-    if (tokenizer->nfc) {
-        INGOT_TRY(ingot_nfc(text, scratch, &text));
-    }
+    INGOT_TRY(ingot_normalize(&tokenizer->normalizer, scratch, &text));
     return ingot_added_tokens_insert(&tokenizer->found_in_normalized_text, text, id);
 }
 
 static ingot_status index_added_tokens(ingot_tokenizer *tokenizer) {
-    ingot_buffer scratch = {0};
+    ingot_normalizer_scratch scratch = {0};
     ingot_status status = INGOT_OK;
     for (int32_t id = 0; status == INGOT_OK && (size_t)id < tokenizer->vocabulary.count; id++) {
         if (is_added(&tokenizer->vocabulary.tokens[id])) {
@@ -79,7 +76,7 @@ static ingot_status index_added_tokens(ingot_tokenizer *tokenizer) {
             ingot_error_prefix("%s: added token %d", tokenizer->path.data, id);
         }
     }
-    ingot_buffer_free(&scratch);
+    ingot_normalizer_scratch_free(&scratch);
     return status;
 }
 
@@ -111,6 +108,7 @@ static ingot_status load(ingot_tokenizer *tokenizer, const char *path, const ing
         tokenizer->vocabulary.tokens[eos].ends_generation = true;
     }
     INGOT_TRY(index_added_tokens(tokenizer));
+    ingot_bpe_disable_control_merges(&tokenizer->bpe);
     return compile_chat_template(&tokenizer->chat);
 }
 
@@ -157,6 +155,8 @@ void ingot_tokenizer_free(ingot_tokenizer *tokenizer) {
     ingot_buffer_free(&tokenizer->chat.error);
     ingot_buffer_free(&tokenizer->chat.source);
     ingot_bpe_free(&tokenizer->bpe);
+    ingot_unigram_free(&tokenizer->unigram);
+    ingot_normalizer_free(&tokenizer->normalizer);
     ingot_splitter_free(&tokenizer->splitter);
     ingot_vocabulary_free(&tokenizer->vocabulary);
     ingot_buffer_free(&tokenizer->path);

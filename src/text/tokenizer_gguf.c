@@ -1,5 +1,6 @@
 #include "text/tokenizer_gguf.h"
 
+#include "text/sentencepiece_gguf.h"
 #include "text/split_rules.h"
 #include "text/tokenizer_parts.h"
 
@@ -25,21 +26,27 @@ typedef enum gguf_token_type {
     TYPE_CONTROL = 3,
     TYPE_USER_DEFINED = 4,
     TYPE_UNUSED = 5,
+    TYPE_BYTE = 6,
 } gguf_token_type;
 
 /* Reading */
 
-static ingot_status check_model(const ingot_gguf *file) {
+static ingot_status read_alphabet(const ingot_gguf *file, ingot_alphabet *alphabet) {
     static const struct {
         const char *name;
         const char *family;
-    } known[] = {{"llama", "SentencePiece"}, {"t5", "Unigram"}, {"bert", "WordPiece"}};
+    } known[] = {{"t5", "Unigram"}, {"bert", "WordPiece"}};
 
     ingot_string model = ingot_string_of("missing");
     if (ingot_gguf_find(file, model_key)) {
         INGOT_TRY(ingot_gguf_get_string(file, model_key, &model));
     }
     if (ingot_string_is(model, "gpt2")) {
+        *alphabet = INGOT_ALPHABET_BYTE_LEVEL;
+        return INGOT_OK;
+    }
+    if (ingot_string_is(model, "llama")) {
+        *alphabet = INGOT_ALPHABET_SENTENCEPIECE;
         return INGOT_OK;
     }
     if (ingot_string_is(model, "missing") || ingot_string_is(model, "no_vocab") ||
@@ -53,8 +60,10 @@ static ingot_status check_model(const ingot_gguf *file) {
             family = known[i].family;
         }
     }
-    return ingot_fail(INGOT_UNSUPPORTED, "%s is '%.*s' (%s); expected 'gpt2' (byte-level BPE)",
-                      model_key, INGOT_STRING_ARGS(model), family);
+    return ingot_fail(
+        INGOT_UNSUPPORTED,
+        "%s is '%.*s' (%s); expected 'gpt2' (byte-level BPE) or 'llama' (SentencePiece BPE)",
+        model_key, INGOT_STRING_ARGS(model), family);
 }
 
 static ingot_status read_rule(const ingot_gguf *file, const ingot_split_rule **rule) {
@@ -179,16 +188,33 @@ static ingot_status read_special_ids(const ingot_gguf *file, bool add_bos,
     return read_end_ids(file, &tokenizer->vocabulary);
 }
 
-ingot_status ingot_tokenizer_load_gguf(ingot_tokenizer *tokenizer, const ingot_gguf *file) {
+static ingot_status read_byte_level(ingot_tokenizer *tokenizer, const ingot_gguf *file) {
     const ingot_split_rule *rule;
-    INGOT_TRY(check_model(file));
     INGOT_TRY(read_rule(file, &rule));
     INGOT_TRY(ingot_split_rule_build(rule, &tokenizer->splitter));
     INGOT_TRY(read_tokens(file, &tokenizer->vocabulary));
     INGOT_TRY(read_merges(file, tokenizer));
-    INGOT_TRY(read_special_ids(file, rule->adds_bos, tokenizer));
-    tokenizer->nfc = rule->nfc;
     tokenizer->bpe.whole_words = rule->whole_words;
+    if (rule->nfc) {
+        ingot_normalizer_step step = {.kind = INGOT_NORMALIZE_NFC};
+        INGOT_TRY(ingot_normalizer_add(&tokenizer->normalizer, step));
+    }
+    return read_special_ids(file, rule->adds_bos, tokenizer);
+}
+
+static ingot_status read_sentencepiece(ingot_tokenizer *tokenizer, const ingot_gguf *file) {
+    INGOT_TRY(read_tokens(file, &tokenizer->vocabulary));
+    INGOT_TRY(read_special_ids(file, true, tokenizer));
+    return ingot_sentencepiece_read(tokenizer, file);
+}
+
+ingot_status ingot_tokenizer_load_gguf(ingot_tokenizer *tokenizer, const ingot_gguf *file) {
+    INGOT_TRY(read_alphabet(file, &tokenizer->vocabulary.alphabet));
+    if (tokenizer->vocabulary.alphabet == INGOT_ALPHABET_SENTENCEPIECE) {
+        INGOT_TRY(read_sentencepiece(tokenizer, file));
+    } else {
+        INGOT_TRY(read_byte_level(tokenizer, file));
+    }
     if (!ingot_gguf_find(file, template_key)) {
         return INGOT_OK;
     }
@@ -202,13 +228,20 @@ ingot_status ingot_tokenizer_load_gguf(ingot_tokenizer *tokenizer, const ingot_g
 static ingot_status write_rule(const ingot_tokenizer *tokenizer, ingot_gguf_writer *writer) {
     const ingot_splitter *splitter = &tokenizer->splitter;
     bool whole_words = tokenizer->bpe.whole_words;
-    const ingot_split_rule *rule = ingot_split_rule_like(splitter, tokenizer->nfc, whole_words);
+    for (size_t i = 0; i < tokenizer->normalizer.step_count; i++) {
+        if (tokenizer->normalizer.steps[i].kind != INGOT_NORMALIZE_NFC) {
+            return ingot_fail(INGOT_UNSUPPORTED,
+                              "GGUF holds byte-level BPE with no normalizer but NFC");
+        }
+    }
+    bool nfc = tokenizer->normalizer.step_count > 0;
+    const ingot_split_rule *rule = ingot_split_rule_like(splitter, nfc, whole_words);
     if (!rule) {
         const char *first = splitter->steps[0].pattern.data;
         return ingot_fail(INGOT_UNSUPPORTED,
                           "GGUF has no name for this splitting rule (steps: %zu, first pattern: "
                           "'%s', NFC: %s, ignore_merges: %s)",
-                          splitter->step_count, first ? first : "", tokenizer->nfc ? "yes" : "no",
+                          splitter->step_count, first ? first : "", nfc ? "yes" : "no",
                           whole_words ? "yes" : "no");
     }
     INGOT_TRY(ingot_gguf_set_string(writer, model_key, ingot_string_of("gpt2")));
@@ -227,6 +260,7 @@ static ingot_status write_tokens(const ingot_vocabulary *vocabulary, size_t coun
         return ingot_fail(INGOT_BAD_FILE, "the tokenizer has %zu tokens, but the model only %zu",
                           vocabulary->count, count);
     }
+    bool sentencepiece = vocabulary->alphabet == INGOT_ALPHABET_SENTENCEPIECE;
     ingot_string *spellings = ingot_arena_alloc(arena, count, sizeof *spellings);
     int32_t *types = ingot_arena_alloc(arena, count, sizeof *types);
     if (!spellings || !types) {
@@ -234,7 +268,7 @@ static ingot_status write_tokens(const ingot_vocabulary *vocabulary, size_t coun
     }
     for (size_t id = 0; id < count; id++) {
         ingot_token token = id < vocabulary->count ? vocabulary->tokens[id] : (ingot_token){0};
-        if (token.matching.strips_left || token.matching.strips_right ||
+        if (token.matching.strips_left || (token.matching.strips_right && !sentencepiece) ||
             token.matching.whole_word) {
             return ingot_fail(INGOT_UNSUPPORTED,
                               "GGUF cannot hold the lstrip, rstrip or single_word of '%.*s'",
@@ -248,7 +282,9 @@ static ingot_status write_tokens(const ingot_vocabulary *vocabulary, size_t coun
             token.spelling = ingot_string_of(name);
         }
         spellings[id] = token.spelling;
-        types[id] = type_of_kind[token.kind];
+        bool is_byte = sentencepiece && token.kind == INGOT_TOKEN_ORDINARY &&
+                       ingot_spells_lone_byte(token.spelling);
+        types[id] = (int32_t)(is_byte ? TYPE_BYTE : type_of_kind[token.kind]);
     }
     INGOT_TRY(ingot_gguf_set_strings(writer, tokens_key, spellings, count));
     return ingot_gguf_set_i32s(writer, types_key, types, count);
@@ -321,11 +357,25 @@ static ingot_status write_end_ids(const ingot_tokenizer *tokenizer, ingot_arena 
     return INGOT_OK;
 }
 
-static ingot_status write_metadata(const ingot_tokenizer *tokenizer, size_t vocabulary_size,
-                                   ingot_arena *arena, ingot_gguf_writer *writer) {
+static ingot_status write_model(const ingot_tokenizer *tokenizer, size_t vocabulary_size,
+                                ingot_arena *arena, ingot_gguf_writer *writer) {
+    if (tokenizer->model != INGOT_WORDS_BY_BPE) {
+        return ingot_fail(INGOT_UNSUPPORTED, "a %s tokenizer cannot be written to GGUF",
+                          tokenizer->model == INGOT_WORDS_BY_UNIGRAM ? "Unigram" : "WordPiece");
+    }
+    if (tokenizer->vocabulary.alphabet == INGOT_ALPHABET_SENTENCEPIECE) {
+        INGOT_TRY(ingot_gguf_set_string(writer, model_key, ingot_string_of("llama")));
+        INGOT_TRY(write_tokens(&tokenizer->vocabulary, vocabulary_size, arena, writer));
+        return ingot_sentencepiece_write(tokenizer, vocabulary_size, arena, writer);
+    }
     INGOT_TRY(write_rule(tokenizer, writer));
     INGOT_TRY(write_tokens(&tokenizer->vocabulary, vocabulary_size, arena, writer));
-    INGOT_TRY(write_merges(&tokenizer->bpe, arena, writer));
+    return write_merges(&tokenizer->bpe, arena, writer);
+}
+
+static ingot_status write_metadata(const ingot_tokenizer *tokenizer, size_t vocabulary_size,
+                                   ingot_arena *arena, ingot_gguf_writer *writer) {
+    INGOT_TRY(write_model(tokenizer, vocabulary_size, arena, writer));
     INGOT_TRY(write_roles(tokenizer, writer));
     INGOT_TRY(write_end_ids(tokenizer, arena, writer));
     if (!ingot_tokenizer_has_chat_template(tokenizer)) {

@@ -44,16 +44,78 @@ static ingot_status load_each(ingot_tokenizer *tokenizer, const ingot_json *obje
     return INGOT_OK;
 }
 
+static ingot_status get_string(const ingot_json *object, const char *key, ingot_string *string) {
+    const ingot_json *value = ingot_json_get(object, key);
+    if (!value || value->kind != INGOT_JSON_STRING) {
+        return ingot_fail(INGOT_BAD_FILE, "expected a string at \"%s\"", key);
+    }
+    *string = value->string;
+    return INGOT_OK;
+}
+
+/* Normalizers */
+
+static ingot_status add_plain_step(ingot_normalizer *normalizer, ingot_normalizer_kind kind) {
+    return ingot_normalizer_add(normalizer, (ingot_normalizer_step){.kind = kind});
+}
+
+static ingot_status add_step_with(ingot_normalizer *normalizer, ingot_normalizer_step step,
+                                  const ingot_json *part, const char *content_key) {
+    INGOT_TRY(get_string(part, content_key, &step.content));
+    return ingot_normalizer_add(normalizer, step);
+}
+
+static ingot_status load_replace(ingot_normalizer *normalizer, const ingot_json *part) {
+    const ingot_json *pattern = ingot_json_get(part, "pattern");
+    ingot_normalizer_step step = {
+        .kind = INGOT_NORMALIZE_REPLACE,
+        .literal = !ingot_json_get(pattern, "Regex"),
+    };
+    INGOT_TRY(get_string(pattern, step.literal ? "String" : "Regex", &step.pattern));
+    return add_step_with(normalizer, step, part, "content");
+}
+
+static ingot_status load_bert_normalizer(ingot_normalizer *normalizer, const ingot_json *part) {
+    bool lowercase = flag(part, "lowercase", true);
+    if (flag(part, "clean_text", true)) {
+        INGOT_TRY(add_plain_step(normalizer, INGOT_NORMALIZE_CLEAN));
+    }
+    if (flag(part, "handle_chinese_chars", true)) {
+        INGOT_TRY(add_plain_step(normalizer, INGOT_NORMALIZE_PAD_IDEOGRAPHS));
+    }
+    if (flag(part, "strip_accents", lowercase)) {
+        INGOT_TRY(add_plain_step(normalizer, INGOT_NORMALIZE_NFD));
+        INGOT_TRY(add_plain_step(normalizer, INGOT_NORMALIZE_DROP_ACCENTS));
+    }
+    return lowercase ? add_plain_step(normalizer, INGOT_NORMALIZE_LOWERCASE) : INGOT_OK;
+}
+
 static ingot_status load_normalizer(ingot_tokenizer *tokenizer, const ingot_json *part) {
+    ingot_normalizer *normalizer = &tokenizer->normalizer;
     if (member_is(part, "type", "Sequence")) {
         return load_each(tokenizer, part, "normalizers", load_normalizer);
     }
     if (member_is(part, "type", "NFC")) {
-        tokenizer->nfc = true;
-        return INGOT_OK;
+        return add_plain_step(normalizer, INGOT_NORMALIZE_NFC);
     }
-    return fail_type(part, "NFC");
+    if (member_is(part, "type", "Prepend")) {
+        ingot_normalizer_step step = {.kind = INGOT_NORMALIZE_PREPEND};
+        return add_step_with(normalizer, step, part, "prepend");
+    }
+    if (member_is(part, "type", "Replace")) {
+        return load_replace(normalizer, part);
+    }
+    if (member_is(part, "type", "Precompiled")) {
+        ingot_normalizer_step step = {.kind = INGOT_NORMALIZE_CHARACTER_MAP};
+        return add_step_with(normalizer, step, part, "precompiled_charsmap");
+    }
+    if (member_is(part, "type", "BertNormalizer")) {
+        return load_bert_normalizer(normalizer, part);
+    }
+    return fail_type(part, "NFC, Prepend, Replace, Precompiled or BertNormalizer");
 }
+
+/* Pre-tokenizers */
 
 static ingot_status load_split(ingot_splitter *splitter, const ingot_json *part) {
     static const char *const behaviors[] = {
@@ -92,7 +154,48 @@ static ingot_status load_byte_level(ingot_splitter *splitter, const ingot_json *
     return step.prefix_space || step.pattern.data ? ingot_splitter_add(splitter, step) : INGOT_OK;
 }
 
-/* ByteLevel respells the text, so a step after it would see other characters than ours do. */
+static ingot_status check_space_mark(const ingot_json *part) {
+    if (!member_is(part, "replacement", INGOT_SPACE_MARK)) {
+        return ingot_fail(INGOT_UNSUPPORTED, "expected U+2581 as the \"replacement\" of Metaspace");
+    }
+    return INGOT_OK;
+}
+
+static ingot_status load_metaspace(ingot_splitter *splitter, const ingot_json *part) {
+    INGOT_TRY(check_space_mark(part));
+    ingot_split_step step = {
+        .literal = true,
+        .behavior = INGOT_SPLIT_MERGED_WITH_NEXT,
+        .prefix_space = flag(part, "add_prefix_space", true), /* older files have no scheme */
+        .marks_spaces = true,
+    };
+    if (ingot_json_get(part, "prepend_scheme")) {
+        ingot_string scheme;
+        INGOT_TRY(get_string(part, "prepend_scheme", &scheme));
+        INGOT_TRY(ingot_split_step_set_scheme(&step, scheme));
+    }
+    if (flag(part, "split", true)) {
+        step.pattern = ingot_string_of(INGOT_SPACE_MARK);
+    }
+    return ingot_splitter_add(splitter, step);
+}
+
+static ingot_status split_at_white_space(ingot_splitter *splitter) {
+    ingot_split_step step = {.pattern = ingot_string_of("\\s+"), .behavior = INGOT_SPLIT_REMOVED};
+    return ingot_splitter_add(splitter, step);
+}
+
+/* BERT counts every ASCII symbol as punctuation. */
+static ingot_status split_at_punctuation(ingot_splitter *splitter) {
+    ingot_split_step step = {.pattern = ingot_string_of("[\\p{P}$+<=>^`|~]")};
+    return ingot_splitter_add(splitter, step);
+}
+
+static bool ends_with_metaspace(const ingot_splitter *splitter) {
+    return splitter->step_count > 0 && splitter->steps[splitter->step_count - 1].marks_spaces;
+}
+
+/* ByteLevel and Metaspace respell the text, and the splitter lets only its last step do that. */
 static ingot_status load_steps(ingot_splitter *splitter, const ingot_json *part, bool *byte_level) {
     if (member_is(part, "type", "Sequence")) {
         const ingot_json *steps;
@@ -102,8 +205,18 @@ static ingot_status load_steps(ingot_splitter *splitter, const ingot_json *part,
         }
         return INGOT_OK;
     }
-    if (*byte_level) {
-        return fail_type(part, "nothing after ByteLevel");
+    if (*byte_level || ends_with_metaspace(splitter)) {
+        return fail_type(part, "nothing after ByteLevel or Metaspace");
+    }
+    if (member_is(part, "type", "Metaspace")) {
+        return load_metaspace(splitter, part);
+    }
+    if (member_is(part, "type", "WhitespaceSplit")) {
+        return split_at_white_space(splitter);
+    }
+    if (member_is(part, "type", "BertPreTokenizer")) {
+        INGOT_TRY(split_at_white_space(splitter));
+        return split_at_punctuation(splitter);
     }
     if (member_is(part, "type", "ByteLevel")) {
         *byte_level = true;
@@ -120,7 +233,8 @@ static ingot_status load_steps(ingot_splitter *splitter, const ingot_json *part,
         };
         return ingot_splitter_add(splitter, step);
     }
-    return fail_type(part, "ByteLevel, Split or Digits");
+    return fail_type(part,
+                     "ByteLevel, Metaspace, Split, Digits, WhitespaceSplit or BertPreTokenizer");
 }
 
 static ingot_status load_pre_tokenizer(ingot_tokenizer *tokenizer, const ingot_json *part) {
@@ -128,19 +242,79 @@ static ingot_status load_pre_tokenizer(ingot_tokenizer *tokenizer, const ingot_j
     if (part) {
         INGOT_TRY(load_steps(&tokenizer->splitter, part, &byte_level));
     }
-    if (!byte_level) {
-        return ingot_fail(INGOT_UNSUPPORTED, "expected a ByteLevel step; SentencePiece-style BPE "
-                                             "is not supported");
+    if (byte_level && tokenizer->model != INGOT_WORDS_BY_BPE) {
+        return ingot_fail(INGOT_UNSUPPORTED, "ByteLevel is supported only with a BPE model");
+    }
+    /* A normalizer hides which piece comes from the text's first character. */
+    const ingot_splitter *splitter = &tokenizer->splitter;
+    if (tokenizer->normalizer.step_count > 0 && ends_with_metaspace(splitter) &&
+        splitter->steps[splitter->step_count - 1].prefix_only_at_start) {
+        return ingot_fail(INGOT_UNSUPPORTED,
+                          "the prepend scheme 'first' is not supported after a normalizer");
+    }
+    if (tokenizer->model == INGOT_WORDS_BY_WORDPIECE) {
+        tokenizer->vocabulary.alphabet = INGOT_ALPHABET_WORDPIECE;
+    } else if (!byte_level) {
+        tokenizer->vocabulary.alphabet = INGOT_ALPHABET_SENTENCEPIECE;
     }
     return INGOT_OK;
 }
 
-static ingot_status check_model(const ingot_json *model) {
-    /* The oldest files give no type. */
-    bool untyped_bpe = !ingot_json_get(model, "type") && ingot_json_get(model, "merges");
-    if (!untyped_bpe && !member_is(model, "type", "BPE")) {
-        return fail_type(model, "BPE");
+/* Decoders. The alphabet fixes each token's bytes, so the file's decoder must agree with it. */
+
+static ingot_status check_sentencepiece_decoder(ingot_tokenizer *tokenizer,
+                                                const ingot_json *part) {
+    if (member_is(part, "type", "Sequence")) {
+        return load_each(tokenizer, part, "decoders", check_sentencepiece_decoder);
     }
+    if (member_is(part, "type", "Metaspace")) {
+        return check_space_mark(part);
+    }
+    bool gives_spaces = member_is(part, "content", " ");
+    bool finds_marks = member_is(ingot_json_get(part, "pattern"), "String", INGOT_SPACE_MARK);
+    if (member_is(part, "type", "ByteFallback") || member_is(part, "type", "Fuse") ||
+        (member_is(part, "type", "Replace") && finds_marks && gives_spaces) ||
+        (member_is(part, "type", "Strip") && gives_spaces)) {
+        return INGOT_OK;
+    }
+    return fail_type(part, "Metaspace, ByteFallback, Fuse, or a Replace or Strip of spaces");
+}
+
+static ingot_status check_decoder(ingot_tokenizer *tokenizer, const ingot_json *part) {
+    switch (tokenizer->vocabulary.alphabet) {
+    case INGOT_ALPHABET_SENTENCEPIECE:
+        return check_sentencepiece_decoder(tokenizer, part);
+    case INGOT_ALPHABET_WORDPIECE:
+        return member_is(part, "type", "WordPiece") ? INGOT_OK : fail_type(part, "WordPiece");
+    default:
+        return INGOT_OK;
+    }
+}
+
+/* Models */
+
+/* The oldest files give no type, but each model has a member of its own. */
+static ingot_status identify_model(ingot_tokenizer *tokenizer, const ingot_json *model) {
+    static const struct {
+        const char *type;
+        const char *own_member;
+    } models[] = {
+        [INGOT_WORDS_BY_BPE] = {"BPE", "merges"},
+        [INGOT_WORDS_BY_UNIGRAM] = {"Unigram", "unk_id"},
+        [INGOT_WORDS_BY_WORDPIECE] = {"WordPiece", "max_input_chars_per_word"},
+    };
+    bool untyped = !ingot_json_get(model, "type");
+    for (size_t i = 0; i < INGOT_COUNT(models); i++) {
+        if (member_is(model, "type", models[i].type) ||
+            (untyped && ingot_json_get(model, models[i].own_member))) {
+            tokenizer->model = (ingot_word_model)i;
+            return INGOT_OK;
+        }
+    }
+    return fail_type(model, "BPE, Unigram or WordPiece");
+}
+
+static ingot_status check_bpe_options(const ingot_json *model) {
     static const char *const affixes[] = {"continuing_subword_prefix", "end_of_word_suffix"};
     for (size_t i = 0; i < INGOT_COUNT(affixes); i++) {
         if (ingot_json_get(model, affixes[i]) && !member_is(model, affixes[i], "")) {
@@ -180,7 +354,7 @@ static ingot_status load_merge(ingot_bpe *bpe, const ingot_json *merge, ingot_bu
     return ingot_bpe_add_merge(bpe, merge->items[0].string, merge->items[1].string, scratch);
 }
 
-/* These settings matter only if some byte has no token. */
+/* To byte-level BPE these settings matter only if some byte has no token. */
 static ingot_status check_fallback(const ingot_bpe *bpe, const ingot_json *model) {
     if (!ingot_json_get(model, "unk_token") && !flag(model, "byte_fallback", false)) {
         return INGOT_OK;
@@ -197,12 +371,37 @@ static ingot_status check_fallback(const ingot_bpe *bpe, const ingot_json *model
     return INGOT_OK;
 }
 
-static ingot_status load_model(ingot_tokenizer *tokenizer, const ingot_json *model) {
+static ingot_status find_unknown(const ingot_vocabulary *vocabulary, const ingot_json *model,
+                                 int32_t *id) {
+    ingot_string name;
+    INGOT_TRY(get_string(model, "unk_token", &name));
+    *id = ingot_vocabulary_find(vocabulary, name);
+    if (*id == INGOT_NO_TOKEN) {
+        return ingot_fail(INGOT_BAD_FILE, "the \"unk_token\" '%.*s' is not in the vocabulary",
+                          INGOT_STRING_ARGS(name));
+    }
+    return INGOT_OK;
+}
+
+static ingot_status load_fallback(ingot_bpe *bpe, const ingot_json *model) {
+    if (bpe->vocabulary->alphabet == INGOT_ALPHABET_BYTE_LEVEL) {
+        return check_fallback(bpe, model);
+    }
+    bpe->byte_fallback = flag(model, "byte_fallback", false);
+    bpe->fuses_unknown = flag(model, "fuse_unk", false);
+    if (!ingot_json_get(model, "unk_token")) {
+        return INGOT_OK;
+    }
+    return find_unknown(bpe->vocabulary, model, &bpe->unknown_id);
+}
+
+static ingot_status load_bpe(ingot_tokenizer *tokenizer, const ingot_json *model) {
     const ingot_json *merges;
+    INGOT_TRY(check_bpe_options(model));
     INGOT_TRY(get_array(model, "merges", &merges));
     INGOT_TRY(load_vocabulary(&tokenizer->vocabulary, ingot_json_get(model, "vocab")));
     INGOT_TRY(ingot_bpe_init(&tokenizer->bpe, &tokenizer->vocabulary, merges->count));
-    INGOT_TRY(check_fallback(&tokenizer->bpe, model));
+    INGOT_TRY(load_fallback(&tokenizer->bpe, model));
     tokenizer->bpe.whole_words = flag(model, "ignore_merges", false);
     ingot_buffer scratch = {0};
     ingot_status status = INGOT_OK;
@@ -212,6 +411,63 @@ static ingot_status load_model(ingot_tokenizer *tokenizer, const ingot_json *mod
     ingot_buffer_free(&scratch);
     return status;
 }
+
+static ingot_status load_scored_token(ingot_tokenizer *tokenizer, size_t id,
+                                      const ingot_json *entry) {
+    double score;
+    if (entry->kind != INGOT_JSON_ARRAY || entry->count != 2 ||
+        !ingot_json_text(&entry->items[0]) || !ingot_json_number(&entry->items[1], &score)) {
+        return ingot_fail(INGOT_BAD_FILE, "token %zu: expected a text and a score", id);
+    }
+    INGOT_TRY(ingot_vocabulary_define(&tokenizer->vocabulary, (int64_t)id, entry->items[0].string,
+                                      INGOT_TOKEN_ORDINARY));
+    return ingot_unigram_add(&tokenizer->unigram, (int32_t)id, score);
+}
+
+static ingot_status load_unigram(ingot_tokenizer *tokenizer, const ingot_json *model) {
+    if (flag(model, "byte_fallback", false)) {
+        return ingot_fail(INGOT_UNSUPPORTED, "\"byte_fallback\" is not supported with Unigram");
+    }
+    const ingot_json *entries;
+    INGOT_TRY(get_array(model, "vocab", &entries));
+    INGOT_TRY(ingot_unigram_init(&tokenizer->unigram, &tokenizer->vocabulary, entries->count));
+    for (size_t id = 0; id < entries->count; id++) {
+        INGOT_TRY(load_scored_token(tokenizer, id, &entries->items[id]));
+    }
+    const ingot_json *unknown = ingot_json_get(model, "unk_id");
+    if (!unknown || unknown->kind != INGOT_JSON_INTEGER ||
+        (uint64_t)unknown->integer >= entries->count) {
+        return ingot_fail(INGOT_BAD_FILE, "expected an id below %zu at \"unk_id\"", entries->count);
+    }
+    tokenizer->unigram.unknown_id = (int32_t)unknown->integer;
+    return INGOT_OK;
+}
+
+static ingot_status load_wordpiece(ingot_tokenizer *tokenizer, const ingot_json *model) {
+    if (!member_is(model, "continuing_subword_prefix", INGOT_CONTINUATION_MARK)) {
+        return ingot_fail(INGOT_UNSUPPORTED, "expected '%s' at \"continuing_subword_prefix\"",
+                          INGOT_CONTINUATION_MARK);
+    }
+    const ingot_json *limit = ingot_json_get(model, "max_input_chars_per_word");
+    if (!limit || limit->kind != INGOT_JSON_INTEGER || limit->integer < 0) {
+        return ingot_fail(INGOT_BAD_FILE, "expected a count at \"max_input_chars_per_word\"");
+    }
+    INGOT_TRY(load_vocabulary(&tokenizer->vocabulary, ingot_json_get(model, "vocab")));
+    tokenizer->wordpiece.vocabulary = &tokenizer->vocabulary;
+    tokenizer->wordpiece.max_characters = (size_t)limit->integer;
+    return find_unknown(&tokenizer->vocabulary, model, &tokenizer->wordpiece.unknown_id);
+}
+
+static ingot_status load_model(ingot_tokenizer *tokenizer, const ingot_json *model) {
+    static part_loader *const loaders[] = {
+        [INGOT_WORDS_BY_BPE] = load_bpe,
+        [INGOT_WORDS_BY_UNIGRAM] = load_unigram,
+        [INGOT_WORDS_BY_WORDPIECE] = load_wordpiece,
+    };
+    return loaders[tokenizer->model](tokenizer, model);
+}
+
+/* Added tokens and post-processors */
 
 ingot_status ingot_tokenizer_load_added_token(ingot_tokenizer *tokenizer, int64_t id,
                                               const ingot_json *entry) {
@@ -294,12 +550,16 @@ ingot_status ingot_tokenizer_load_json(ingot_tokenizer *tokenizer, const ingot_j
     const ingot_json *model = ingot_json_get(root, "model");
     const ingot_json *normalizer = ingot_json_get(root, "normalizer");
     const ingot_json *post_processor = ingot_json_get(root, "post_processor");
+    const ingot_json *decoder = ingot_json_get(root, "decoder");
 
-    INGOT_TRY_WITHIN(check_model(model), "model");
-    INGOT_TRY_WITHIN(load_pre_tokenizer(tokenizer, ingot_json_get(root, "pre_tokenizer")),
-                     "pre_tokenizer");
+    INGOT_TRY_WITHIN(identify_model(tokenizer, model), "model");
     if (normalizer) {
         INGOT_TRY_WITHIN(load_normalizer(tokenizer, normalizer), "normalizer");
+    }
+    INGOT_TRY_WITHIN(load_pre_tokenizer(tokenizer, ingot_json_get(root, "pre_tokenizer")),
+                     "pre_tokenizer");
+    if (decoder) {
+        INGOT_TRY_WITHIN(check_decoder(tokenizer, decoder), "decoder");
     }
     INGOT_TRY_WITHIN(load_model(tokenizer, model), "model");
     if (ingot_json_get(root, "added_tokens")) {

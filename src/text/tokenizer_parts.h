@@ -1,7 +1,7 @@
 /* Inside a tokenizer, for the files that load one and encode with it.
  *
  * Text passes through the parts in this order:
- *     added tokens -> NFC -> added tokens again -> splitter -> BPE */
+ *     added tokens -> normalizer -> added tokens again -> splitter -> model */
 #ifndef INGOT_TEXT_TOKENIZER_PARTS_H
 #define INGOT_TEXT_TOKENIZER_PARTS_H
 
@@ -9,7 +9,17 @@
 #include "text/added_tokens.h"
 #include "text/bpe.h"
 #include "text/jinja/jinja.h"
+#include "text/normalizer.h"
 #include "text/splitter.h"
+#include "text/unigram.h"
+#include "text/wordpiece.h"
+
+/* What cuts a word into tokens. */
+typedef enum ingot_word_model {
+    INGOT_WORDS_BY_BPE,
+    INGOT_WORDS_BY_UNIGRAM,
+    INGOT_WORDS_BY_WORDPIECE,
+} ingot_word_model;
 
 typedef enum ingot_token_role {
     INGOT_ROLE_BOS,
@@ -39,9 +49,12 @@ struct ingot_tokenizer {
 
     /* What a loader fills in. Ids may be INGOT_NO_TOKEN. */
     ingot_vocabulary vocabulary;
-    bool nfc;
+    ingot_normalizer normalizer;
     ingot_splitter splitter;
+    ingot_word_model model; /* which of the next three is in use */
     ingot_bpe bpe;
+    ingot_unigram unigram;
+    ingot_wordpiece wordpiece;
     int32_t role_ids[INGOT_ROLE_COUNT];
     int32_t opening_id; /* what INGOT_ENCODE_ADD_SPECIAL puts before the text */
     int32_t closing_id; /* and after it */

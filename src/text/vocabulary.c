@@ -3,7 +3,9 @@
 #include "base/size.h"
 #include "text/utf8.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A printable Latin-1 byte is its own letter. The others take the letters from U+0100 on, in order:
@@ -52,7 +54,7 @@ ingot_string ingot_spell_bytes(ingot_string bytes, char *spelling) {
 }
 
 /* A spelling that strays from the alphabet stands for itself. */
-static ingot_string read_spelling(ingot_string spelling, uint8_t *bytes) {
+static ingot_string read_byte_level(ingot_string spelling, uint8_t *bytes) {
     size_t size = 0;
     for (size_t offset = 0; offset < spelling.size;) {
         ingot_utf8_char letter = ingot_utf8_at(spelling, offset);
@@ -62,6 +64,54 @@ static ingot_string read_spelling(ingot_string spelling, uint8_t *bytes) {
         offset += letter.size;
     }
     return (ingot_string){(const char *)bytes, size};
+}
+
+bool ingot_spells_lone_byte(ingot_string spelling) {
+    return spelling.size == strlen("<0x00>") && ingot_string_starts_with(spelling, "<0x") &&
+           isxdigit((uint8_t)spelling.data[3]) && isxdigit((uint8_t)spelling.data[4]) &&
+           spelling.data[5] == '>';
+}
+
+static ingot_string read_sentencepiece(ingot_string spelling, char *bytes) {
+    if (ingot_spells_lone_byte(spelling)) {
+        bytes[0] = (char)strtol(spelling.data + 1, NULL, 16);
+        return (ingot_string){bytes, 1};
+    }
+    size_t size = 0;
+    for (size_t offset = 0; offset < spelling.size;) {
+        ingot_string rest = {spelling.data + offset, spelling.size - offset};
+        if (ingot_string_starts_with(rest, INGOT_SPACE_MARK)) {
+            bytes[size++] = ' ';
+            offset += strlen(INGOT_SPACE_MARK);
+        } else {
+            bytes[size++] = spelling.data[offset++];
+        }
+    }
+    return (ingot_string){bytes, size};
+}
+
+static ingot_string read_wordpiece(ingot_string spelling, char *bytes) {
+    if (ingot_string_starts_with(spelling, INGOT_CONTINUATION_MARK)) {
+        size_t mark_size = strlen(INGOT_CONTINUATION_MARK);
+        return (ingot_string){spelling.data + mark_size, spelling.size - mark_size};
+    }
+    bytes[0] = ' ';
+    memcpy(bytes + 1, spelling.data, spelling.size);
+    return (ingot_string){bytes, spelling.size + 1};
+}
+
+/* `bytes` has room for one more than the spelling. */
+static ingot_string read_spelling(ingot_alphabet alphabet, const ingot_token *token, char *bytes) {
+    /* Gemma's added tokens include runs of space marks. */
+    if (alphabet == INGOT_ALPHABET_SENTENCEPIECE && token->kind != INGOT_TOKEN_CONTROL) {
+        return read_sentencepiece(token->spelling, bytes);
+    }
+    if (token->kind != INGOT_TOKEN_ORDINARY) {
+        return token->spelling;
+    }
+    return alphabet == INGOT_ALPHABET_WORDPIECE
+               ? read_wordpiece(token->spelling, bytes)
+               : read_byte_level(token->spelling, (uint8_t *)bytes);
 }
 
 static ingot_status extend_to(ingot_vocabulary *vocabulary, int64_t id) {
@@ -85,7 +135,13 @@ ingot_status ingot_vocabulary_define(ingot_vocabulary *vocabulary, int64_t id,
         return ingot_fail(INGOT_BAD_FILE, "id %" PRId64 " is given to both '%.*s' and '%.*s'", id,
                           INGOT_STRING_ARGS(token->spelling), INGOT_STRING_ARGS(spelling));
     }
-    char *storage = ingot_arena_alloc(&vocabulary->arena, 2, spelling.size); /* spelling, bytes */
+    if (vocabulary->alphabet != INGOT_ALPHABET_BYTE_LEVEL &&
+        spelling.size > INGOT_MAX_PIECE_BYTES) {
+        return ingot_fail(INGOT_LIMIT, "token %" PRId64 ": expected at most %d bytes, found %zu",
+                          id, INGOT_MAX_PIECE_BYTES, spelling.size);
+    }
+    /* The spelling, then the bytes. */
+    char *storage = ingot_arena_alloc(&vocabulary->arena, 2, spelling.size + 1);
     if (!storage) {
         return ingot_fail_memory();
     }
@@ -96,9 +152,7 @@ ingot_status ingot_vocabulary_define(ingot_vocabulary *vocabulary, int64_t id,
     if (kind == INGOT_TOKEN_UNUSED) {
         return INGOT_OK;
     }
-    token->bytes = kind == INGOT_TOKEN_ORDINARY
-                       ? read_spelling(token->spelling, (uint8_t *)storage + spelling.size)
-                       : token->spelling;
+    token->bytes = read_spelling(vocabulary->alphabet, token, storage + spelling.size);
     return ingot_string_map_put(&vocabulary->ids_by_spelling, token->spelling, (uint32_t)id);
 }
 
@@ -106,6 +160,12 @@ int32_t ingot_vocabulary_find(const ingot_vocabulary *vocabulary, ingot_string s
     uint32_t id;
     bool found = ingot_string_map_get(&vocabulary->ids_by_spelling, spelling, &id);
     return found ? (int32_t)id : INGOT_NO_TOKEN;
+}
+
+int32_t ingot_vocabulary_find_text(const ingot_vocabulary *vocabulary, ingot_string spelling) {
+    int32_t id = ingot_vocabulary_find(vocabulary, spelling);
+    bool is_control = id != INGOT_NO_TOKEN && vocabulary->tokens[id].kind == INGOT_TOKEN_CONTROL;
+    return is_control ? INGOT_NO_TOKEN : id;
 }
 
 void ingot_vocabulary_free(ingot_vocabulary *vocabulary) {

@@ -1,7 +1,4 @@
-/* The table of tokens.
- *
- * Files spell an ordinary token in GPT-2's alphabet, which has one printable character for each
- * byte: " the" is "Ġthe". Added and control tokens are spelled as they are typed. */
+/* The table of tokens. */
 #ifndef INGOT_TEXT_VOCABULARY_H
 #define INGOT_TEXT_VOCABULARY_H
 
@@ -10,12 +7,23 @@
 #include "ingot/tokenizer.h"
 
 enum {
-    INGOT_MAX_TOKENS = 1 << 21
+    INGOT_MAX_TOKENS = 1 << 21,
+    INGOT_MAX_PIECE_BYTES = 1024, /* of a token that is not byte-level; bounds the searches */
 };
+
+#define INGOT_SPACE_MARK "\xE2\x96\x81" /* U+2581 */
+#define INGOT_CONTINUATION_MARK "##"
+
+/* How files spell an ordinary token. Added and control tokens are spelled as they are typed. */
+typedef enum ingot_alphabet {
+    INGOT_ALPHABET_BYTE_LEVEL,    /* a printable character for each byte: " the" is "Ġthe" */
+    INGOT_ALPHABET_SENTENCEPIECE, /* " the" is "▁the", and a lone byte is like "<0xE2>" */
+    INGOT_ALPHABET_WORDPIECE,     /* " the" is "the", and "ing" is "##ing" */
+} ingot_alphabet;
 
 typedef enum ingot_token_kind {
     INGOT_TOKEN_UNUSED,
-    INGOT_TOKEN_ORDINARY, /* made by the merges */
+    INGOT_TOKEN_ORDINARY, /* made by the model */
     INGOT_TOKEN_ADDED,    /* found whole, before the text is split */
     INGOT_TOKEN_CONTROL,  /* likewise, but only where the caller allows it */
 } ingot_token_kind;
@@ -38,7 +46,8 @@ typedef struct ingot_token {
 
 /* Start from {0}. */
 typedef struct ingot_vocabulary {
-    ingot_token *tokens; /* by id */
+    ingot_alphabet alphabet; /* set before the first token is defined */
+    ingot_token *tokens;     /* by id */
     size_t count;
     size_t capacity;
     size_t longest_spelling; /* in bytes */
@@ -54,9 +63,15 @@ ingot_status ingot_vocabulary_define(ingot_vocabulary *vocabulary, int64_t id,
 /* INGOT_NO_TOKEN if there is none. */
 int32_t ingot_vocabulary_find(const ingot_vocabulary *vocabulary, ingot_string spelling);
 
+/* Likewise, but never a control token, which plain text must not become. */
+int32_t ingot_vocabulary_find_text(const ingot_vocabulary *vocabulary, ingot_string spelling);
+
 void ingot_vocabulary_free(ingot_vocabulary *vocabulary);
 
 /* Writes at most two bytes for each of `bytes`, and returns a view of them. */
 ingot_string ingot_spell_bytes(ingot_string bytes, char *spelling);
+
+/* Whether the spelling is SentencePiece's name for one byte. */
+bool ingot_spells_lone_byte(ingot_string spelling);
 
 #endif

@@ -197,16 +197,14 @@ def bpe(**members):
 @pytest.mark.parametrize(
     ("part", "value", "cause"),
     [
-        ("model", {"type": "Unigram"}, "'Unigram' is not supported"),
-        ("model", {"type": "WordPiece"}, "'WordPiece' is not supported"),
+        ("model", {"type": "WordLevel"}, "'WordLevel' is not supported"),
         ("model", bpe(merges=["a b"]), "merge 0 needs 'b'"),
         ("model", bpe(merges=[["a"]]), "expected two tokens"),
         ("model", bpe(vocab={"a": 0, "b": 0}), "given to both"),
         ("model", bpe(vocab={"a": 2**40}), "expected a token id"),
         ("model", bpe(unk_token="a"), "unk_token"),
         ("normalizer", {"type": "NFKC"}, "'NFKC' is not supported"),
-        ("pre_tokenizer", {"type": "Metaspace"}, "'Metaspace' is not supported"),
-        ("pre_tokenizer", None, "expected a ByteLevel step"),
+        ("pre_tokenizer", {"type": "UnicodeScripts"}, "'UnicodeScripts' is not supported"),
         ("pre_tokenizer", split_on("[a-z&&[^b]]"), "'&&' at offset 4"),
         ("pre_tokenizer", split_on("(a"), "missing closing parenthesis"),
         ("post_processor", {"type": "BertProcessing"}, "'BertProcessing' is not supported"),
@@ -225,7 +223,8 @@ def test_bad_tokenizer_json(ingot, tmp_path, part, value, cause):
     ("model", "rule", "cause"),
     [
         ("no_vocab", None, "has no tokenizer"),
-        ("llama", None, "SentencePiece"),
+        ("t5", None, "Unigram"),
+        ("llama", None, "tokenizer.ggml.tokens"),
         ("gpt2", "newfangled", "'newfangled' is not supported"),
         ("gpt2", None, "tokenizer.ggml.pre"),
         ("gpt2", "qwen2", "tokenizer.ggml.tokens"),
