@@ -9,6 +9,7 @@ enum {
     REPLACEMENT_CHARACTER = 0xFFFD,
     CAPITAL_I_WITH_DOT = 0x130,
     MAX_CONTENT_BYTES = 64,
+    MAX_GROWTH = 128, /* far above real rules, but steps that multiply the text soon pass it */
 };
 
 static ingot_status copy_string(ingot_arena *arena, ingot_string *string) {
@@ -170,11 +171,13 @@ static ingot_status run_step(const ingot_normalizer_step *step, ingot_normalizer
 
 ingot_status ingot_normalize(const ingot_normalizer *normalizer, ingot_normalizer_scratch *scratch,
                              ingot_string *text) {
+    size_t limit = text->size * MAX_GROWTH;
     for (size_t i = 0; i < normalizer->step_count && text->size > 0; i++) {
         ingot_buffer *output = &scratch->texts[text->data == scratch->texts[0].data ? 1 : 0];
         INGOT_TRY(run_step(&normalizer->steps[i], scratch, *text, output, text));
-        if (text->size > UINT32_MAX) {
-            return ingot_fail(INGOT_LIMIT, "the text grows past 4 GiB when it is normalized");
+        if (text->size > limit) {
+            return ingot_fail(INGOT_LIMIT, "the normalizer makes the text over %d times as long",
+                              MAX_GROWTH);
         }
     }
     return INGOT_OK;

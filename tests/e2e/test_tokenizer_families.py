@@ -212,6 +212,13 @@ def test_a_typed_control_token_stays_text(ingot, tmp_path, model):
     assert json.loads(result.stdout) == [8, 9, 2]
 
 
+def test_a_normalizer_that_multiplies_the_text(ingot, tmp_path):
+    tokenizer = sentencepiece("llama2")
+    tokenizer.normalizer = normalizers.Sequence([normalizers.Replace("a", "a" * 64)] * 8)
+    error = ingot("tokenize", save(tokenizer, tmp_path), "-p", "a", status=1).stderr
+    assert "over 128 times as long" in error
+
+
 def character_map(data):
     return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(data).decode()}
 
