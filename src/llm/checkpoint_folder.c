@@ -78,6 +78,28 @@ static ingot_status refuse_mixture_variants(const ingot_json *config) {
 }
 
 /* `config` comes with its `whole`. */
+/* Each layer's tensors tell its format, so only the writer matters here. */
+static ingot_status check_quantization(const ingot_json *quantization,
+                                       const ingot_architecture *architecture) {
+    if (!quantization) {
+        return INGOT_OK;
+    }
+    const char *method = ingot_json_text(ingot_json_get(quantization, "quant_method"));
+    if (!method || (strcmp(method, "modelopt") != 0 && strcmp(method, "compressed-tensors") != 0)) {
+        return ingot_fail(INGOT_UNSUPPORTED,
+                          "the quant_method '%.200s' is not supported; Ingot reads NVFP4 from "
+                          "modelopt and compressed-tensors",
+                          method ? method : "");
+    }
+    if (ingot_json_get(ingot_json_get(quantization, "transform_config"), "config_groups")) {
+        return ingot_fail(INGOT_UNSUPPORTED, "transform_config: rotations are not supported");
+    }
+    return architecture->has_experts || architecture->folder_transposes
+               ? ingot_fail(INGOT_UNSUPPORTED, "quantized safetensors of %s are not supported",
+                            architecture->name)
+               : INGOT_OK;
+}
+
 static ingot_status read_config(ingot_checkpoint *checkpoint, ingot_folder_config *config) {
     const char *model_type = ingot_json_text(ingot_json_get(config->whole, "model_type"));
     if (!model_type) {
@@ -92,11 +114,7 @@ static ingot_status read_config(ingot_checkpoint *checkpoint, ingot_folder_confi
                                    &config->defaults));
     }
     INGOT_TRY(check_activation(config, architecture->activation));
-    if (ingot_setting(config, "quantization_config")) {
-        return ingot_fail(
-            INGOT_UNSUPPORTED,
-            "quantized safetensors are not supported; use the model in F32, F16 or BF16");
-    }
+    INGOT_TRY(check_quantization(ingot_setting(config, "quantization_config"), architecture));
     INGOT_TRY(refuse_variants(config));
     INGOT_TRY(architecture->has_experts ? refuse_mixture_variants(config->whole) : INGOT_OK);
     INGOT_TRY(ingot_hyperparameters_from_json(config, architecture, &checkpoint->hyper));

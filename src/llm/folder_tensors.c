@@ -3,6 +3,7 @@
 #include "dtype/decode.h"
 #include "dtype/dtype.h"
 #include "llm/expert_stacks.h"
+#include "llm/packed_weights.h"
 
 #include <string.h>
 
@@ -79,10 +80,10 @@ static ingot_weight_name unwrap(const char *name) {
     return result;
 }
 
-/* Other parts of a model with images, and what follows from the settings. */
+/* Other parts of a model with images, what follows from the settings, and an FP8 cache's scales. */
 static bool is_left_out(const char *name) {
-    static const char *const endings[] = {".rotary_emb.inv_freq", ".attn.bias",
-                                          ".attn.masked_bias"};
+    static const char *const endings[] = {".rotary_emb.inv_freq", ".attn.bias", ".attn.masked_bias",
+                                          ".k_scale", ".v_scale"};
     bool found = strstr(name, "vision_tower.") || strstr(name, "multi_modal_projector.");
     for (size_t i = 0; i < INGOT_COUNT(endings); i++) {
         found |= ingot_string_ends_with(ingot_string_of(name), endings[i]);
@@ -163,6 +164,18 @@ static ingot_status add_tensor(ingot_checkpoint *checkpoint, ingot_stored_tensor
     return ingot_tensor_table_add(&checkpoint->tensors, &tensor);
 }
 
+static ingot_status add_packed_weights(ingot_checkpoint *checkpoint, bool tied, bool *taken) {
+    const ingot_tensor_table *stored = &checkpoint->safetensors->tensors;
+    for (size_t i = 0; i < stored->count; i++) {
+        ingot_packed_weight weight;
+        INGOT_TRY(ingot_packed_weight_read(stored, i, &checkpoint->arena, taken, &weight));
+        for (size_t k = 0; k < weight.count; k++) {
+            INGOT_TRY(add_tensor(checkpoint, weight.tensors[k], tied));
+        }
+    }
+    return INGOT_OK;
+}
+
 ingot_status ingot_add_folder_tensors(ingot_checkpoint *checkpoint, bool tied) {
     const ingot_tensor_table *stored = &checkpoint->safetensors->tensors;
     bool *taken = ingot_arena_alloc(&checkpoint->arena, stored->count, sizeof *taken);
@@ -171,6 +184,8 @@ ingot_status ingot_add_folder_tensors(ingot_checkpoint *checkpoint, bool tied) {
     }
     if (checkpoint->architecture->has_experts) {
         INGOT_TRY(ingot_expert_stacks_add(checkpoint, taken));
+    } else if (!checkpoint->architecture->folder_transposes) {
+        INGOT_TRY(add_packed_weights(checkpoint, tied, taken));
     }
     for (size_t i = 0; i < stored->count; i++) {
         INGOT_TRY(taken[i] ? INGOT_OK : add_tensor(checkpoint, stored->items[i], tied));

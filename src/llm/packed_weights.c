@@ -1,0 +1,170 @@
+#include "llm/packed_weights.h"
+
+#include "base/file.h"
+#include "base/status.h"
+#include "dtype/decode.h"
+#include "dtype/dtype.h"
+#include "dtype/minifloat.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    RUN = 16, /* elements under one E4M3 scale */
+    RUN_BYTES = RUN / 2,
+    BLOCK_RUNS = 4,
+    BLOCK = BLOCK_RUNS * RUN,
+    BLOCK_BYTES = BLOCK_RUNS * (1 + RUN_BYTES),
+};
+
+typedef struct dialect {
+    const char *elements;
+    const char *tensor_scale;
+    const char *input_scale;
+    bool divides; /* by those two scales */
+} dialect;
+
+static const dialect dialects[] = {
+    /* ModelOpt */
+    {".weight", ".weight_scale_2", ".input_scale", false},
+    /* compressed-tensors */
+    {".weight_packed", ".weight_global_scale", ".input_global_scale", true},
+};
+
+typedef struct reader {
+    const ingot_tensor_table *stored;
+    const ingot_stored_tensor *elements; /* U8 [outputs, inputs / 2] */
+    const dialect *dialect;
+    int stem; /* its length */
+    ingot_arena *arena;
+    ingot_packed_weight *result;
+} reader;
+
+static const ingot_stored_tensor *sibling(const reader *r, const char *suffix) {
+    char name[256];
+    int length = snprintf(name, sizeof name, "%.*s%s", r->stem, r->elements->name, suffix);
+    return length < (int)sizeof name ? ingot_tensor_table_find(r->stored, name) : NULL;
+}
+
+static ingot_status add(reader *r, const char *suffix, ingot_stored_tensor tensor) {
+    tensor.name = ingot_arena_format(r->arena, "%.*s%s", r->stem, r->elements->name, suffix);
+    tensor.supported = true;
+    tensor.is_copy = true;
+    r->result->tensors[r->result->count++] = tensor;
+    return tensor.name ? INGOT_OK : ingot_fail_memory();
+}
+
+/* From elements 2j and 2j + 1 in byte j, to elements j and j + 8. */
+static void reorder_run(const uint8_t *from, uint8_t *to) {
+    for (size_t j = 0; j < RUN_BYTES / 2; j++) {
+        uint8_t early = from[j];
+        uint8_t late = from[j + RUN_BYTES / 2];
+        to[2 * j] = (uint8_t)((early & 0x0F) | late << 4);
+        to[2 * j + 1] = (uint8_t)(early >> 4 | (late & 0xF0));
+    }
+}
+
+static ingot_status check_block_scales(const ingot_stored_tensor *elements,
+                                       const ingot_stored_tensor *scales) {
+    if (elements->shape[1] * 2 % BLOCK != 0) {
+        return ingot_fail(INGOT_UNSUPPORTED, "NVFP4 needs a multiple of %d inputs, found %zu",
+                          BLOCK, elements->shape[1] * 2);
+    }
+    size_t runs = elements->shape[1] / RUN_BYTES;
+    if (!scales || strcmp(scales->type_name, "F8_E4M3") != 0 || scales->rank != 2 ||
+        scales->shape[0] != elements->shape[0] || scales->shape[1] != runs) {
+        return ingot_fail(INGOT_BAD_FILE, "expected a weight_scale of F8_E4M3 [%zu, %zu] beside it",
+                          elements->shape[0], runs);
+    }
+    for (size_t i = 0; i < scales->bytes; i++) {
+        if (((const uint8_t *)scales->data)[i] > INGOT_E4M3_MAX_CODE) {
+            return ingot_fail(INGOT_BAD_FILE, "block scale %zu is negative or not a number", i);
+        }
+    }
+    return INGOT_OK;
+}
+
+static ingot_status add_blocks(reader *r, const ingot_stored_tensor *scales) {
+    INGOT_TRY(check_block_scales(r->elements, scales));
+    ingot_stored_tensor weight = *r->elements;
+    weight.type = INGOT_TYPE_NVFP4;
+    weight.type_name = "NVFP4";
+    weight.shape[1] *= 2;
+    INGOT_TRY(ingot_stored_tensor_measure(&weight, BLOCK, BLOCK_BYTES));
+    uint8_t *blocks = ingot_arena_alloc(r->arena, weight.bytes, 1);
+    if (!blocks) {
+        return ingot_fail_memory();
+    }
+    for (size_t run = 0; run < scales->bytes; run++) {
+        uint8_t *block = blocks + run / BLOCK_RUNS * BLOCK_BYTES;
+        block[run % BLOCK_RUNS] = ((const uint8_t *)scales->data)[run];
+        reorder_run((const uint8_t *)r->elements->data + run * RUN_BYTES,
+                    block + BLOCK_RUNS + run % BLOCK_RUNS * RUN_BYTES);
+    }
+    ingot_file_release_pages(r->elements->data, r->elements->bytes);
+    ingot_file_release_pages(scales->data, scales->bytes);
+    weight.data = blocks;
+    return add(r, ".weight", weight);
+}
+
+static ingot_status add_scale(reader *r, const ingot_stored_tensor *given, const char *suffix) {
+    float *scale = ingot_arena_alloc(r->arena, 1, sizeof *scale);
+    if (!scale) {
+        return ingot_fail_memory();
+    }
+    if (given->supported && ingot_type_is_real(given->type) && given->elements == 1) {
+        ingot_decode(given->type, given->data, 0, 1, scale);
+        *scale = r->dialect->divides ? 1 / *scale : *scale;
+    } else {
+        *scale = NAN;
+    }
+    if (!isfinite(*scale) || *scale < 0) {
+        return ingot_fail(INGOT_BAD_FILE, "'%s' must be one positive float", given->name);
+    }
+    return add(r, suffix,
+               (ingot_stored_tensor){.type_name = "F32",
+                                     .type = INGOT_TYPE_F32,
+                                     .rank = 1,
+                                     .shape = {1},
+                                     .elements = 1,
+                                     .data = scale,
+                                     .bytes = sizeof *scale});
+}
+
+static ingot_status read_weight(reader *r, bool *taken) {
+    const ingot_stored_tensor *block_scales = sibling(r, ".weight_scale");
+    const ingot_stored_tensor *tensor_scale = sibling(r, r->dialect->tensor_scale);
+    const ingot_stored_tensor *input_scale = sibling(r, r->dialect->input_scale);
+    if (!tensor_scale) {
+        return INGOT_OK; /* some other packing, which is refused by its type */
+    }
+    const ingot_stored_tensor *parts[] = {r->elements, block_scales, tensor_scale, input_scale};
+    for (size_t i = 0; i < INGOT_COUNT(parts); i++) {
+        if (parts[i]) {
+            taken[parts[i] - r->stored->items] = true;
+        }
+    }
+    INGOT_TRY(add_blocks(r, block_scales));
+    INGOT_TRY(add_scale(r, tensor_scale, ".scale"));
+    return input_scale ? add_scale(r, input_scale, ".input_scale") : INGOT_OK;
+}
+
+ingot_status ingot_packed_weight_read(const ingot_tensor_table *stored, size_t index,
+                                      ingot_arena *arena, bool *taken,
+                                      ingot_packed_weight *result) {
+    const ingot_stored_tensor *tensor = &stored->items[index];
+    result->count = 0;
+    if (strcmp(tensor->type_name, "U8") != 0 || tensor->rank != 2 || tensor->elements == 0) {
+        return INGOT_OK;
+    }
+    ingot_string name = ingot_string_of(tensor->name);
+    for (size_t i = 0; i < INGOT_COUNT(dialects); i++) {
+        if (ingot_string_ends_with(name, dialects[i].elements)) {
+            int stem = (int)(name.size - strlen(dialects[i].elements));
+            reader r = {stored, tensor, &dialects[i], stem, arena, result};
+            INGOT_TRY_WITHIN(read_weight(&r, taken), "tensor '%s'", tensor->name);
+        }
+    }
+    return INGOT_OK;
+}
