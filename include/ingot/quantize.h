@@ -9,13 +9,18 @@ typedef struct ingot_quantization {
     size_t struct_size;
     const char *source;      /* a GGUF file or a Hugging Face folder */
     const char *destination; /* appears only when it is whole */
-    ingot_type type;         /* NVFP4, Q8_0, F16, BF16 or F32 */
+    ingot_type type;         /* NVFP4, Q4_0, Q4_K (the mix Q4_K_M), Q8_0, F16, BF16 or F32 */
     size_t threads;          /* zero: as many as the process may use. The file is the same. */
     const ingot_logger *logger;
 
     /* Optional. The counts are of weights. Returning false gives up, with INGOT_LIMIT. */
     bool (*on_progress)(void *user, uint64_t done, uint64_t total);
     void *user;
+
+    /* Optional, for the 4-bit types: UTF-8 text, best of 16,384 tokens or more. The weights are
+     * rounded for the least error on it, and NVFP4 ones get the scales for 4-bit activations. */
+    const char *calibration_text;
+    size_t calibration_bytes;
 } ingot_quantization;
 
 INGOT_API ingot_status ingot_quantize_model(const ingot_quantization *quantization);

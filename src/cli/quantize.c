@@ -8,6 +8,7 @@
 #include "cli/progress.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "cli/text_input.h"
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -15,18 +16,23 @@
 static struct {
     const char *model;
     const char *output;
+    const char *calibration;
     int type;
     bool has_type;
     int64_t threads;
 } settings;
 
-static const char *const type_names[] = {"nvfp4", "q8_0", "f16", "bf16", "f32", NULL};
-static const ingot_type types[] = {INGOT_TYPE_NVFP4, INGOT_TYPE_Q8_0, INGOT_TYPE_F16,
-                                   INGOT_TYPE_BF16, INGOT_TYPE_F32};
+static const char *const type_names[] = {"nvfp4", "q4_0", "q4_k_m", "q8_0",
+                                         "f16",   "bf16", "f32",    NULL};
+static const ingot_type types[] = {INGOT_TYPE_NVFP4, INGOT_TYPE_Q4_0, INGOT_TYPE_Q4_K,
+                                   INGOT_TYPE_Q8_0,  INGOT_TYPE_F16,  INGOT_TYPE_BF16,
+                                   INGOT_TYPE_F32};
 
 static const cli_option options[] = {
     {NULL, "type", NULL, "the type of the layers' weights (default nvfp4)",
      .choice = &settings.type, .choices = type_names, .given = &settings.has_type},
+    {NULL, "calibration", "FILE", "a text on which to fit a language model's 4-bit weights",
+     .text = &settings.calibration},
     {"t", "threads", "N", "threads; the file is the same for any number",
      .integer = &settings.threads, .min = 1, .max = INGOT_MAX_THREADS},
     {0},
@@ -46,7 +52,7 @@ static bool show_progress(void *user, uint64_t done, uint64_t total) {
     return !stop_signal;
 }
 
-static ingot_status quantize(const char *source) {
+static ingot_status quantize(const char *source, const ingot_buffer *calibration) {
     ingot_logger logger = cli_logger(false);
     cli_progress progress = cli_progress_start("quantizing", "weights", 0, 0);
     const ingot_quantization quantization = {
@@ -58,6 +64,8 @@ static ingot_status quantize(const char *source) {
         .logger = &logger,
         .on_progress = show_progress,
         .user = &progress,
+        .calibration_text = calibration->data,
+        .calibration_bytes = calibration->size,
     };
     cli_catch_once(SIGINT, on_signal);
     cli_catch_once(SIGTERM, on_signal);
@@ -76,16 +84,28 @@ static ingot_status quantize(const char *source) {
     return status;
 }
 
+static ingot_status quantize_language_model(const char *source) {
+    ingot_buffer text = {0};
+    ingot_status status =
+        settings.calibration ? cli_read_prose(settings.calibration, &text) : INGOT_OK;
+    status = status ? status : quantize(source, &text);
+    ingot_buffer_free(&text);
+    return status;
+}
+
 static ingot_status quantize_either(const char *source) {
     if (cli_is_network(source)) {
+        if (settings.calibration) {
+            return cli_fail_usage(
+                "--calibration is for language models; an ONNX model takes --input_list");
+        }
         return settings.has_type
                    ? cli_fail_usage("--type is for language models; an ONNX model takes --act_bw")
                    : cli_quantize_onnx(source, settings.output, settings.threads);
     }
     return cli_has_calibration_options()
-               ? cli_fail_usage("%s is no ONNX model, so it takes --type and no calibration",
-                                source)
-               : quantize(source);
+               ? cli_fail_usage("%s is no ONNX model, so it takes --type and --calibration", source)
+               : quantize_language_model(source);
 }
 
 static ingot_status run(void) {
@@ -109,6 +129,7 @@ const cli_command cli_quantize_command = {
     .options = options,
     .groups = {&cli_calibration_options, &cli_input_options, &cli_network_options},
     .example = "ingot quantize HuggingFaceTB/SmolLM2-135M-Instruct smol.gguf --type nvfp4\n"
+               "ingot quantize model.gguf small.gguf --type q4_k_m --calibration book.txt\n"
                "ingot quantize float.onnx int8.onnx --input_list calibration.txt",
     .run = run,
 };

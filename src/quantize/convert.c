@@ -1,9 +1,11 @@
 #include "quantize/convert.h"
 
+#include "base/memory.h"
 #include "base/size.h"
 #include "dtype/decode.h"
 #include "dtype/dtype.h"
 #include "dtype/nvfp4.h"
+#include "quantize/rounding.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -24,6 +26,15 @@ static size_t row_elements(const ingot_conversion *conversion) {
 
 size_t ingot_conversion_row_bytes(const ingot_conversion *conversion) {
     return ingot_encoded_bytes(conversion->type, row_elements(conversion));
+}
+
+static void encode(ingot_type type, const float *values, void *encoded, size_t count) {
+    ingot_encoder encoder = ingot_type_encoder(type);
+    if (encoder) {
+        encoder(values, encoded, count);
+    } else {
+        ingot_round_to_nearest(ingot_grid_of(type), values, encoded, count);
+    }
 }
 
 typedef struct peak_job {
@@ -59,10 +70,10 @@ ingot_status ingot_conversion_measure(ingot_pool *pool, ingot_conversion *conver
     conversion->scale = conversion->type == INGOT_TYPE_NVFP4 ? ingot_nvfp4_tensor_scale(peak) : 1;
 
     /* Whether a type can hold the peak shows in a round trip. */
-    float block[INGOT_NVFP4_BLOCK] = {peak / conversion->scale};
+    float block[INGOT_LARGEST_BLOCK] = {peak / conversion->scale, -peak / conversion->scale};
     uint8_t encoded[sizeof block];
     if (isfinite(peak)) {
-        ingot_type_encoder(conversion->type)(block, encoded, INGOT_COUNT(block));
+        encode(conversion->type, block, encoded, INGOT_COUNT(block));
         ingot_decode(conversion->type, encoded, 0, INGOT_COUNT(block), block);
     }
     if (!isfinite(block[0])) {
@@ -75,7 +86,9 @@ ingot_status ingot_conversion_measure(ingot_pool *pool, ingot_conversion *conver
 typedef struct encode_job {
     const ingot_conversion *conversion;
     size_t first_row;
+    size_t rows;
     uint8_t *encoded;
+    float *tiles; /* two for each thread, with a metric */
 } encode_job;
 
 static size_t source_row(const ingot_conversion *conversion, size_t row) {
@@ -83,28 +96,59 @@ static size_t source_row(const ingot_conversion *conversion, size_t row) {
     return head == 0 ? row : row / head * head + row % 2 * (head / 2) + row % head / 2;
 }
 
+/* In the units of the result's tensor scale. */
+static void read_values(const ingot_conversion *conversion, size_t row, size_t column, size_t count,
+                        float *values) {
+    size_t first = source_row(conversion, row) * row_elements(conversion) + column;
+    ingot_decode(conversion->source->type, conversion->source->data, first, count, values);
+    for (size_t i = 0; i < count; i++) {
+        values[i] = values[i] * conversion->source_scale / conversion->scale;
+    }
+}
+
 static void encode_row(void *argument, size_t index, size_t thread) {
     (void)thread;
     const encode_job *job = argument;
     const ingot_conversion *conversion = job->conversion;
     size_t width = row_elements(conversion);
-    size_t start = source_row(conversion, job->first_row + index) * width;
     uint8_t *encoded = job->encoded + index * ingot_conversion_row_bytes(conversion);
     float values[PIECE] = {0};
     for (size_t column = 0; column < width; column += PIECE) {
         size_t count = ingot_min(PIECE, width - column);
-        ingot_decode(conversion->source->type, conversion->source->data, start + column, count,
-                     values);
-        for (size_t i = 0; i < count; i++) {
-            values[i] = values[i] * conversion->source_scale / conversion->scale;
-        }
-        ingot_type_encoder(conversion->type)(
-            values, encoded + ingot_encoded_bytes(conversion->type, column), count);
+        read_values(conversion, job->first_row + index, column, count, values);
+        encode(conversion->type, values, encoded + ingot_encoded_bytes(conversion->type, column),
+               count);
     }
 }
 
-void ingot_conversion_encode(ingot_pool *pool, const ingot_conversion *conversion, size_t first_row,
-                             size_t rows, void *encoded) {
-    encode_job job = {conversion, first_row, encoded};
-    ingot_pool_run(pool, encode_row, &job, rows);
+static void encode_tile(void *argument, size_t index, size_t thread) {
+    const encode_job *job = argument;
+    const ingot_conversion *conversion = job->conversion;
+    size_t width = row_elements(conversion);
+    size_t first = index * INGOT_TILE_ROWS;
+    size_t rows = ingot_min(INGOT_TILE_ROWS, job->rows - first);
+    float *values = job->tiles + thread * 2 * INGOT_TILE_ROWS * width;
+    for (size_t row = 0; row < rows; row++) {
+        read_values(conversion, job->first_row + first + row, 0, width, values + row * width);
+    }
+    ingot_round_compensated(ingot_grid_of(conversion->type), conversion->metric, values, rows,
+                            values + INGOT_TILE_ROWS * width,
+                            job->encoded + first * ingot_conversion_row_bytes(conversion));
+}
+
+ingot_status ingot_conversion_encode(ingot_pool *pool, const ingot_conversion *conversion,
+                                     size_t first_row, size_t rows, void *encoded) {
+    encode_job job = {conversion, first_row, rows, encoded, NULL};
+    if (!conversion->metric) {
+        ingot_pool_run(pool, encode_row, &job, rows);
+        return INGOT_OK;
+    }
+    size_t tile_bytes = INGOT_TILE_ROWS * row_elements(conversion) * sizeof *job.tiles;
+    job.tiles = ingot_alloc(2 * ingot_pool_threads(pool), tile_bytes);
+    if (!job.tiles) {
+        return ingot_fail_memory();
+    }
+    ingot_pool_run(pool, encode_tile, &job, ingot_ceil_div(rows, INGOT_TILE_ROWS));
+    ingot_free(job.tiles);
+    return INGOT_OK;
 }

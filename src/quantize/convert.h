@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "formats/stored_tensor.h"
+#include "quantize/error_metric.h"
 
 typedef struct ingot_conversion {
     const ingot_stored_tensor *source;
@@ -11,6 +12,7 @@ typedef struct ingot_conversion {
     size_t interleaved_head; /* rows in a head whose halves are to be interleaved; zero for none */
     ingot_type type;
     float scale; /* the result's tensor scale, which ingot_conversion_measure sets */
+    const ingot_error_metric *metric; /* if set, the type has a grid and errors are compensated */
 } ingot_conversion;
 
 /* A vector is one row, or rows of one element if they are to be interleaved. */
@@ -20,7 +22,7 @@ size_t ingot_conversion_row_bytes(const ingot_conversion *conversion);
 /* Reads the tensor once. Refuses weights that are not finite or that the type cannot hold. */
 ingot_status ingot_conversion_measure(ingot_pool *pool, ingot_conversion *conversion);
 
-void ingot_conversion_encode(ingot_pool *pool, const ingot_conversion *conversion, size_t first_row,
-                             size_t rows, void *encoded);
+ingot_status ingot_conversion_encode(ingot_pool *pool, const ingot_conversion *conversion,
+                                     size_t first_row, size_t rows, void *encoded);
 
 #endif

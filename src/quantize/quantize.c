@@ -8,18 +8,16 @@
 #include "llm/builder.h"
 #include "llm/metadata.h"
 #include "llm/scales.h"
+#include "quantize/calibrator.h"
 #include "quantize/convert.h"
+#include "quantize/grid.h"
+#include "quantize/recipe.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     BATCH_BYTES = 2 << 20
-};
-
-/* GGUF's general.file_type. */
-static const uint32_t file_types[] = {
-    [INGOT_TYPE_F32] = 0,  [INGOT_TYPE_F16] = 1,    [INGOT_TYPE_BF16] = 32,
-    [INGOT_TYPE_Q8_0] = 7, [INGOT_TYPE_NVFP4] = 39,
 };
 
 /* One tensor of the new file, and what is written after it. */
@@ -28,13 +26,15 @@ typedef struct planned_tensor {
     ingot_weight_scales source_scales;
     ingot_type type;
     bool has_scale;
-    bool keeps_input_scale;
+    bool has_input_scale;
+    size_t turn; /* in the calibration; zero for none */
 } planned_tensor;
 
 typedef struct quantizer {
     ingot_quantization request;
     ingot_checkpoint checkpoint;
     ingot_pool *pool;
+    ingot_calibrator *calibrator; /* NULL without a text */
     ingot_gguf_writer *writer;
     planned_tensor *plan;
     size_t count;
@@ -42,6 +42,7 @@ typedef struct quantizer {
     size_t batch_capacity;
     float *scales; /* of the current tensor's matrices */
     size_t scale_capacity;
+    float input_peak; /* of the current tensor, if it is calibrated */
     uint64_t done;
     uint64_t total;
 } quantizer;
@@ -63,31 +64,6 @@ static ingot_status check_model(const ingot_checkpoint *checkpoint) {
     return status;
 }
 
-/* Norms and biases are small and stay exact, and so does a router, whose errors would change the
- * experts chosen. The embedding and the output layer suffer most from four bits and get eight. Rows
- * that are not whole blocks take the next wider type. */
-static ingot_type choose_type(const quantizer *q, const ingot_stored_tensor *tensor) {
-    ingot_type type = q->request.type;
-    if (tensor->rank < 2 || strstr(tensor->name, ".ffn_gate_inp.")) {
-        return INGOT_TYPE_F32;
-    }
-    if (type == INGOT_TYPE_NVFP4 &&
-        !ingot_string_starts_with(ingot_string_of(tensor->name), "blk.")) {
-        type = INGOT_TYPE_Q8_0;
-    }
-    ingot_type wanted = type;
-    size_t row = tensor->shape[tensor->rank - 1];
-    while (row % ingot_type_lookup(type)->block_elements != 0) {
-        type = type == INGOT_TYPE_NVFP4 ? INGOT_TYPE_Q8_0 : INGOT_TYPE_F16;
-    }
-    if (type != wanted) {
-        ingot_log(q->request.logger, INGOT_LOG_WARNING,
-                  "%s is stored as %s: its rows of %zu are not whole %s blocks", tensor->name,
-                  ingot_type_name(type), row, ingot_type_name(wanted));
-    }
-    return type;
-}
-
 static size_t interleaved_head(const ingot_checkpoint *checkpoint, const char *name) {
     bool is_rotated = strstr(name, ".attn_q.") || strstr(name, ".attn_k.");
     bool differs =
@@ -105,22 +81,40 @@ static ingot_status declare_scales(quantizer *q, const ingot_stored_tensor *weig
                 : ingot_fail_memory();
 }
 
-static ingot_status declare(quantizer *q, const ingot_stored_tensor *tensor) {
+static ingot_status plan_tensor(quantizer *q, const ingot_stored_tensor *tensor) {
     planned_tensor *planned = &q->plan[q->count++];
-    *planned = (planned_tensor){.source = tensor, .type = choose_type(q, tensor)};
+    *planned = (planned_tensor){.source = tensor,
+                                .type = ingot_recipe_choose(&q->request, &q->checkpoint, tensor)};
     INGOT_TRY(ingot_weight_scales_find(&q->checkpoint.tensors, tensor, &planned->source_scales));
+    if (q->calibrator && ingot_grid_of(planned->type)) {
+        planned->turn = ingot_calibrator_turn(q->calibrator, tensor);
+    }
     planned->has_scale = planned->type == INGOT_TYPE_NVFP4;
-    /* It describes the activations, which stay the same, but only NVFP4 weights have a use for it.
-     */
-    planned->keeps_input_scale = planned->has_scale && planned->source_scales.input;
+    /* The source's describes the activations, which stay the same. Only NVFP4 has a use for it. */
+    planned->has_input_scale =
+        planned->has_scale && (planned->turn || planned->source_scales.input);
     q->total += tensor->elements;
+    return INGOT_OK;
+}
 
+/* Calibrated tensors come last, in the order in which the model runs. */
+static int compare_turns(const void *left, const void *right) {
+    const planned_tensor *a = left;
+    const planned_tensor *b = right;
+    if (a->turn != b->turn) {
+        return a->turn < b->turn ? -1 : 1;
+    }
+    return (a->source > b->source) - (a->source < b->source);
+}
+
+static ingot_status declare(quantizer *q, const planned_tensor *planned) {
+    const ingot_stored_tensor *tensor = planned->source;
     INGOT_TRY(ingot_gguf_declare_tensor(q->writer, tensor->name, planned->type, tensor->rank,
                                         tensor->shape));
     if (planned->has_scale) {
         INGOT_TRY(declare_scales(q, tensor, "scale"));
     }
-    return planned->keeps_input_scale ? declare_scales(q, tensor, "input_scale") : INGOT_OK;
+    return planned->has_input_scale ? declare_scales(q, tensor, "input_scale") : INGOT_OK;
 }
 
 static ingot_status declare_all(quantizer *q) {
@@ -133,32 +127,69 @@ static ingot_status declare_all(quantizer *q) {
         ingot_string name = ingot_string_of(tensors->items[i].name);
         if (!ingot_string_ends_with(name, ".scale") &&
             !ingot_string_ends_with(name, ".input_scale")) {
-            INGOT_TRY(declare(q, &tensors->items[i])); /* its scales go with it */
+            INGOT_TRY(plan_tensor(q, &tensors->items[i])); /* its scales go with it */
         }
+    }
+    qsort(q->plan, q->count, sizeof *q->plan, compare_turns);
+    for (size_t i = 0; i < q->count; i++) {
+        INGOT_TRY(declare(q, &q->plan[i]));
     }
     return INGOT_OK;
 }
 
-static ingot_status write_matrix(quantizer *q, ingot_conversion *conversion) {
+static ingot_status report_progress(void *user) {
+    const quantizer *q = user;
+    if (q->request.on_progress && !q->request.on_progress(q->request.user, q->done, q->total)) {
+        return ingot_fail(INGOT_LIMIT, "cancelled; %s was not written", q->request.destination);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status write_matrix(quantizer *q, const ingot_conversion *conversion) {
     const ingot_stored_tensor *source = conversion->source;
-    INGOT_TRY_WITHIN(ingot_conversion_measure(q->pool, conversion), "%s", q->checkpoint.path);
     size_t rows = ingot_conversion_rows(conversion);
     size_t row_bytes = ingot_conversion_row_bytes(conversion);
     size_t batch_rows = ingot_ceil_div(BATCH_BYTES, row_bytes);
     INGOT_TRY(INGOT_GROW(q->batch, q->batch_capacity, batch_rows * row_bytes));
     for (size_t row = 0; row < rows; row += batch_rows) {
         size_t count = ingot_min(batch_rows, rows - row);
-        ingot_conversion_encode(q->pool, conversion, row, count, q->batch);
+        INGOT_TRY(ingot_conversion_encode(q->pool, conversion, row, count, q->batch));
         INGOT_TRY(ingot_gguf_write_data(q->writer, q->batch, count * row_bytes));
         q->done += source->elements / rows * count;
-        if (q->request.on_progress && !q->request.on_progress(q->request.user, q->done, q->total)) {
-            return ingot_fail(INGOT_LIMIT, "cancelled; %s was not written", q->request.destination);
-        }
+        INGOT_TRY(report_progress(q));
     }
     if (!source->is_copy) {
         ingot_file_release_pages(source->data, source->bytes);
     }
     return INGOT_OK;
+}
+
+static ingot_status calibrate(quantizer *q, const planned_tensor *planned, size_t matrix,
+                              ingot_conversion *conversion) {
+    ingot_matrix_inputs inputs;
+    INGOT_TRY(ingot_calibrator_measure(q->calibrator, planned->turn, matrix,
+                                       ingot_grid_of(planned->type)->group, &inputs));
+    if (!inputs.metric) {
+        ingot_log(q->request.logger, INGOT_LOG_WARNING,
+                  "%s: expert %zu is not calibrated, since no token of the text chose it",
+                  planned->source->name, matrix);
+    }
+    conversion->metric = inputs.metric;
+    q->input_peak = inputs.peak;
+    return INGOT_OK;
+}
+
+static ingot_status write_input_scales(quantizer *q, const planned_tensor *planned,
+                                       size_t matrices) {
+    if (planned->turn) {
+        for (size_t i = 0; i < matrices; i++) {
+            q->scales[i] = ingot_nvfp4_tensor_scale(q->input_peak);
+        }
+    } else {
+        const ingot_stored_tensor *input = planned->source_scales.input;
+        ingot_decode(input->type, input->data, 0, matrices, q->scales);
+    }
+    return ingot_gguf_write_data(q->writer, q->scales, matrices * sizeof *q->scales);
 }
 
 static ingot_status write_tensor(quantizer *q, const planned_tensor *planned) {
@@ -172,26 +203,28 @@ static ingot_status write_tensor(quantizer *q, const planned_tensor *planned) {
             .interleaved_head = interleaved_head(&q->checkpoint, matrix.name),
             .type = planned->type,
         };
+        INGOT_TRY_WITHIN(ingot_conversion_measure(q->pool, &conversion), "%s", q->checkpoint.path);
+        INGOT_TRY(planned->turn ? calibrate(q, planned, i, &conversion) : INGOT_OK);
         INGOT_TRY(write_matrix(q, &conversion));
         q->scales[i] = conversion.scale;
     }
     if (planned->has_scale) {
         INGOT_TRY(ingot_gguf_write_data(q->writer, q->scales, matrices * sizeof *q->scales));
     }
-    if (planned->keeps_input_scale) {
-        const ingot_stored_tensor *input = planned->source_scales.input;
-        ingot_decode(input->type, input->data, 0, matrices, q->scales);
-        INGOT_TRY(ingot_gguf_write_data(q->writer, q->scales, matrices * sizeof *q->scales));
-    }
-    return INGOT_OK;
+    return planned->has_input_scale ? write_input_scales(q, planned, matrices) : INGOT_OK;
 }
 
-static ingot_status check_request(const ingot_quantization *request) {
+static ingot_status check_request(const ingot_quantization *request, uint32_t *file_type) {
     if (!request->source || !request->destination) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "quantizing needs a source and a destination");
     }
-    if (!ingot_type_encoder(request->type)) {
-        return ingot_fail(INGOT_BAD_ARGUMENT, "expected the type nvfp4, q8_0, f16, bf16 or f32");
+    if (!ingot_recipe_file_type(request->type, file_type)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT,
+                          "expected the type nvfp4, q4_0, q4_k, q8_0, f16, bf16 or f32");
+    }
+    if (request->calibration_text && !ingot_grid_of(request->type)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "calibration is for the 4-bit types, not for %s",
+                          ingot_type_name(request->type));
     }
     if (ingot_path_same_file(request->source, request->destination)) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%s: the result would replace its own source",
@@ -203,13 +236,18 @@ static ingot_status check_request(const ingot_quantization *request) {
 static ingot_status quantize(quantizer *q, const ingot_quantization *given) {
     const ingot_quantization *request = &q->request;
     INGOT_TRY(ingot_struct_read(given, &q->request, sizeof q->request, "ingot_quantization"));
-    INGOT_TRY(check_request(request));
+    uint32_t file_type = 0;
+    INGOT_TRY(check_request(request, &file_type));
     INGOT_TRY(ingot_checkpoint_open(request->source, &q->checkpoint));
     INGOT_TRY(check_model(&q->checkpoint));
     INGOT_TRY(ingot_pool_create(request->threads, &q->pool));
+    if (request->calibration_text) {
+        const ingot_calibrator_setup setup = {request, &q->checkpoint, q->pool, report_progress, q};
+        INGOT_TRY(ingot_calibrator_create(&setup, &q->calibrator));
+    }
     INGOT_TRY(ingot_gguf_writer_open(request->destination, &q->writer));
     INGOT_TRY(ingot_write_model_metadata(&q->checkpoint, request->logger, q->writer));
-    INGOT_TRY(ingot_gguf_set_u32(q->writer, "general.file_type", file_types[request->type]));
+    INGOT_TRY(ingot_gguf_set_u32(q->writer, "general.file_type", file_type));
     INGOT_TRY(ingot_gguf_set_u32(q->writer, "general.quantization_version", 2));
     INGOT_TRY(declare_all(q));
     for (size_t i = 0; i < q->count; i++) {
@@ -224,6 +262,7 @@ ingot_status ingot_quantize_model(const ingot_quantization *quantization) {
     quantizer q = {0};
     ingot_status status = quantize(&q, quantization);
     ingot_gguf_writer_discard(q.writer);
+    ingot_calibrator_free(q.calibrator);
     ingot_free(q.batch);
     ingot_free(q.scales);
     ingot_free(q.plan);

@@ -47,6 +47,49 @@ def test_the_gguf_package_recovers_the_weights(quantized, tiny_folder, type_name
     assert gguf.LlamaFileType(file_type).name.endswith(f"_{type_name}")
 
 
+# As ERROR_BOUNDS. Without a search of the scales, Q4_0 has 0.086.
+MIXED_BOUNDS = ERROR_BOUNDS | {"Q4_0": 0.083, "Q5_0": 0.041, "Q4_K": 0.073, "Q6_K": 0.018}
+
+
+@pytest.mark.parametrize(
+    ("folder", "type_name", "usual", "favoured", "output"),
+    [
+        ("wide_folder", "q4_0", "Q4_0", "Q4_0", "Q6_K"),
+        ("wide_folder", "q4_k_m", "Q4_K", "Q6_K", "Q6_K"),
+        ("tiny_folder", "q4_k_m", "Q5_0", "Q8_0", "Q8_0"),
+    ],
+)
+def test_the_gguf_package_recovers_a_mix_of_types(
+    request, quantized, folder, type_name, usual, favoured, output
+):
+    source = request.getfixturevalue(folder)
+    path = quantized(source, type_name)
+    tensors = read_tensors(path)
+    special = {"blk.1.attn_v": favoured, "blk.1.ffn_down": favoured, "output": output}
+    for name, exact in read_tensors(quantized(source, "f32")).items():
+        expected_type = special.get(name.removesuffix(".weight"), usual)
+        if exact.data.ndim == 1:
+            expected_type = "F32"
+        assert tensors[name].tensor_type.name == expected_type, name
+        error = np.linalg.norm(dequantize(tensors, name) - exact.data) / np.linalg.norm(exact.data)
+        assert error <= MIXED_BOUNDS[expected_type], name
+    file_type = gguf.GGUFReader(path).fields["general.file_type"].contents()
+    assert gguf.LlamaFileType(file_type).name == f"MOSTLY_{type_name.upper()}"
+
+
+@pytest.mark.parametrize("type_name", ["q4_0", "q4_k_m"])
+def test_zeros_and_constant_rows_survive(quantized, tmp_path, type_name):
+    config = tiny_models.DEFAULT_CONFIG | tiny_models.WIDE
+    weights = tiny_models.random_weights(config, 0)
+    rows = np.array([0, 0.25, -0.25, 1e-4], np.float32)[:, None]
+    for layer in range(2):
+        weights[f"model.layers.{layer}.mlp.down_proj.weight"][:4] = rows
+    tensors = read_tensors(quantized(tiny_models.write_model(tmp_path, config, weights), type_name))
+    for layer in range(2):
+        found = dequantize(tensors, f"blk.{layer}.ffn_down.weight")[:4]
+        np.testing.assert_allclose(found, np.broadcast_to(rows, found.shape), rtol=0.02)
+
+
 def test_tensor_scales_are_folded_in_when_converting_back(quantized, logits, tiny_nvfp4):
     as_floats = quantized(tiny_nvfp4, "f32")
     source, result = read_tensors(tiny_nvfp4), read_tensors(as_floats)
@@ -93,7 +136,8 @@ def test_a_model_without_a_tokenizer_is_written_with_a_warning(ingot, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("weight", "type_name"), [(np.nan, "nvfp4"), (-np.inf, "f32"), (7e4, "f16"), (1e7, "q8_0")]
+    ("weight", "type_name"),
+    [(np.nan, "nvfp4"), (-np.inf, "f32"), (7e4, "f16"), (1e7, "q8_0"), (1e7, "q4_0")],
 )
 def test_a_failure_leaves_an_existing_file_untouched(ingot, tmp_path, weight, type_name):
     config = tiny_models.DEFAULT_CONFIG
@@ -144,7 +188,7 @@ ARCHITECTURES = {
 @pytest.mark.parametrize(
     ("architecture", "type_name"),
     [
-        *(("llama", type_name) for type_name in ["f32", "f16", "q8_0", "nvfp4"]),
+        *(("llama", type_name) for type_name in ["f32", "f16", "q8_0", "nvfp4", "q4_0", "q4_k_m"]),
         ("qwen3", "nvfp4"),
         ("qwen3moe", "f32"),
         ("qwen3moe", "nvfp4"),
