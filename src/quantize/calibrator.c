@@ -103,23 +103,32 @@ void ingot_calibrator_free(ingot_calibrator *c) {
     ingot_free(c);
 }
 
-/* A turn is its node's index plus one. */
+/* By its address, since a fused weight may become a constant for each of its parts. */
+static bool lies_in(const ingot_tensor *tensor, const ingot_stored_tensor *weight) {
+    return tensor->kind == INGOT_TENSOR_CONSTANT &&
+           (uintptr_t)tensor->data - (uintptr_t)weight->data < weight->bytes;
+}
+
+static bool multiplies_rows_of(const ingot_node *node, const ingot_stored_tensor *weight) {
+    return ingot_op_is_matmul(node->op) && node->inputs[0]->kind != INGOT_TENSOR_CONSTANT &&
+           (size_t)ingot_last_dim(node->inputs[1]) == weight->shape[weight->rank - 1];
+}
+
+/* A turn is the first reader's index plus one. */
 size_t ingot_calibrator_turn(const ingot_calibrator *c, const ingot_stored_tensor *weight) {
     const ingot_node_list *nodes = &ingot_replay_graph(c->replay)->nodes;
     size_t turn = 0;
     for (size_t index = 0; index < nodes->count; index++) {
         const ingot_node *node = nodes->items[index];
         for (size_t i = 0; i < node->input_count; i++) {
-            const ingot_tensor *input = node->inputs[i];
-            if (input->kind != INGOT_TENSOR_CONSTANT || strcmp(input->name, weight->name) != 0) {
+            if (!lies_in(node->inputs[i], weight)) {
                 continue;
             }
-            if (turn != 0 || !ingot_op_is_matmul(node->op) ||
-                node->inputs[0]->kind == INGOT_TENSOR_CONSTANT ||
-                (size_t)ingot_last_dim(input) != weight->shape[weight->rank - 1]) {
+            turn = turn ? turn : index + 1;
+            const ingot_node *first = nodes->items[turn - 1];
+            if (!multiplies_rows_of(node, weight) || node->inputs[0] != first->inputs[0]) {
                 return 0;
             }
-            turn = index + 1;
         }
     }
     return turn;

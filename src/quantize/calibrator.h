@@ -21,7 +21,7 @@ ingot_status ingot_calibrator_create(const ingot_calibrator_setup *setup,
                                      ingot_calibrator **calibrator);
 void ingot_calibrator_free(ingot_calibrator *calibrator);
 
-/* The weight's place in the order of execution. Zero unless a matmul is its only reader: an
+/* The weight's place in the order of execution. Zero unless only matmuls of one input read it: an
  * embedding that is also the output layer must stay near its own values. */
 size_t ingot_calibrator_turn(const ingot_calibrator *calibrator, const ingot_stored_tensor *weight);
 

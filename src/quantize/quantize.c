@@ -25,6 +25,7 @@ typedef struct planned_tensor {
     const ingot_stored_tensor *source;
     ingot_weight_scales source_scales;
     ingot_type type;
+    ingot_type wanted_type;
     bool has_scale;
     bool has_input_scale;
     size_t turn; /* in the calibration; zero for none */
@@ -83,8 +84,9 @@ static ingot_status declare_scales(quantizer *q, const ingot_stored_tensor *weig
 
 static ingot_status plan_tensor(quantizer *q, const ingot_stored_tensor *tensor) {
     planned_tensor *planned = &q->plan[q->count++];
-    *planned = (planned_tensor){.source = tensor,
-                                .type = ingot_recipe_choose(&q->request, &q->checkpoint, tensor)};
+    ingot_type_choice choice = ingot_recipe_choose(q->request.type, &q->checkpoint, tensor);
+    *planned =
+        (planned_tensor){.source = tensor, .type = choice.type, .wanted_type = choice.wanted};
     INGOT_TRY(ingot_weight_scales_find(&q->checkpoint.tensors, tensor, &planned->source_scales));
     if (q->calibrator && ingot_grid_of(planned->type)) {
         planned->turn = ingot_calibrator_turn(q->calibrator, tensor);
@@ -95,6 +97,25 @@ static ingot_status plan_tensor(quantizer *q, const ingot_stored_tensor *tensor)
         planned->has_scale && (planned->turn || planned->source_scales.input);
     q->total += tensor->elements;
     return INGOT_OK;
+}
+
+/* One line for all that miss the same type, since they may be most of a model. */
+static void warn_of_wider_types(const quantizer *q, ingot_type wanted) {
+    const planned_tensor *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < q->count; i++) {
+        if (q->plan[i].wanted_type == wanted && q->plan[i].type != wanted) {
+            first = first ? first : &q->plan[i];
+            count++;
+        }
+    }
+    if (first) {
+        const ingot_stored_tensor *tensor = first->source;
+        ingot_log(q->request.logger, INGOT_LOG_WARNING,
+                  "%s is stored as %s: its rows of %zu are not whole %s blocks (such tensors: %zu)",
+                  tensor->name, ingot_type_name(first->type), tensor->shape[tensor->rank - 1],
+                  ingot_type_name(wanted), count);
+    }
 }
 
 /* Calibrated tensors come last, in the order in which the model runs. */
@@ -129,6 +150,9 @@ static ingot_status declare_all(quantizer *q) {
             !ingot_string_ends_with(name, ".input_scale")) {
             INGOT_TRY(plan_tensor(q, &tensors->items[i])); /* its scales go with it */
         }
+    }
+    for (unsigned type = 0; type < INGOT_TYPE_COUNT; type++) {
+        warn_of_wider_types(q, (ingot_type)type);
     }
     qsort(q->plan, q->count, sizeof *q->plan, compare_turns);
     for (size_t i = 0; i < q->count; i++) {

@@ -76,19 +76,13 @@ static ingot_type wider_type(ingot_type type) {
     }
 }
 
-ingot_type ingot_recipe_choose(const ingot_quantization *request,
-                               const ingot_checkpoint *checkpoint,
-                               const ingot_stored_tensor *tensor) {
-    ingot_type wanted = wanted_type(request->type, checkpoint, tensor);
+ingot_type_choice ingot_recipe_choose(ingot_type file_type, const ingot_checkpoint *checkpoint,
+                                      const ingot_stored_tensor *tensor) {
+    ingot_type wanted = wanted_type(file_type, checkpoint, tensor);
     ingot_type type = wanted;
     size_t row = tensor->rank > 0 ? tensor->shape[tensor->rank - 1] : 1;
     while (row % ingot_type_lookup(type)->block_elements != 0) {
         type = wider_type(type);
     }
-    if (type != wanted) {
-        ingot_log(request->logger, INGOT_LOG_WARNING,
-                  "%s is stored as %s: its rows of %zu are not whole %s blocks", tensor->name,
-                  ingot_type_name(type), row, ingot_type_name(wanted));
-    }
-    return type;
+    return (ingot_type_choice){wanted, type};
 }

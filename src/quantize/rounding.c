@@ -2,6 +2,7 @@
 
 #include "dtype/blocks.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -129,32 +130,34 @@ void ingot_round_to_nearest(const ingot_grid *grid, const float *values, void *e
 void ingot_round_compensated(const ingot_grid *grid, const ingot_error_metric *metric,
                              const float *values, size_t rows, float *scratch, void *encoded) {
     size_t width = metric->width;
+    size_t group = grid->group;
     size_t row_bytes = ingot_encoded_bytes(grid->type, width);
     float *tile_errors = scratch; /* [width, INGOT_TILE_ROWS], in the metric's order */
+    assert(group > 0 && width % group == 0);
     memset(tile_errors, 0, width * INGOT_TILE_ROWS * sizeof *tile_errors);
     ingot_grid_start_blocks(grid, values, encoded, rows * width);
 
-    for (size_t done = 0; done < width; done += grid->group) {
+    for (size_t done = 0; done < width; done += group) {
         const size_t *columns = metric->order + done;
         group_problem problem = {
-            .first_column = columns[0] / grid->group * grid->group,
+            .first_column = columns[0] / group * group,
             .costs = metric->costs + done,
             .feedback = metric->feedback + done * width + done,
             .feedback_stride = width,
         };
         float corrections[GROUP][INGOT_TILE_ROWS] = {0};
-        for (size_t k = 0; k < grid->group; k++) {
+        for (size_t k = 0; k < group; k++) {
             problem.places[k] = columns[k] - problem.first_column;
             add_feedback(metric->feedback + (done + k) * width, tile_errors, done, corrections[k]);
         }
         for (size_t row = 0; row < rows; row++) {
-            for (size_t k = 0; k < grid->group; k++) {
+            for (size_t k = 0; k < group; k++) {
                 problem.weights[k] = values[row * width + columns[k]];
                 problem.targets[k] = problem.weights[k] + corrections[k][row];
             }
             float errors[GROUP];
             round_group(grid, &problem, (uint8_t *)encoded + row * row_bytes, errors);
-            for (size_t k = 0; k < grid->group; k++) {
+            for (size_t k = 0; k < group; k++) {
                 tile_errors[(done + k) * INGOT_TILE_ROWS + row] = errors[k];
             }
         }

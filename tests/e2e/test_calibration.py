@@ -10,7 +10,7 @@ import safetensors.numpy
 import tiny_models
 from gguf_files import dequantize, read_tensors, types_of
 
-WORDS = "the a cat dog sees hears runs to from house tree and then sleeps quietly".split()
+WORDS = ["the", "a", "cat", "dog", "sees", "hears", "runs", "to", "from", "house", "and", "quietly"]
 SAMPLE_TOKENS = 512
 
 
