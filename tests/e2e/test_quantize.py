@@ -47,7 +47,7 @@ def test_the_gguf_package_recovers_the_weights(quantized, tiny_folder, type_name
     assert gguf.LlamaFileType(file_type).name.endswith(f"_{type_name}")
 
 
-# As ERROR_BOUNDS. Without a search of the scales, Q4_0 has 0.086.
+# As ERROR_BOUNDS, with the types of the 4-bit mixes.
 MIXED_BOUNDS = ERROR_BOUNDS | {"Q4_0": 0.083, "Q5_0": 0.041, "Q4_K": 0.073, "Q6_K": 0.018}
 
 
