@@ -66,8 +66,8 @@ INGOT_API ingot_status ingot_model_tokenizer(const ingot_model *model,
 typedef struct ingot_session ingot_session;
 
 enum {
-    /* integer: the most tokens in a sequence. The default is what the model was trained for. The
-     * cache takes memory only as it fills. */
+    /* integer: the most tokens in a sequence. The default is what the model was trained for, or
+     * less if that would not fit in memory. The cache takes memory only as it fills. */
     INGOT_SESSION_CONTEXT = 0x400,
     /* integer: how many sequences there are, numbered from zero. The default is 1. */
     INGOT_SESSION_SEQUENCES = 0x401,

@@ -20,7 +20,7 @@ static const cli_option options[] = {
     {NULL, "ids", "1,2,3", "the tokens; the array that `ingot tokenize` prints will do",
      .text = &settings.ids, .required = true},
     {"o", "output", "OUT.npy", "the file to write", .text = &settings.output, .required = true},
-    {"c", "ctx-size", "N", "the context's length in tokens (default: as the model was trained)",
+    {"c", "ctx-size", "N", "the context's length in tokens (default: as trained, or what fits)",
      .integer = &settings.context, .min = 1, .max = CLI_MAX_CONTEXT},
     {0},
 };

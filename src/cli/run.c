@@ -41,7 +41,7 @@ static const cli_option options[] = {
      .flag = &settings.raw},
     {"n", "max-tokens", "N", "the most tokens in an answer (default: until the context is full)",
      .integer = &settings.max_tokens, .min = 1},
-    {"c", "ctx-size", "N", "the context's length in tokens (default: as the model was trained)",
+    {"c", "ctx-size", "N", "the context's length in tokens (default: as trained, or what fits)",
      .integer = &settings.context, .min = 1, .max = CLI_MAX_CONTEXT},
     {NULL, "stop", "TEXT", "end the answer before this text; may be repeated",
      .texts = &settings.stops},

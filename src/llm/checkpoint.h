@@ -13,6 +13,7 @@
 #define INGOT_ROPE_DIVISORS "rope_freqs.weight"
 
 typedef struct ingot_checkpoint {
+    bool only_headers; /* set before opening: a folder's tensors then stay out of `tensors` */
     const char *path;
     const ingot_architecture *architecture;
     ingot_hyperparameters hyper;

@@ -129,6 +129,9 @@ ingot_status ingot_checkpoint_read_folder(ingot_checkpoint *checkpoint) {
                    : ingot_fail_memory());
     INGOT_TRY_WITHIN(read_config(checkpoint, &config), "%s", path);
     INGOT_TRY(ingot_safetensors_open(checkpoint->path, &checkpoint->safetensors));
+    if (checkpoint->only_headers) {
+        return INGOT_OK;
+    }
     bool tied = ingot_json_flag(ingot_setting(&config, "tie_word_embeddings"), false);
     INGOT_TRY_WITHIN(ingot_add_folder_tensors(checkpoint, tied), "%s", checkpoint->path);
     return INGOT_OK;

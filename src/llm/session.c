@@ -1,9 +1,12 @@
 /* Sequences in a paged KV cache, and running batches of their tokens in chunks. */
 #include "llm/session.h"
 
+#include "backends/backend.h"
 #include "base/config.h"
+#include "base/memory_budget.h"
 #include "base/size.h"
 #include "dtype/dtype.h"
+#include "llm/memory.h"
 
 #include <inttypes.h>
 
@@ -22,15 +25,15 @@ enum {
     FIRST_CACHE
 };
 
-static ingot_status bind_caches(ingot_session *session) {
+/* Sizes the caches' bindings for so many pages. */
+static ingot_status size_caches(ingot_session *session, size_t pages, size_t *total) {
     const ingot_llm_ports *ports = &session->model->ports;
-    ingot_binding *bindings = session->bindings + FIRST_CACHE;
-    size_t total = 0;
+    *total = 0;
     for (size_t i = 0; i < ports->cache_count; i++) {
-        ingot_binding *binding = &bindings[i];
+        ingot_binding *binding = &session->bindings[FIRST_CACHE + i];
         *binding = (ingot_binding){.tensor = ports->caches[i],
                                    .shape = ingot_tensor_shape(ports->caches[i])};
-        binding->shape.dims[0] = (ingot_dim)(session->pages.sequences * session->pages.width);
+        binding->shape.dims[0] = (ingot_dim)pages;
         size_t elements = 1;
         bool fits = true;
         for (size_t axis = 0; axis < binding->shape.rank; axis++) {
@@ -38,10 +41,33 @@ static ingot_status bind_caches(ingot_session *session) {
         }
         if (!fits ||
             !ingot_type_bytes(ingot_tensor_type(binding->tensor), elements, &binding->bytes) ||
-            !ingot_size_add(total, binding->bytes, &total)) {
+            !ingot_size_add(*total, binding->bytes, total)) {
             return ingot_fail_memory();
         }
     }
+    return INGOT_OK;
+}
+
+static ingot_status choose_context(ingot_session *session, size_t sequences) {
+    const ingot_model *model = session->model;
+    size_t page_bytes;
+    INGOT_TRY(size_caches(session, sequences, &page_bytes));
+    const ingot_memory_estimate estimate = {model->info.weight_bytes,
+                                            page_bytes / INGOT_PAGE_TOKENS, model->info.context};
+    session->context = ingot_context_that_fits(&estimate, ingot_memory_budget(""));
+    if (session->context < model->info.context) {
+        ingot_log(&model->backend->logger, INGOT_LOG_WARNING,
+                  "the context is %zu tokens, as the model's %zu would not fit in memory",
+                  session->context, model->info.context);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status bind_caches(ingot_session *session) {
+    const ingot_llm_ports *ports = &session->model->ports;
+    ingot_binding *bindings = session->bindings + FIRST_CACHE;
+    size_t total;
+    INGOT_TRY(size_caches(session, session->pages.sequences * session->pages.width, &total));
     INGOT_TRY(ingot_pages_alloc(total, false, &session->cache));
     uint8_t *next = session->cache.data;
     for (size_t i = 0; i < ports->cache_count; i++) {
@@ -60,7 +86,7 @@ static ingot_binding bind_indices(const ingot_tensor *tensor, int32_t *indices, 
 static ingot_status set_up(ingot_session *session, const ingot_config *configs) {
     const ingot_llm_ports *ports = &session->model->ports;
     size_t chunk = session->model->info.chunk;
-    int64_t context = (int64_t)session->model->info.context;
+    int64_t context = 0;
     int64_t sequences = 1;
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_SESSION_CONTEXT), .integer = &context, .min = 1,
@@ -69,13 +95,17 @@ static ingot_status set_up(ingot_session *session, const ingot_config *configs) 
         {0},
     };
     INGOT_TRY(ingot_config_read(configs, rules, "a session"));
+    session->bindings = ingot_alloc(FIRST_CACHE + ports->cache_count, sizeof *session->bindings);
+    if (!session->bindings) {
+        return ingot_fail_memory();
+    }
     session->context = (size_t)context;
+    INGOT_TRY(context ? INGOT_OK : choose_context(session, (size_t)sequences));
     ingot_page_table *pages = &session->pages;
     INGOT_TRY(ingot_page_table_init(pages, (size_t)sequences, session->context));
     session->histories = ingot_alloc(pages->sequences, sizeof *session->histories);
     session->indices = ingot_alloc(PAGE_TABLE * chunk, sizeof *session->indices);
-    session->bindings = ingot_alloc(FIRST_CACHE + ports->cache_count, sizeof *session->bindings);
-    if (!session->histories || !session->indices || !session->bindings) {
+    if (!session->histories || !session->indices) {
         return ingot_fail_memory();
     }
     const ingot_tensor *per_token[] = {ports->tokens, ports->positions, ports->sequences,

@@ -9,6 +9,7 @@ import gguf
 import numpy as np
 import pytest
 import safetensors.numpy
+import tiny_models
 
 SAMPLES = Path(__file__).parents[1] / "data" / "formats"
 Kind = gguf.GGUFValueType
@@ -177,3 +178,18 @@ def test_a_wrong_download_is_called_what_it_is(ingot, tmp_path, name, data, call
     (tmp_path / name).write_bytes(data)
     result = ingot("inspect", tmp_path / name, status=1)
     assert name in result.stderr and called in result.stderr and not result.stdout
+
+
+def test_a_context_too_large_for_any_machine_is_shortened(ingot, tmp_path):
+    sizes = {"max_position_embeddings": 2**24, "num_attention_heads": 16, "head_dim": 256}
+    folder = tiny_models.random_model(
+        tmp_path, num_key_value_heads=16, num_hidden_layers=8, **sizes
+    )
+    report = json.loads(ingot("inspect", folder, "--json").stdout)
+    memory = report["memory"]
+    assert memory["weight_bytes"] == 4 * report["parameters"]
+    assert memory["token_bytes"] == 8 * 2 * 16 * 256 * 2
+    assert 4096 <= memory["default_context"] < 2**24
+    assert f"{memory['default_context']} tokens by default here" in ingot("inspect", folder).stdout
+    result = ingot("run", folder, "-p", "a", "-n", 1, "--temp", 0)
+    assert f"the context is {memory['default_context']} tokens" in result.stderr

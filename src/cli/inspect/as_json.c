@@ -75,6 +75,14 @@ static void write_summary(cli_json *json, const inspect_contents *contents) {
     cli_json_unsigned(json, "parameters", contents->all.elements);
     cli_json_unsigned(json, "file_bytes", contents->file_bytes);
     cli_json_real(json, "bits_per_weight", inspect_bits_per_weight(&contents->all));
+    if (contents->default_context > 0) {
+        cli_json_open_object(json, "memory");
+        cli_json_unsigned(json, "weight_bytes", contents->memory.weight_bytes);
+        cli_json_unsigned(json, "token_bytes", contents->memory.token_bytes);
+        cli_json_unsigned(json, "default_context", contents->default_context);
+        cli_json_close_object(json);
+    }
+
     cli_json_open_object(json, "types");
     for (size_t i = 0; i < contents->type_count; i++) {
         const inspect_total *type = &contents->types[i];

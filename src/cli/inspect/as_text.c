@@ -118,6 +118,14 @@ static void print_summary(const inspect_contents *contents) {
     if (contents->all.elements > 0) {
         printf("Bits a weight:  %.2f\n", inspect_bits_per_weight(&contents->all));
     }
+    if (contents->default_context > 0) {
+        const ingot_memory_estimate *memory = &contents->memory;
+        printf("Memory:         about %s, and %s for each token of context\n",
+               cli_bytes_label(memory->weight_bytes).text,
+               cli_bytes_label(memory->token_bytes).text);
+        printf("Context:        %zu tokens by default here, of %zu\n", contents->default_context,
+               memory->trained_context);
+    }
     for (size_t i = 0; i < contents->type_count; i++) {
         const inspect_total *type = &contents->types[i];
         printf("%-16s%-8s %9s in %zu tensor%s%s\n", i == 0 ? "Types:" : "", type->type_name,

@@ -1,5 +1,6 @@
 #include "cli/inspect/contents.h"
 
+#include "base/memory_budget.h"
 #include "formats/sniff.h"
 
 #include <math.h>
@@ -91,6 +92,10 @@ ingot_status inspect_read(const char *path, inspect_contents *contents) {
     INGOT_TRY(read_model(contents));
     for (size_t i = 0; i < contents->tensors->count; i++) {
         INGOT_TRY(count_tensor(contents, &contents->tensors->items[i]));
+    }
+    if (ingot_estimate_memory(path, &contents->memory) == INGOT_OK) {
+        contents->default_context =
+            ingot_context_that_fits(&contents->memory, ingot_memory_budget(""));
     }
     if (contents->types) {
         qsort(contents->types, contents->type_count, sizeof *contents->types, by_most_bytes);

@@ -4,6 +4,7 @@
 
 #include "formats/gguf.h"
 #include "formats/safetensors.h"
+#include "llm/memory.h"
 
 typedef struct inspect_total {
     const char *type_name;
@@ -21,6 +22,8 @@ typedef struct inspect_contents {
     ingot_string architecture;  /* NULL data if the model does not say */
     const ingot_tensor_table *tensors;
     size_t file_bytes;
+    ingot_memory_estimate memory;
+    size_t default_context; /* on this machine; zero if Ingot does not know the model */
     inspect_total all;
     inspect_total *types; /* the one with the most bytes first */
     size_t type_count;

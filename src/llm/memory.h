@@ -1,0 +1,20 @@
+/* How much memory a language model takes, and so how long a context fits. */
+#ifndef INGOT_LLM_MEMORY_H
+#define INGOT_LLM_MEMORY_H
+
+#include "ingot/ops.h"
+
+typedef struct ingot_memory_estimate {
+    size_t weight_bytes;
+    size_t token_bytes; /* of the KV cache, over all layers and sequences */
+    size_t trained_context;
+} ingot_memory_estimate;
+
+/* From a model's headers alone, for one sequence with an F16 cache. */
+ingot_status ingot_estimate_memory(const char *path, ingot_memory_estimate *estimate);
+
+/* The trained context, or as many whole pages as fit beside the weights. A model that overflows
+ * `budget` even with a short context gets that short one: it may still run, from swap. */
+size_t ingot_context_that_fits(const ingot_memory_estimate *estimate, size_t budget);
+
+#endif
