@@ -198,3 +198,13 @@ def opencl(ingot):
 def opencl_mock(opencl, build_folder):
     """The environment that puts tests/mocks/opencl.c before the driver."""
     return {"INGOT_OPENCL_LIBRARY": str(build_folder / "tests" / "libopencl_mock.so")}
+
+
+@pytest.fixture
+def encode(ingot):
+    return lambda model, text: json.loads(ingot("tokenize", model, "-f", "-", stdin=text).stdout)
+
+
+@pytest.fixture
+def to_gguf(build_folder):
+    return Program(build_folder / "tests" / "tokenizer_to_gguf")

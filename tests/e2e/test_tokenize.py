@@ -8,19 +8,8 @@ import unicodedata
 import gguf
 import pytest
 import transformers
-from conftest import Program
 from tokenizer_samples import EMOJI, RULES, byte_level, save, small_tokenizer, split_by, varied_text
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers, processors
-
-
-@pytest.fixture
-def encode(ingot):
-    return lambda model, text: json.loads(ingot("tokenize", model, "-f", "-", stdin=text).stdout)
-
-
-@pytest.fixture
-def to_gguf(build_folder):
-    return Program(build_folder / "tests" / "tokenizer_to_gguf")
 
 
 def test_demo_model(encode, to_gguf, demo_folder, tmp_path):

@@ -8,7 +8,6 @@ import struct
 
 import gguf
 import pytest
-from conftest import Program
 from huggingface_hub import hf_hub_download
 from tokenizer_samples import save, varied_text
 from tokenizers import (
@@ -38,16 +37,6 @@ STYLES = {
     "always": (None, pre_tokenizers.Metaspace(prepend_scheme="always", split=False)),
     "never": (None, pre_tokenizers.Metaspace(prepend_scheme="never", split=False)),
 }
-
-
-@pytest.fixture
-def encode(ingot):
-    return lambda model, text: json.loads(ingot("tokenize", model, "-f", "-", stdin=text).stdout)
-
-
-@pytest.fixture
-def to_gguf(build_folder):
-    return Program(build_folder / "tests" / "tokenizer_to_gguf")
 
 
 @functools.cache
