@@ -49,13 +49,13 @@ typedef struct npud_running_job {
 } npud_running_job;
 
 typedef struct npud_worker {
+    npud_core cores[INGOT_NPU_MAX_CORES]; /* first, for their alignment */
     npud_worker_setup setup;
     ingot_npu_queue *queue;
     npud_control *control;
     ingot_pool *pool;
     npud_running_job job;
     bool was_preempted; /* the job at the head has its state in its buffers */
-    npud_core cores[INGOT_NPU_MAX_CORES];
     npud_loader loader;
     npud_iommu iommu;
 } npud_worker;
