@@ -74,6 +74,7 @@ static const cli_option_group sampling_group = {"Sampling", sampling_options};
 
 typedef struct resources {
     ingot_buffer prompt;
+    ingot_chat_message messages[2];
     ingot_token_list tokens;
     ingot_model *model;
     ingot_session *session;
@@ -114,14 +115,21 @@ static ingot_status encode_raw(const ingot_tokenizer *tokenizer, const ingot_buf
     return tokens->count > 0 ? INGOT_OK : ingot_fail(INGOT_BAD_ARGUMENT, "the prompt is empty");
 }
 
-static ingot_status encode_prompt(const ingot_tokenizer *tokenizer, resources *held) {
+/* A chat is encoded here too, so that an error in it can name its source. */
+static ingot_status set_prompt(const ingot_tokenizer *tokenizer, resources *held,
+                               ingot_generation *request) {
     if (settings.raw) {
-        return encode_raw(tokenizer, &held->prompt, &held->tokens);
+        INGOT_TRY(encode_raw(tokenizer, &held->prompt, &held->tokens));
+        request->prompt = held->tokens.ids;
+        request->prompt_count = held->tokens.count;
+        return INGOT_OK;
     }
-    const ingot_chat_message messages[] = {{"system", settings.system},
-                                           {"user", held->prompt.data}};
-    size_t first = settings.system ? 0 : 1;
-    return ingot_tokenizer_encode_chat(tokenizer, messages + first, 2 - first, true, &held->tokens);
+    held->messages[0] = (ingot_chat_message){"system", settings.system};
+    held->messages[1] = (ingot_chat_message){"user", held->prompt.data};
+    request->message_count = settings.system ? 2 : 1;
+    request->messages = held->messages + 2 - request->message_count;
+    return ingot_tokenizer_encode_chat(tokenizer, request->messages, request->message_count, true,
+                                       &held->tokens);
 }
 
 static void complete_sampling(void) {
@@ -157,9 +165,7 @@ static ingot_status generate(resources *held, bool interactive) {
     if (interactive) {
         return cli_chat(held->session, request, settings.system);
     }
-    INGOT_TRY_WITHIN(encode_prompt(tokenizer, held), "%s", prompt_source());
-    request.prompt = held->tokens.ids;
-    request.prompt_count = held->tokens.count;
+    INGOT_TRY_WITHIN(set_prompt(tokenizer, held, &request), "%s", prompt_source());
     ingot_status status = cli_answer(held->session, request, NULL);
     if (status == INGOT_LIMIT) {
         return ingot_fail_within(status, "%s does not fit", prompt_source());

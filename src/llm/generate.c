@@ -4,6 +4,7 @@
 #include "base/size.h"
 #include "llm/session.h"
 #include "text/stream.h"
+#include "text/tokenizer_parts.h"
 
 typedef struct generator {
     ingot_session *session;
@@ -102,6 +103,11 @@ static ingot_status show_token(generator *g, int32_t token) {
     ingot_string text;
     if (!ingot_tokenizer_is_control(g->tokenizer, token)) {
         bytes.data = ingot_tokenizer_bytes(g->tokenizer, token, &bytes.size);
+    }
+    /* An answer is a text of its own, where a raw prompt's continuation is not. */
+    if (g->request.messages && g->report->generated_tokens == 1 &&
+        ingot_string_starts_with(bytes, " ") && ingot_tokenizer_prefixes_space(g->tokenizer)) {
+        bytes = (ingot_string){bytes.data + 1, bytes.size - 1};
     }
     INGOT_TRY(ingot_text_stream_push(g->stream, bytes, &text));
     deliver(g, text);

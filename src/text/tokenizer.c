@@ -196,6 +196,18 @@ bool ingot_tokenizer_is_control(const ingot_tokenizer *tokenizer, int32_t id) {
     return token_of(tokenizer, id)->kind == INGOT_TOKEN_CONTROL;
 }
 
+bool ingot_tokenizer_prefixes_space(const ingot_tokenizer *tokenizer) {
+    bool found = false;
+    for (size_t i = 0; i < tokenizer->normalizer.step_count; i++) {
+        found |= tokenizer->normalizer.steps[i].kind == INGOT_NORMALIZE_PREPEND;
+    }
+    for (size_t i = 0; i < tokenizer->splitter.step_count; i++) {
+        const ingot_split_step *step = &tokenizer->splitter.steps[i];
+        found |= step->prefix_space && step->marks_spaces;
+    }
+    return found;
+}
+
 bool ingot_tokenizer_has_chat_template(const ingot_tokenizer *tokenizer) {
     return tokenizer->chat.source.size > 0;
 }

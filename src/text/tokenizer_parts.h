@@ -77,6 +77,9 @@ ingot_status ingot_tokenizer_load_added_token(ingot_tokenizer *tokenizer, int64_
 /* Whether every reader of the vocabulary can tell from its name that the token ends generation. */
 bool ingot_token_ends_by_name(const ingot_vocabulary *vocabulary, const ingot_token *token);
 
+/* Whether encoding puts a space before a text, as SentencePiece does, for decoding to take off. */
+bool ingot_tokenizer_prefixes_space(const ingot_tokenizer *tokenizer);
+
 /* Appends the tokens of `text` alone. A control token that touches one of the ascending `plain`
  * ranges stays text. */
 ingot_status ingot_tokenizer_encode_ranges(const ingot_tokenizer *tokenizer, ingot_string text,

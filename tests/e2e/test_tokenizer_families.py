@@ -8,6 +8,7 @@ import struct
 
 import gguf
 import pytest
+import tiny_models
 from huggingface_hub import hf_hub_download
 from tokenizer_samples import save, varied_text
 from tokenizers import (
@@ -254,3 +255,18 @@ def test_bad_tokenizer_json(ingot, tmp_path, part, value, cause):
 def test_bad_gguf_tokenizer(ingot, tmp_path, scores, flags, cause):
     model = write_gguf(tmp_path / "a.gguf", ["a", "b"], scores, **flags)
     assert cause in ingot("tokenize", model, "-p", "a", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("style", "answer"), [("llama2", "a b"), ("mistral", "a b"), ("gemma3", " a b")]
+)
+def test_an_answer_drops_the_space_that_encoding_adds(ingot, tmp_path, style, answer):
+    folder = tiny_models.scripted_model(tmp_path, [b" a", b" b"])
+    names = [*BYTES, *tiny_models.CONTROL_TOKENS, f"{MARK}a", f"{MARK}b"]
+    vocabulary = {name: id for id, name in enumerate(names)}
+    tokenizer = Tokenizer(models.BPE(vocabulary, [], byte_fallback=True))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = STYLES[style]
+    tokenizer.add_special_tokens(tiny_models.CONTROL_TOKENS)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    assert ingot("run", folder, "-p", "x").stdout == f"{answer}\n"
+    assert ingot("run", folder, "--raw", "-p", "x").stdout == " a b\n"
