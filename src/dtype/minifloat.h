@@ -103,6 +103,12 @@ static inline int ingot_e2m1_doubled(unsigned code) {
     return doubled[code & 15];
 }
 
+/* Of one of E2M1's own values. Zero gets no sign. */
+static inline unsigned ingot_e2m1_code(float level) {
+    static const uint8_t code_of_doubled[13] = {0, 1, 2, 3, 4, 0, 5, 0, 6, 0, 0, 0, 7};
+    return level < 0 ? code_of_doubled[(int)(-2 * level)] | 8U : code_of_doubled[(int)(2 * level)];
+}
+
 /* The nearest E2M1 magnitude, ties to the even code. Adding 2^22 times the value's binade leaves
  * it one mantissa bit; below 1 the spacing stays that of [1, 2). Integer comparisons of the bits
  * let the compiler vectorize the loops around this. */

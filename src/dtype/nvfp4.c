@@ -12,9 +12,8 @@ enum {
 };
 
 static unsigned element_code(float value, float scale) {
-    static const uint8_t code_of_doubled[13] = {0, 1, 2, 3, 4, 0, 5, 0, 6, 0, 0, 0, 7};
-    unsigned code = code_of_doubled[(int)(2.0F * ingot_round_to_e2m1(fabsf(value) / scale))];
-    return code != 0 && value < 0 ? code | 8 : code;
+    float magnitude = ingot_round_to_e2m1(fabsf(value) / scale);
+    return ingot_e2m1_code(value < 0 ? -magnitude : magnitude);
 }
 
 static float squared_error(const float *magnitudes, float scale) {

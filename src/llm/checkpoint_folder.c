@@ -77,7 +77,6 @@ static ingot_status refuse_mixture_variants(const ingot_json *config) {
     return INGOT_OK;
 }
 
-/* `config` comes with its `whole`. */
 /* Each layer's tensors tell its format, so only the writer matters here. */
 static ingot_status check_quantization(const ingot_json *quantization,
                                        const ingot_architecture *architecture) {
@@ -100,6 +99,7 @@ static ingot_status check_quantization(const ingot_json *quantization,
                : INGOT_OK;
 }
 
+/* `config` comes with its `whole`. */
 static ingot_status read_config(ingot_checkpoint *checkpoint, ingot_folder_config *config) {
     const char *model_type = ingot_json_text(ingot_json_get(config->whole, "model_type"));
     if (!model_type) {

@@ -2,20 +2,16 @@
 
 #include "base/file.h"
 #include "base/status.h"
+#include "dtype/blocks.h"
 #include "dtype/decode.h"
 #include "dtype/dtype.h"
-#include "dtype/minifloat.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    RUN = 16, /* elements under one E4M3 scale */
-    RUN_BYTES = RUN / 2,
-    BLOCK_RUNS = 4,
-    BLOCK = BLOCK_RUNS * RUN,
-    BLOCK_BYTES = BLOCK_RUNS * (1 + RUN_BYTES),
+    RUN_BYTES = INGOT_NVFP4_RUN / 2
 };
 
 typedef struct dialect {
@@ -67,9 +63,9 @@ static void reorder_run(const uint8_t *from, uint8_t *to) {
 
 static ingot_status check_block_scales(const ingot_stored_tensor *elements,
                                        const ingot_stored_tensor *scales) {
-    if (elements->shape[1] * 2 % BLOCK != 0) {
+    if (elements->shape[1] * 2 % INGOT_NVFP4_BLOCK != 0) {
         return ingot_fail(INGOT_UNSUPPORTED, "NVFP4 needs a multiple of %d inputs, found %zu",
-                          BLOCK, elements->shape[1] * 2);
+                          INGOT_NVFP4_BLOCK, elements->shape[1] * 2);
     }
     size_t runs = elements->shape[1] / RUN_BYTES;
     if (!scales || strcmp(scales->type_name, "F8_E4M3") != 0 || scales->rank != 2 ||
@@ -91,16 +87,16 @@ static ingot_status add_blocks(reader *r, const ingot_stored_tensor *scales) {
     weight.type = INGOT_TYPE_NVFP4;
     weight.type_name = "NVFP4";
     weight.shape[1] *= 2;
-    INGOT_TRY(ingot_stored_tensor_measure(&weight, BLOCK, BLOCK_BYTES));
-    uint8_t *blocks = ingot_arena_alloc(r->arena, weight.bytes, 1);
+    INGOT_TRY(ingot_stored_tensor_measure(&weight, INGOT_NVFP4_BLOCK, sizeof(ingot_nvfp4_block)));
+    ingot_nvfp4_block *blocks = ingot_arena_alloc(r->arena, weight.bytes, 1);
     if (!blocks) {
         return ingot_fail_memory();
     }
     for (size_t run = 0; run < scales->bytes; run++) {
-        uint8_t *block = blocks + run / BLOCK_RUNS * BLOCK_BYTES;
-        block[run % BLOCK_RUNS] = ((const uint8_t *)scales->data)[run];
-        reorder_run((const uint8_t *)r->elements->data + run * RUN_BYTES,
-                    block + BLOCK_RUNS + run % BLOCK_RUNS * RUN_BYTES);
+        ingot_nvfp4_block *block = &blocks[run / INGOT_NVFP4_RUNS];
+        size_t part = run % INGOT_NVFP4_RUNS;
+        block->scales[part] = ((const uint8_t *)scales->data)[run];
+        reorder_run((const uint8_t *)r->elements->data + run * RUN_BYTES, block->codes[part]);
     }
     ingot_file_release_pages(r->elements->data, r->elements->bytes);
     ingot_file_release_pages(scales->data, scales->bytes);

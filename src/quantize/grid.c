@@ -45,16 +45,12 @@ static void propose_nvfp4(const void *block, const float *group,
     }
 }
 
-static unsigned e2m1_code(float level) {
-    static const uint8_t code_of_doubled[13] = {0, 1, 2, 3, 4, 0, 5, 0, 6, 0, 0, 0, 7};
-    return code_of_doubled[(int)(2 * fabsf(level))] | (level < 0 ? 8U : 0U);
-}
-
 static void store_nvfp4(void *encoded, size_t part, int code, const float *levels) {
     ingot_nvfp4_block *block = encoded;
     block->scales[part] = (uint8_t)code;
     for (size_t j = 0; j < 8; j++) {
-        block->codes[part][j] = (uint8_t)(e2m1_code(levels[j]) | e2m1_code(levels[j + 8]) << 4);
+        block->codes[part][j] =
+            (uint8_t)(ingot_e2m1_code(levels[j]) | ingot_e2m1_code(levels[j + 8]) << 4);
     }
 }
 

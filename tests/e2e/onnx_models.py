@@ -9,6 +9,14 @@ import onnx
 import onnxruntime
 from onnx import numpy_helper
 
+# No accelerator has a kernel for NonZero.
+NEEDS_FALLBACK = """g (float[N] x) => (float[1, K] y) {
+    positive = Relu(x)
+    places = NonZero(positive)
+    floats = Cast<to = 1>(places)
+    y = Add(floats, floats)
+}"""
+
 
 def save(path, text, weights=None, opset=17, **options):
     """`text` is a graph in ONNX's own syntax."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_models import noise, run_ingot, save, write_list
+from onnx_models import NEEDS_FALLBACK, noise, run_ingot, save, write_list
 from test_onnx_models import export, onnx_exports
 
 NPU = ["--backend", "npu", "--no-fallback"]
@@ -112,13 +112,7 @@ def test_random_shapes_of_the_other_kernels(ingot, tmp_path, seed):
 
 
 def test_fallback_names_the_nodes(ingot, tmp_path):
-    text = """g (float[N] x) => (float[1, K] y) {
-        positive = Relu(x)
-        places = NonZero(positive)
-        floats = Cast<to = 1>(places)
-        y = Add(floats, floats)
-    }"""
-    model = save(tmp_path / "m.onnx", text)
+    model = save(tmp_path / "m.onnx", NEEDS_FALLBACK)
     refusal = ingot("compile", model, *NPU, "-o", tmp_path / "m.ingot", status=1).stderr
     assert "nonzero: it has no kernel" in refusal
     check_same_bits(ingot, model, {"x": noise(0, 100000)}, options=["--backend", "npu"])

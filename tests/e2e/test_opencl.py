@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from onnx_models import noise, relative_error, run_ingot, save, write_list
+from onnx_models import NEEDS_FALLBACK, noise, relative_error, run_ingot, save, write_list
 from test_onnx_models import export, onnx_exports
 
 IDS = list(range(3, 83))
@@ -60,13 +60,7 @@ def test_a_qdq_model(ingot, opencl, network, tmp_path):
 
 
 def test_fallback_names_the_nodes(ingot, opencl, tmp_path):
-    text = """g (float[N] x) => (float[1, K] y) {
-        positive = Relu(x)
-        places = NonZero(positive)
-        floats = Cast<to = 1>(places)
-        y = Add(floats, floats)
-    }"""
-    model = save(tmp_path / "m.onnx", text)
+    model = save(tmp_path / "m.onnx", NEEDS_FALLBACK)
     sample = {"x": np.float32([1, -1, 0, 2])}
     refusal = ingot("compile", model, "-o", tmp_path / "m.ingot", *opencl, status=1).stderr
     assert "nonzero: it has no kernel" in refusal
