@@ -64,6 +64,13 @@ INGOT_API ingot_status ingot_context_lend(ingot_context *context, void *data, si
 INGOT_API ingot_status ingot_context_reclaim(ingot_context *context, void *data,
                                              bool keeps_contents);
 
+/* Copy `bytes` out of and into a state's memory, at `offset` from `data`, wherever it lies while it
+ * is lent. This is how a state is saved and rolled back. No execution may be using it. */
+INGOT_API ingot_status ingot_context_read_state(ingot_context *context, const void *data,
+                                                size_t offset, void *copy, size_t bytes);
+INGOT_API ingot_status ingot_context_write_state(ingot_context *context, void *data, size_t offset,
+                                                 const void *copy, size_t bytes);
+
 /* ---- Graphs ---- */
 
 /* One thread at a time may build a context's graphs. Once finalized, graphs may be executed from

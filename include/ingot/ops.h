@@ -89,4 +89,48 @@ INGOT_API ingot_tensor *ingot_attention(ingot_kv_pages cache, ingot_tensor *quer
 INGOT_API ingot_tensor *ingot_windowed_attention(ingot_kv_pages cache, ingot_tensor *queries,
                                                  double scale, int64_t window);
 
+/* The same op, with its optional last input: each head's softmax has one more score, from sinks
+ * [heads], which takes its share of the weight and has no value. NULL is none. */
+INGOT_API ingot_tensor *ingot_attention_with_sinks(ingot_kv_pages cache, ingot_tensor *queries,
+                                                   ingot_tensor *sinks, double scale,
+                                                   int64_t window);
+
+/* An F32 state with a row for each sequence: the first three inputs of the two ops below, which
+ * overwrite it. They take the tokens in the order given, and position zero starts from zeros. */
+typedef struct ingot_recurrence {
+    ingot_tensor *state;
+    ingot_tensor *positions; /* [tokens] */
+    ingot_tensor *sequences; /* [tokens] */
+} ingot_recurrence;
+
+/* Convolves each channel of x [tokens, channels] over its sequence with weight [taps, channels],
+ * whose last tap meets the token itself. SiLU may follow. The state is [sequence count, taps - 1,
+ * channels]. */
+INGOT_API ingot_tensor *ingot_causal_conv(ingot_recurrence past, ingot_tensor *x,
+                                          ingot_tensor *weight, bool silu);
+
+enum {
+    INGOT_DELTA_STRIP = 32
+};
+
+typedef struct ingot_delta_gates {
+    ingot_tensor *steps;     /* [tokens, heads] */
+    ingot_tensor *strengths; /* [tokens, heads] */
+    ingot_tensor *rates;     /* [heads], none above zero */
+} ingot_delta_gates;
+
+/* The gated delta rule. A row of qkv holds queries and keys [key_heads, key_size], then values
+ * [heads, value_size]. Each head has a matrix S [key_size, value_size]. With q and k divided by
+ * sqrt(their sum of squares + 1e-6), a token does this:
+ *
+ *     S = S * exp(rate * softplus(step))
+ *     S = S + k^T (v - k S) * sigmoid(strength)
+ *
+ * and gives q S / sqrt(key_size), as [tokens, heads, value_size]. Neighbouring heads share a key
+ * head, or with `cycles_keys` head h has key head h % key_heads. The state holds S in strips of
+ * columns: [sequence count, heads, ceil(value_size / 32), key_size, INGOT_DELTA_STRIP]. */
+INGOT_API ingot_tensor *ingot_delta_net(ingot_recurrence memory, ingot_tensor *qkv,
+                                        ingot_delta_gates gates, int64_t key_heads,
+                                        bool cycles_keys);
+
 #endif

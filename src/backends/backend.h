@@ -3,6 +3,7 @@
 #define INGOT_BACKENDS_BACKEND_H
 
 #include "backends/control.h"
+#include "backends/state_copy.h"
 #include "base/file.h"
 #include "base/pool.h"
 #include "graph/packages.h"
@@ -95,12 +96,13 @@ typedef struct ingot_backend_class {
     void (*destroy)(ingot_backend *backend);       /* optional */
     void (*take_packages)(ingot_backend *backend); /* optional; follows each registration */
 
-    /* These four are for a device with its own memory and kernels, and come together. */
+    /* These five are for a device with its own memory and kernels, and come together. */
     ingot_status (*open_context)(ingot_backend *backend, const ingot_context_options *options,
                                  void *context);
     void (*close_context)(void *context);
     ingot_status (*lend)(void *context, void *data, size_t bytes, bool keeps_contents);
     ingot_status (*reclaim)(void *context, void *data, bool keeps_contents);
+    ingot_status (*copy_state)(void *context, const ingot_state_copy *copy);
 
     /* Optional, together. The state is what a context binary keeps besides the graphs. */
     ingot_status (*save_state)(void *context, ingot_buffer *state);

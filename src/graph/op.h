@@ -32,7 +32,8 @@
     ROW(quantize_linear) ROW(dequantize_linear) ROW(center) \
     ROW(rms_norm) ROW(linear) ROW(route) ROW(expert_linear) ROW(mix) ROW(gather) ROW(assign) \
     ROW(rotary_angles) ROW(rope) ROW(cache_write) ROW(attention) ROW(quantize) \
-    ROW(gated_linear) ROW(projections) ROW(mix_add) ROW(product) ROW(dense_attention)
+    ROW(gated_linear) ROW(projections) ROW(mix_add) ROW(product) ROW(dense_attention) \
+    ROW(causal_conv) ROW(delta_net)
 /* clang-format on */
 
 enum {

@@ -15,6 +15,7 @@
 #include "kernels/experts/args.h"
 #include "kernels/linear/args.h"
 #include "kernels/product/args.h"
+#include "kernels/recurrence/args.h"
 #include "kernels/rows/args.h"
 
 /* One row a kernel, for dispatch, tests and benchmarks. */
@@ -47,7 +48,9 @@
     ROW(linear_a8) \
     ROW(route) \
     ROW(sort_by_expert) \
-    ROW(mix)
+    ROW(mix) \
+    ROW(causal_conv) \
+    ROW(delta_net)
 /* clang-format on */
 
 #define INGOT_KERNEL_ID(name) INGOT_KERNEL_##name,
@@ -80,6 +83,8 @@ typedef union ingot_kernel_args {
     ingot_route_args route;
     ingot_sort_by_expert_args sort_by_expert;
     ingot_mix_args mix;
+    ingot_causal_conv_args causal_conv;
+    ingot_delta_net_args delta_net;
 } ingot_kernel_args;
 
 typedef ingot_fault (*ingot_kernel)(const ingot_kernel_args *args, ingot_tile tile);

@@ -12,6 +12,7 @@ typedef enum ingot_fault {
     INGOT_FAULT_POSITION,
     INGOT_FAULT_PAGE,
     INGOT_FAULT_EXPERT,
+    INGOT_FAULT_STATE,
 } ingot_fault;
 
 typedef struct ingot_tile {

@@ -69,6 +69,21 @@ ingot_status ingot_context_reclaim(ingot_context *context, void *data, bool keep
                         : INGOT_OK;
 }
 
+static ingot_status copy_state(ingot_context *context, const ingot_state_copy *copy) {
+    return context->own ? context->backend->class->copy_state(context->own, copy)
+                        : ingot_copy_state_at(copy->data, SIZE_MAX, copy);
+}
+
+ingot_status ingot_context_read_state(ingot_context *context, const void *data, size_t offset,
+                                      void *copy, size_t bytes) {
+    return copy_state(context, &(ingot_state_copy){(void *)data, offset, copy, bytes, false});
+}
+
+ingot_status ingot_context_write_state(ingot_context *context, void *data, size_t offset,
+                                       const void *copy, size_t bytes) {
+    return copy_state(context, &(ingot_state_copy){data, offset, (void *)copy, bytes, true});
+}
+
 void ingot_shared_file_release(ingot_shared_file *file) {
     if (file && --file->users == 0) {
         ingot_file_unmap(&file->mapping);

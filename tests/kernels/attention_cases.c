@@ -126,6 +126,7 @@ void make_attention(kernel_case *self) {
     size_t stretch = args->queries_per_kv * cache->head_size;
     size_t width = cache->kv_heads * stretch;
     args->queries = case_floats(self, cache->tokens * width);
+    args->sinks = case_flag(self, false) ? case_floats(self, width / cache->head_size) : NULL;
     args->output = case_output_rows(self, cache->tokens, width, case_row_form(self, stretch));
 
     self->scratch =

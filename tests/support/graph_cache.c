@@ -36,7 +36,7 @@ ingot_kv_pages rig_cache(rig *r, head_layout layout) {
     return cache;
 }
 
-ingot_tensor *rig_windowed_attention(rig *r, head_layout layout, int64_t window) {
+ingot_tensor *rig_windowed_attention(rig *r, head_layout layout, int64_t window, bool has_sinks) {
     ingot_kv_pages cache = rig_cache(r, layout);
     ingot_tensor *q = rig_input(r, "q", INGOT_SHAPE(rig_tokens(r), layout.heads, layout.size));
     ingot_tensor *k = rig_input(r, "k", INGOT_SHAPE(rig_tokens(r), layout.kv_heads, layout.size));
@@ -44,11 +44,12 @@ ingot_tensor *rig_windowed_attention(rig *r, head_layout layout, int64_t window)
 
     /* Scores then have a deviation of 2, so the softmax is far from an even average. */
     double scale = 6 / sqrt((double)layout.size);
-    return ingot_windowed_attention(ingot_cache_write(cache, k, v), q, scale, window);
+    ingot_tensor *sinks = has_sinks ? rig_input(r, "sinks", INGOT_SHAPE(layout.heads)) : NULL;
+    return ingot_attention_with_sinks(ingot_cache_write(cache, k, v), q, sinks, scale, window);
 }
 
 ingot_tensor *rig_attention(rig *r, head_layout layout) {
-    return rig_windowed_attention(r, layout, 0);
+    return rig_windowed_attention(r, layout, 0, false);
 }
 
 void rig_place_tokens(rig *r, size_t first, size_t count) {
@@ -71,7 +72,7 @@ void rig_place_tokens(rig *r, size_t first, size_t count) {
 
 void rig_run_tokens(rig *r, size_t first, size_t count) {
     rig_feed(r, count);
-    if (ingot_graph_find_tensor(r->graph, "page_table")) {
+    if (ingot_graph_find_tensor(r->graph, "sequences")) {
         rig_place_tokens(r, first, count);
     }
     assert_ok(rig_execute(r));

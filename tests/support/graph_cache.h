@@ -22,7 +22,7 @@ ingot_kv_pages rig_cache(rig *r, head_layout layout);
 
 /* A cache, written from the inputs "k" and "v", and the attention of the input "q" to it. */
 ingot_tensor *rig_attention(rig *r, head_layout layout);
-ingot_tensor *rig_windowed_attention(rig *r, head_layout layout, int64_t window);
+ingot_tensor *rig_windowed_attention(rig *r, head_layout layout, int64_t window, bool has_sinks);
 
 /* Feeds the random inputs, places the tokens if the graph has a cache, and executes. */
 void rig_run_tokens(rig *r, size_t first, size_t count);

@@ -79,6 +79,7 @@ ingot_status ingot_fail_fault(ingot_fault fault) {
         [INGOT_FAULT_POSITION] = "a position lies outside the page table",
         [INGOT_FAULT_PAGE] = "a page lies outside the cache",
         [INGOT_FAULT_EXPERT] = "a choice lies outside the experts",
+        [INGOT_FAULT_STATE] = "a sequence lies outside the state",
     };
     bool is_known = fault != INGOT_FAULT_NONE && fault < INGOT_COUNT(causes);
     return ingot_fail(INGOT_BAD_ARGUMENT, "%s", is_known ? causes[fault] : "a kernel failed");

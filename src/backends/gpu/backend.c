@@ -168,6 +168,32 @@ static ingot_status reclaim(void *memory, void *data, bool keeps_contents) {
     return status;
 }
 
+static ingot_status copy_loan(ingot_gpu_context *self, ingot_gpu_loan *loan,
+                              const ingot_state_copy *copy) {
+    if (loan->sides != INGOT_ON_DEVICE) {
+        loan->sides = copy->writes ? INGOT_ON_HOST : loan->sides;
+        return ingot_copy_state_at(loan->data, loan->bytes, copy);
+    }
+    INGOT_TRY(ingot_check_state_copy(loan->bytes, copy));
+    return copy->writes ? self->driver->write(self->queue, loan->memory, copy->offset, copy->host,
+                                              copy->bytes)
+                        : self->driver->read(self->queue, loan->memory, copy->offset, copy->host,
+                                             copy->bytes);
+}
+
+static ingot_status copy_state(void *memory, const ingot_state_copy *copy) {
+    ingot_gpu_context *self = memory;
+    ingot_gpu_loan *loan = NULL;
+    pthread_mutex_lock(&self->lock);
+    for (size_t i = 0; i < self->loan_count; i++) {
+        loan = self->loans[i].data == copy->data ? &self->loans[i] : loan;
+    }
+    ingot_status status =
+        loan ? copy_loan(self, loan, copy) : ingot_copy_state_at(copy->data, SIZE_MAX, copy);
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
 const ingot_backend_class ingot_opencl_backend = {
     .info = {"opencl", "GPUs and other OpenCL devices", {0, 1, 0}},
     .backend_bytes = sizeof(ingot_gpu_backend),
@@ -183,6 +209,7 @@ const ingot_backend_class ingot_opencl_backend = {
     .load_state = load_state,
     .lend = lend,
     .reclaim = reclaim,
+    .copy_state = copy_state,
     .prepare = ingot_gpu_prepare,
     .release = ingot_gpu_release,
     .reserve = ingot_gpu_reserve_program,

@@ -33,6 +33,10 @@ static ingot_dim count_queries_per_kv(const ingot_node *node) {
            node->inputs[INGOT_KV_KEYS]->shape.dims[1];
 }
 
+static ingot_dim state_rows(const ingot_node *node) {
+    return node->inputs[0]->shape.dims[3];
+}
+
 static ingot_dim count_experts(const ingot_node *node) {
     return node->inputs[1]->shape.dims[0];
 }
@@ -45,6 +49,7 @@ static const measure head_size = {"head size", first_width, INGOT_GPU_MAX_HEAD};
 static const measure cached_head_size = {"head size", cached_width, INGOT_GPU_MAX_HEAD};
 static const measure queries_per_kv = {"heads for each KV head", count_queries_per_kv,
                                        INGOT_GPU_MAX_QUERIES_PER_KV};
+static const measure key_size = {"key size", state_rows, INGOT_GPU_MAX_HEAD};
 static const measure experts = {"experts", count_experts, INGOT_GPU_MAX_EXPERTS};
 static const measure operands = {"inputs or outputs", count_operands, INGOT_GPU_MAX_OPERANDS};
 
@@ -102,6 +107,8 @@ static const op_limits table[] = {
     {ON_FLOATS(rope), .measures = {&head_size}},
     {ON_ALL(cache_write), .measures = {&cached_head_size}},
     {ON_ALL(attention), .measures = {&cached_head_size, &queries_per_kv}},
+    {ON_FLOATS(causal_conv)},
+    {ON_FLOATS(delta_net), .measures = {&key_size}, .keeps_floats = true},
 };
 
 static const op_limits *find_limits(const ingot_op *op) {

@@ -93,6 +93,22 @@ static ingot_status reclaim(void *memory, void *data, bool keeps_contents) {
     return INGOT_OK;
 }
 
+static ingot_status copy_state(void *memory, const ingot_state_copy *copy) {
+    ingot_npu_context *self = memory;
+    void *place = copy->data;
+    size_t room = SIZE_MAX;
+    pthread_mutex_lock(&self->lock);
+    for (size_t i = 0; i < self->loan_count; i++) {
+        if (self->loans[i].data == copy->data) {
+            place = self->loans[i].memory.pages.data;
+            room = self->loans[i].bytes;
+        }
+    }
+    ingot_status status = ingot_copy_state_at(place, room, copy);
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
 const ingot_backend_class ingot_npu_backend = {
     .info = {"npu", "a software NPU: tiles in scratchpads, through a job queue", {0, 1, 0}},
     .backend_bytes = sizeof(ingot_npu_host),
@@ -104,6 +120,7 @@ const ingot_backend_class ingot_npu_backend = {
     .close_context = close_context,
     .lend = lend,
     .reclaim = reclaim,
+    .copy_state = copy_state,
     .wrap_binary = ingot_npu_wrap_binary,
     .prepare = ingot_npu_prepare,
     .release = ingot_npu_release_program,

@@ -164,6 +164,10 @@ ingot_kv_pages ingot_cache_write(ingot_kv_pages cache, ingot_tensor *keys, ingot
 
 static ingot_status infer_attention(ingot_graph *graph, const ingot_node *node,
                                     ingot_tensor *outputs) {
+    if (node->input_count != INGOT_KV_SINKS && node->input_count != INGOT_KV_SINKS + 1) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "expected %d or %d inputs, found %zu", INGOT_KV_SINKS,
+                          INGOT_KV_SINKS + 1, node->input_count);
+    }
     const ingot_tensor *queries = node->inputs[INGOT_KV_QUERIES];
     double scale = node->attributes[0].value.real;
     if (!isfinite(scale)) {
@@ -180,6 +184,10 @@ static ingot_status infer_attention(ingot_graph *graph, const ingot_node *node,
     if (!ingot_dim_is_number(heads) || heads == 0 || heads % entries.dims[1] != 0) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%s heads are no multiple of %zu KV heads",
                           ingot_dim_format(&graph->dims, heads).text, (size_t)entries.dims[1]);
+    }
+    if (node->input_count > INGOT_KV_SINKS) {
+        INGOT_TRY(ingot_expect(node->inputs[INGOT_KV_SINKS], "sinks", INGOT_TYPE_F32,
+                               INGOT_SHAPE(heads)));
     }
     outputs[0].shape = INGOT_SHAPE(entries.dims[0], 0);
     return ingot_dims_mul(&graph->dims, heads, entries.dims[2], &outputs[0].shape.dims[1]);
@@ -207,12 +215,14 @@ static ingot_status attend(const ingot_node *node, const ingot_value *inputs, si
     INGOT_TRY(find_entry(inputs, token, last, kv_head, &entry));
 
     int64_t first = window == 0 || window > last ? 0 : last - window + 1;
-    double peak = -INFINITY;
+    bool has_sinks = node->input_count > INGOT_KV_SINKS;
+    double sink = has_sinks ? ((const float *)inputs[INGOT_KV_SINKS].data)[head] : -INFINITY;
+    double peak = sink;
     for (int32_t position = last; position >= first; position--) {
         INGOT_TRY(find_entry(inputs, token, position, kv_head, &entry));
         peak = fmax(peak, score(query, &entry, size, scale));
     }
-    double total = 0;
+    double total = exp(sink - peak);
     for (size_t i = 0; i < size; i++) {
         results[i] = 0;
     }
@@ -247,7 +257,7 @@ static size_t attention_stretch(const ingot_node *node) {
 
 const ingot_op ingot_op_attention = {
     .name = "attention",
-    .inputs = 6,
+    .inputs = INGOT_ANY_COUNT,
     .outputs = 1,
     .attributes = {INGOT_ATTRIBUTE(REAL, "scale"), INGOT_ATTRIBUTE(INTEGER, "window")},
     .optional_attributes = 1,
@@ -256,12 +266,22 @@ const ingot_op ingot_op_attention = {
     .output_stretch = attention_stretch,
 };
 
+ingot_tensor *ingot_attention_with_sinks(ingot_kv_pages cache, ingot_tensor *queries,
+                                         ingot_tensor *sinks, double scale, int64_t window) {
+    ingot_tensor *inputs[] = {
+        cache.keys, cache.values, cache.positions, cache.sequences, cache.page_table,
+        queries,    sinks};
+    const size_t count = INGOT_COUNT(inputs) - (sinks == NULL);
+    const ingot_attribute attributes[] = {{.value.real = scale}, {.value.integer = window}};
+    ingot_tensor *output;
+    ingot_op_emit(ingot_graph_of(inputs, count), &ingot_op_attention, inputs, count, attributes,
+                  &output, 1);
+    return output;
+}
+
 ingot_tensor *ingot_windowed_attention(ingot_kv_pages cache, ingot_tensor *queries, double scale,
                                        int64_t window) {
-    ingot_tensor *inputs[] = {cache.keys,      cache.values,     cache.positions,
-                              cache.sequences, cache.page_table, queries};
-    const ingot_attribute attributes[] = {{.value.real = scale}, {.value.integer = window}};
-    return ingot_op_apply(&ingot_op_attention, inputs, attributes);
+    return ingot_attention_with_sinks(cache, queries, NULL, scale, window);
 }
 
 ingot_tensor *ingot_attention(ingot_kv_pages cache, ingot_tensor *queries, double scale) {

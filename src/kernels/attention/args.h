@@ -66,6 +66,8 @@ typedef struct ingot_attention_args {
      * with the same scratch for each stretch of positions in turn. A stretch is whole pages, which
      * the page table lists from its first column on. */
     ingot_range stretch;
+
+    const float *sinks; /* by head: a score with no value. It may be NULL. */
 } ingot_attention_args;
 
 static inline size_t ingot_attention_scratch_bytes(size_t queries_per_kv, size_t head_size) {

@@ -33,6 +33,10 @@ static void load_queries(const ingot_attention_args *args, const query_set *set,
         }
         set->states[row] =
             (softmax_state){.peak = -__FLT_MAX__, .position = args->cache.positions[token]};
+        if (args->sinks) {
+            set->states[row].peak = args->sinks[head] * log2_e;
+            set->states[row].totals[0] = vf32_first_lanes(1, vf32_splat(1), vf32_splat(0));
+        }
     }
 }
 

@@ -86,6 +86,18 @@ INGOT_INLINE vf32 vf32_gelu(vf32 x) {
     return vf32_fma(-size, vf32_exp2_negative(exponent), vf32_max(vf32_splat(0), x));
 }
 
+/* ln(1 + exp(x)) = max(x, 0) + 2 atanh(z), where z = e / (2 + e) and e = exp(-|x|). */
+INGOT_INLINE vf32 vf32_softplus(vf32 x) {
+    vf32 e = vf32_exp(-vf32_abs(x));
+    vf32 z = e / (2.0F + e);
+    vf32 series = vf32_splat(2.0F / 15);
+    INGOT_UNROLL
+    for (int power = 13; power > 0; power -= 2) {
+        series = vf32_fma(series, z * z, vf32_splat(2.0F / (float)power));
+    }
+    return vf32_fma(series, z, vf32_max(vf32_splat(0), x));
+}
+
 /* exp is clamped, so without this a hugely negative gate would not give zero. */
 INGOT_INLINE vf32 clamp_gate(vf32 x) {
     return vf32_max(vf32_splat(-128.0F), x);

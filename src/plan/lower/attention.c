@@ -75,6 +75,9 @@ bool ingot_lower_attention(ingot_builder *b, const ingot_node *node) {
              ->attention;
     ingot_pass_cache(b, &args->cache, attention);
     ingot_pass_tensor(b, &args->queries, queries);
+    if (attention->input_count > INGOT_KV_SINKS) {
+        ingot_pass_tensor(b, &args->sinks, attention->inputs[INGOT_KV_SINKS]);
+    }
     ingot_pass_rows(b, &args->output, node->outputs[0]);
     args->queries_per_kv = (size_t)queries->shape.dims[1] / args->cache.kv_heads;
     args->scale = (float)attention->attributes[0].value.real;

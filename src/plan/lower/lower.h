@@ -59,7 +59,9 @@
     ROW(rotary_angles, rotary_angles, "f32") \
     ROW(rope, rope, "f32") \
     ROW(cache_write, cache_write, "f16, q8_0") \
-    ROW(attention, attention, "f16, q8_0")
+    ROW(attention, attention, "f16, q8_0") \
+    ROW(causal_conv, causal_conv, "f32") \
+    ROW(delta_net, delta_net, "f32")
 /* clang-format on */
 
 #define INGOT_DECLARE_LOWERING(op, lowering, forms)                                                \

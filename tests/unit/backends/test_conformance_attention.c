@@ -2,11 +2,13 @@
 #include "support/graph_conformance.h"
 
 enum {
-    LONGEST_SEQUENCE = CACHE_PAGES_PER_SEQUENCE * INGOT_PAGE_TOKENS
+    LONGEST_SEQUENCE = CACHE_PAGES_PER_SEQUENCE * INGOT_PAGE_TOKENS,
+    WITH_SINKS = 1
 };
 
 static void build_attention(rig *r, const conformance_case *test) {
-    ingot_tensor *mixed = rig_windowed_attention(r, test->heads, test->window);
+    ingot_tensor *mixed =
+        rig_windowed_attention(r, test->heads, test->window, test->choice == WITH_SINKS);
     rig_output(r, test->variant ? rig_through_identity(r, mixed) : mixed, "y");
 }
 
@@ -49,6 +51,16 @@ static void sliding_windows(void **state) {
     }
 }
 
+static void sinks(void **state) {
+    (void)state;
+    const head_layout heads = {6, 2, 16};
+    for (int64_t window = 0; window <= 13; window += 13) {
+        check_conformance(&(conformance_case){"attention with sinks", build_attention,
+                                              after_roundings(roundings(heads)), .heads = heads,
+                                              .window = window, .choice = WITH_SINKS});
+    }
+}
+
 /* The heads of one KV head span groups of 128, 64 and 32, and last no whole group at all. */
 static void attention_into_int8(void **state) {
     (void)state;
@@ -81,6 +93,7 @@ int main(void) {
         cmocka_unit_test(heads_of_any_size_and_grouping),
         cmocka_unit_test(sequences_of_several_pages),
         cmocka_unit_test(sliding_windows),
+        cmocka_unit_test(sinks),
         cmocka_unit_test(attention_into_int8),
         cmocka_unit_test(q8_0_keys_values_or_both),
     };

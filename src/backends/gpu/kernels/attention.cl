@@ -53,6 +53,10 @@ DEVICE void run(const arguments *a, LOCAL shared *s) {
     }
     float mixed[QUERIES * PARTS];
     begin_softmax(s, mixed);
+    FOR_ITEMS(q, exists(a->sinks) ? QUERIES : 0) {
+        s->largest[q] = load(a->sinks, GROUP_Y * a->queries_per_kv + q % a->queries_per_kv);
+        s->totals[q] = 1;
+    }
     for (uint token = first; token < first + tokens;) {
         uint start;
         uint length;

@@ -95,6 +95,7 @@ void ingot_gpu_describe_attention(ingot_gpu_work *work, const ingot_kernel_args 
         work, "attention", ingot_ceil_div(cache->tokens, group_tokens), cache->kv_heads);
     pass_softmax(d, cache->head_size, cache->head_size, args->scale);
     ingot_gpu_tensor(d, "queries", args->queries);
+    ingot_gpu_tensor(d, "sinks", args->sinks);
     ingot_gpu_tensor(d, "keys", cache->keys.data);
     ingot_gpu_tensor(d, "values", cache->values.data);
     ingot_gpu_size(d, "tokens", cache->tokens);

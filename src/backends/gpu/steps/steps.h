@@ -59,7 +59,8 @@ typedef struct ingot_gpu_work {
     ROW(linear_f32, linear) ROW(linear_a8, linear) \
     ROW(route, route) ROW(sort_by_expert, sort_by_expert) ROW(mix, mix) \
     ROW(rotary_angles, rotary_angles) ROW(rope, rope) ROW(cache_write, cache_write) \
-    ROW(attention, attention) ROW(dense_attention, dense_attention)
+    ROW(attention, attention) ROW(dense_attention, dense_attention) \
+    ROW(causal_conv, causal_conv) ROW(delta_net, delta_net)
 /* clang-format on */
 
 #define INGOT_DECLARE_GPU_STEP(kernel, name)                                                       \

@@ -30,7 +30,9 @@
     ROW(linear_a8, linear) \
     ROW(route, route) \
     ROW(sort_by_expert, sort_by_expert) \
-    ROW(mix, mix)
+    ROW(mix, mix) \
+    ROW(causal_conv, causal_conv) \
+    ROW(delta_net, delta_net)
 /* clang-format on */
 
 #endif

@@ -112,19 +112,6 @@ void ingot_npu_tile_cache_write(tiler *t) {
     ingot_npu_scatter_cache(t, cache, false, tokens, heads);
 }
 
-/* Tokens of one sequence, as many as the kernel takes at once. */
-static span loop_runs(tiler *t, const ingot_paged_cache *cache) {
-    ingot_npu_writer *w = t->w;
-    value total = ingot_npu_given(t, &cache->tokens);
-    size_t loop = t->task_loops;
-    ingot_npu_loop_tasks(t, whole(total), INGOT_TILE_ROWS);
-    value first = ingot_npu_apply(w, INGOT_NPU_INDEX, INGOT_NPU_PER_TASK + (value)loop, 0, 0);
-    value most = lesser(w, minus(w, total, first), INGOT_TILE_ROWS);
-    t->stage.loops[loop].step =
-        ingot_npu_consult(t, INGOT_NPU_RUN_AT, &cache->sequences, first, most);
-    return (span){first, t->stage.loops[loop].step, INGOT_TILE_ROWS};
-}
-
 static void load_pages(tiler *t, const ingot_cache_half *half, const char *name, span pages,
                        value part) {
     ingot_npu_writer *w = t->w;
@@ -148,7 +135,8 @@ void ingot_npu_tile_attention(tiler *t) {
     most_pages = greater(w, lesser(w, most_pages, over(w, STREAMED_BYTES, page_bytes)), 1);
 
     span head = ingot_npu_loop_tasks(t, whole((value)cache->kv_heads), 1);
-    span tokens = loop_runs(t, cache);
+    span tokens = ingot_npu_loop_runs(t, false, &cache->sequences,
+                                      ingot_npu_given(t, &cache->tokens), INGOT_TILE_ROWS);
     value last =
         ingot_npu_consult(t, INGOT_NPU_LARGEST_AT, &cache->positions, tokens.first, tokens.count);
     value seen = plus(w, column_of(t, cache, last), 1);
@@ -162,6 +150,8 @@ void ingot_npu_tile_attention(tiler *t) {
         t, &args->queries, "queries",
         BOX(sizeof(float), {tokens, ingot_npu_given(t, &args->output.width)}, {columns, 1}));
     ingot_npu_load(t, &cache->positions, "positions", BOX(sizeof(int32_t), {tokens, 1}));
+    ingot_npu_load(t, &args->sinks, "sinks",
+                   BOX((value)(args->queries_per_kv * sizeof(float)), {head, 1}));
     value row = row_of(t, cache, tokens.first);
     value part = part_of(t, cache, row, plus(w, pages.first, repeat_index(w)), head.first);
     load_pages(t, &cache->keys, "key pages", pages, part);

@@ -35,6 +35,17 @@ span ingot_npu_loop_tiles(tiler *t, span all, value size) {
     return add_loop(t, INGOT_NPU_PER_TILE, all, size);
 }
 
+span ingot_npu_loop_runs(tiler *t, bool of_tiles, const void *sequences, value total, value most) {
+    ingot_npu_writer *w = t->w;
+    size_t level = of_tiles ? INGOT_NPU_PER_TILE : INGOT_NPU_PER_TASK + t->task_loops;
+    (of_tiles ? ingot_npu_loop_tiles : ingot_npu_loop_tasks)(t, whole(total), most);
+    value first = ingot_npu_apply(w, INGOT_NPU_INDEX, (value)level, 0, 0);
+    value count = ingot_npu_consult(t, INGOT_NPU_RUN_AT, sequences, first,
+                                    lesser(w, minus(w, total, first), most));
+    t->stage.loops[level - INGOT_NPU_PER_TASK].step = count;
+    return (span){first, count, most};
+}
+
 span ingot_npu_spread(tiler *t, value total, value size) {
     ingot_npu_writer *w = t->w;
     value cores = ingot_npu_apply(w, INGOT_NPU_CORES, 0, 0, 0);

@@ -88,6 +88,7 @@ void ingot_npu_begin_stage(tiler *t) {
     t->task_loops = 0;
     t->tasks = 1;
     t->scratch_bytes = 0;
+    t->reads_own_stores = false;
     memcpy(&t->args, &t->step->args, sizeof t->args);
     memset(t->patches, 0, sizeof t->patches);
     for (size_t i = 0; i < t->step->relocation_count; i++) {
@@ -120,7 +121,7 @@ static void lay_out(tiler *t) {
     value bank_end = place_slots(t, false, residents_end);
     stage->bank_bytes = minus(w, bank_end, residents_end);
     value with_two = plus(w, plus(w, bank_end, stage->bank_bytes), t->scratch_bytes);
-    stage->banks = if_less(w, INGOT_NPU_CMX_BYTES, with_two, 1, 2);
+    stage->banks = t->reads_own_stores ? 1 : if_less(w, INGOT_NPU_CMX_BYTES, with_two, 1, 2);
     stage->live_bytes = plus(w, residents_end, times(w, stage->banks, stage->bank_bytes));
     stage->scratch = t->scratch_bytes == 0 ? SLOT_ALIGNMENT : stage->live_bytes;
     stage->cmx_bytes = plus(w, stage->live_bytes, t->scratch_bytes);

@@ -34,6 +34,7 @@ typedef struct ingot_npu_tiler {
     size_t task_loops;
     value tasks; /* that those loops give */
     value scratch_bytes;
+    bool reads_own_stores; /* so no tile is loaded ahead */
 } tiler;
 
 /* Each kernel's function is called with a stage begun, and leaves the last one open. */
@@ -47,7 +48,8 @@ typedef struct ingot_npu_tiler {
     ROW(linear_f32, linear) ROW(linear_a8, linear) \
     ROW(route, route) ROW(sort_by_expert, sort_by_expert) ROW(mix, mix) \
     ROW(rotary_angles, rotary_angles) ROW(rope, rope) ROW(cache_write, cache_write) \
-    ROW(attention, attention) ROW(dense_attention, dense_attention)
+    ROW(attention, attention) ROW(dense_attention, dense_attention) \
+    ROW(causal_conv, causal_conv) ROW(delta_net, delta_net)
 /* clang-format on */
 
 #define INGOT_DECLARE_TILING(kernel, name) void ingot_npu_tile_##name(tiler *t);
@@ -104,6 +106,10 @@ value ingot_npu_even_size(ingot_npu_writer *w, value total, value most, value gr
 /* Each gives the part of `all` that a turn of the new loop has. */
 span ingot_npu_loop_tasks(tiler *t, span all, value size);
 span ingot_npu_loop_tiles(tiler *t, span all, value size);
+
+/* A loop of tiles or of tasks over `total` tokens. A turn has at most `most`, all of one sequence.
+ */
+span ingot_npu_loop_runs(tiler *t, bool of_tiles, const void *sequences, value total, value most);
 
 /* Both loops: runs of tiles become tasks, enough of them to keep the cores even. */
 span ingot_npu_spread(tiler *t, value total, value size);
