@@ -4,7 +4,7 @@
 #include "dtype/dtype.h"
 #include "graph/graph.h"
 #include "ingot/tensor_ops.h"
-#include "llm/scales.h"
+#include "llm/weight_constants.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -19,12 +19,6 @@ static ingot_weight_name name_of(const ingot_llm_builder *b, const char *name, c
 
 static const ingot_stored_tensor *find(const ingot_llm_builder *b, const char *name) {
     return ingot_tensor_table_find(&b->checkpoint->tensors, name);
-}
-
-static void mark_used(ingot_llm_builder *b, const ingot_stored_tensor *tensor) {
-    if (tensor) {
-        b->used[tensor - b->checkpoint->tensors.items] = true;
-    }
 }
 
 void ingot_llm_enter_layer(ingot_llm_builder *b, int64_t layer) {
@@ -43,92 +37,11 @@ bool ingot_llm_has_weight(const ingot_llm_builder *b, const char *name) {
     return find(b, name_of(b, name, ".weight").text) != NULL;
 }
 
-static ingot_status take(ingot_llm_builder *b, const char *name, ingot_shape shape,
-                         const ingot_stored_tensor **taken) {
-    const ingot_stored_tensor *tensor = find(b, name);
-    if (!tensor) {
-        return ingot_fail(INGOT_BAD_FILE, "tensor '%s' is missing",
-                          ingot_checkpoint_stored_name(b->checkpoint, name).text);
-    }
-    INGOT_TRY(ingot_stored_tensor_require_supported(tensor));
-    ingot_shape found = {.rank = tensor->rank};
-    for (size_t i = 0; i < tensor->rank; i++) {
-        found.dims[i] = (ingot_dim)tensor->shape[i];
-    }
-    if (memcmp(&found, &shape, sizeof shape) != 0 || !ingot_type_is_real(tensor->type)) {
-        return ingot_fail(INGOT_BAD_FILE,
-                          "tensor '%s': expected real numbers of the shape %s, found %s %s",
-                          ingot_checkpoint_stored_name(b->checkpoint, name).text,
-                          ingot_shape_format(&b->graph->dims, &shape).text, tensor->type_name,
-                          ingot_shape_format(&b->graph->dims, &found).text);
-    }
-    mark_used(b, tensor);
-    *taken = tensor;
-    return INGOT_OK;
-}
-
-/* `values` has room for a scale for each of the weight's matrices. */
-static ingot_encoding encoding_of(const ingot_weight_scales *scales, size_t matrices,
-                                  float *values) {
-    bool is_scaled = false;
-    for (size_t i = 0; i < matrices; i++) {
-        values[i] = ingot_weight_scale(scales, i);
-        is_scaled |= values[i] != 1;
-    }
-    if (!is_scaled) {
-        return (ingot_encoding){.granularity = INGOT_UNSCALED};
-    }
-    return (ingot_encoding){.granularity = matrices > 1 ? INGOT_PER_AXIS : INGOT_PER_TENSOR,
-                            .scales = values};
-}
-
-/* `part` is of the first axis. */
-static ingot_status add_constant(ingot_llm_builder *b, const char *name, ingot_shape shape,
-                                 ingot_llm_part part, ingot_tensor **tensor) {
-    const ingot_stored_tensor *stored = NULL;
-    ingot_weight_scales scales;
-    INGOT_TRY(take(b, name, shape, &stored));
-    INGOT_TRY(ingot_weight_scales_find(&b->checkpoint->tensors, stored, &scales));
-    mark_used(b, scales.weight);
-    mark_used(b, scales.input);
-
-    bool is_whole = part.count == part.total;
-    if (!is_whole && shape.rank == 1 && ingot_type_is_blocked(stored->type)) {
-        return ingot_fail(INGOT_UNSUPPORTED, "tensor '%s': expected floats, found %s", name,
-                          stored->type_name);
-    }
-    size_t row_bytes = is_whole ? 0 : stored->bytes / (size_t)part.total;
-    ingot_weight_name part_name;
-    snprintf(part_name.text, sizeof part_name.text, "%.100s" INGOT_PART_SIGN "%" PRId64, name,
-             part.first);
-    shape.dims[0] = part.count;
-
-    size_t matrices = ingot_stored_matrix_count(stored);
-    float *scale_values = ingot_alloc(matrices, sizeof *scale_values);
-    if (!scale_values) {
-        return ingot_fail_memory();
-    }
-    ingot_constant_desc desc = {
-        .struct_size = sizeof desc,
-        .name = is_whole ? name : part_name.text,
-        .type = stored->type,
-        .shape = shape,
-        .data = (const uint8_t *)stored->data + (size_t)part.first * row_bytes,
-        .bytes = is_whole ? stored->bytes : (size_t)part.count * row_bytes,
-        .storage = stored->is_copy ? INGOT_BORROW_DATA : INGOT_MAPPED_DATA,
-        .encoding = encoding_of(&scales, matrices, scale_values),
-        .input_scale = ingot_input_scale(&scales),
-    };
-    *tensor = ingot_graph_constant(b->graph, &desc);
-    ingot_free(scale_values);
-    return INGOT_OK;
-}
-
 static ingot_tensor *constant_part(ingot_llm_builder *b, const char *name, const char *suffix,
                                    ingot_shape shape, ingot_llm_part part) {
     ingot_tensor *tensor = NULL;
-    ingot_graph_record(b->graph,
-                       add_constant(b, name_of(b, name, suffix).text, shape, part, &tensor));
+    ingot_graph_record(
+        b->graph, ingot_llm_add_constant(b, name_of(b, name, suffix).text, shape, part, &tensor));
     return tensor;
 }
 
@@ -190,7 +103,7 @@ static ingot_status compute_frequencies(ingot_llm_builder *b, const ingot_rope_s
                                         float *frequencies, size_t pairs) {
     const ingot_stored_tensor *divisors = NULL;
     if (find(b, INGOT_ROPE_DIVISORS)) {
-        INGOT_TRY(take(b, INGOT_ROPE_DIVISORS, INGOT_SHAPE((ingot_dim)pairs), &divisors));
+        INGOT_TRY(ingot_llm_take(b, INGOT_ROPE_DIVISORS, INGOT_SHAPE((ingot_dim)pairs), &divisors));
         ingot_decode(divisors->type, divisors->data, 0, pairs, frequencies);
     }
     for (size_t i = 0; i < pairs; i++) {

@@ -1,6 +1,7 @@
 /* A Hugging Face folder: config.json, and safetensors under transformers' names. */
 #include "llm/checkpoint.h"
 #include "llm/folder_tensors.h"
+#include "llm/quantization_config.h"
 
 #include <string.h>
 
@@ -77,28 +78,6 @@ static ingot_status refuse_mixture_variants(const ingot_json *config) {
     return INGOT_OK;
 }
 
-/* Each layer's tensors tell its format, so only the writer matters here. */
-static ingot_status check_quantization(const ingot_json *quantization,
-                                       const ingot_architecture *architecture) {
-    if (!quantization) {
-        return INGOT_OK;
-    }
-    const char *method = ingot_json_text(ingot_json_get(quantization, "quant_method"));
-    if (!method || (strcmp(method, "modelopt") != 0 && strcmp(method, "compressed-tensors") != 0)) {
-        return ingot_fail(INGOT_UNSUPPORTED,
-                          "the quant_method '%.200s' is not supported; Ingot reads NVFP4 from "
-                          "modelopt and compressed-tensors",
-                          method ? method : "");
-    }
-    if (ingot_json_get(ingot_json_get(quantization, "transform_config"), "config_groups")) {
-        return ingot_fail(INGOT_UNSUPPORTED, "transform_config: rotations are not supported");
-    }
-    return architecture->has_experts || architecture->folder_transposes
-               ? ingot_fail(INGOT_UNSUPPORTED, "quantized safetensors of %s are not supported",
-                            architecture->name)
-               : INGOT_OK;
-}
-
 /* `config` comes with its `whole`. */
 static ingot_status read_config(ingot_checkpoint *checkpoint, ingot_folder_config *config) {
     const char *model_type = ingot_json_text(ingot_json_get(config->whole, "model_type"));
@@ -114,7 +93,7 @@ static ingot_status read_config(ingot_checkpoint *checkpoint, ingot_folder_confi
                                    &config->defaults));
     }
     INGOT_TRY(check_activation(config, architecture->activation));
-    INGOT_TRY(check_quantization(ingot_setting(config, "quantization_config"), architecture));
+    INGOT_TRY(ingot_read_quantization_config(checkpoint, config));
     INGOT_TRY(refuse_variants(config));
     INGOT_TRY(architecture->has_experts ? refuse_mixture_variants(config->whole) : INGOT_OK);
     INGOT_TRY(ingot_hyperparameters_from_json(config, architecture, &checkpoint->hyper));

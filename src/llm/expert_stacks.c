@@ -100,13 +100,13 @@ static ingot_status reserve(ingot_checkpoint *checkpoint, ingot_stored_tensor *t
     return INGOT_OK;
 }
 
-static ingot_status add_stack(ingot_checkpoint *checkpoint, int64_t layer, const projection *row,
-                              bool *taken) {
+static ingot_status add_stack(ingot_checkpoint *checkpoint, const ingot_tensor_table *stored,
+                              int64_t layer, const projection *row, bool *taken) {
     const ingot_hyperparameters *h = &checkpoint->hyper;
     size_t outputs = (size_t)(row->is_down ? h->width : h->expert_width);
     size_t inputs = (size_t)(row->is_down ? h->expert_width : h->width);
     stack s = {
-        .stored = &checkpoint->safetensors->tensors,
+        .stored = stored,
         .taken = taken,
         .projection = row,
         .tensor = {.rank = 3, .shape = {(size_t)h->experts, outputs, inputs}},
@@ -126,10 +126,11 @@ static ingot_status add_stack(ingot_checkpoint *checkpoint, int64_t layer, const
     return ingot_tensor_table_add(&checkpoint->tensors, &s.tensor);
 }
 
-ingot_status ingot_expert_stacks_add(ingot_checkpoint *checkpoint, bool *taken) {
+ingot_status ingot_expert_stacks_add(ingot_checkpoint *checkpoint, const ingot_tensor_table *stored,
+                                     bool *taken) {
     for (int64_t layer = 0; layer < checkpoint->hyper.layers; layer++) {
         for (size_t i = 0; i < INGOT_COUNT(projections); i++) {
-            INGOT_TRY(add_stack(checkpoint, layer, &projections[i], taken));
+            INGOT_TRY(add_stack(checkpoint, stored, layer, &projections[i], taken));
         }
     }
     return INGOT_OK;

@@ -6,8 +6,9 @@
 #include "llm/checkpoint.h"
 
 /* Adds those tensors to the checkpoint, with their `matrices` in the folder's files and nothing yet
- * at their `data`. Marks in `taken` the safetensors that they are made of. */
-ingot_status ingot_expert_stacks_add(ingot_checkpoint *checkpoint, bool *taken);
+ * at their `data`. Marks in `taken` those of `stored` that they are made of. */
+ingot_status ingot_expert_stacks_add(ingot_checkpoint *checkpoint, const ingot_tensor_table *stored,
+                                     bool *taken);
 
 /* Moves the matrices to `data`, giving back the files' pages as it goes. The backend gives back the
  * copy in the same way as it packs it, so no weight is in memory twice, and `data` can be read only

@@ -80,11 +80,13 @@ static ingot_weight_name unwrap(const char *name) {
     return result;
 }
 
-/* Other parts of a model with images, what follows from the settings, and an FP8 cache's scales. */
+/* Other parts of a model with images, layers that draft tokens, what follows from the settings, and
+ * an FP8 cache's scales. */
 static bool is_left_out(const char *name) {
     static const char *const endings[] = {".rotary_emb.inv_freq", ".attn.bias", ".attn.masked_bias",
                                           ".k_scale", ".v_scale"};
-    bool found = strstr(name, "vision_tower.") || strstr(name, "multi_modal_projector.");
+    bool found = strstr(name, "vision_tower.") || strstr(name, "multi_modal_projector.") ||
+                 strstr(name, "visual.") || ingot_string_starts_with(ingot_string_of(name), "mtp.");
     for (size_t i = 0; i < INGOT_COUNT(endings); i++) {
         found |= ingot_string_ends_with(ingot_string_of(name), endings[i]);
     }
@@ -150,46 +152,57 @@ static ingot_status convert(ingot_checkpoint *checkpoint, ingot_stored_tensor *t
                : INGOT_OK;
 }
 
-static ingot_status add_tensor(ingot_checkpoint *checkpoint, ingot_stored_tensor tensor,
-                               bool tied) {
-    ingot_weight_name renamed = translate(checkpoint->architecture, unwrap(tensor.name).text,
-                                          INGOT_NAMING_TRANSFORMERS, INGOT_NAMING_GGUF);
-    if (is_left_out(tensor.name) || (tied && strcmp(renamed.text, "output.weight") == 0)) {
-        return INGOT_OK;
-    }
-    if (!(tensor.name = ingot_arena_text(&checkpoint->arena, renamed.text, strlen(renamed.text)))) {
-        return ingot_fail_memory();
-    }
-    INGOT_TRY(convert(checkpoint, &tensor));
-    return ingot_tensor_table_add(&checkpoint->tensors, &tensor);
+static ingot_status add_named(ingot_arena *arena, ingot_stored_tensor tensor, const char *name,
+                              ingot_tensor_table *table) {
+    tensor.name = ingot_arena_text(arena, name, strlen(name));
+    return tensor.name ? ingot_tensor_table_add(table, &tensor) : ingot_fail_memory();
 }
 
-static ingot_status add_packed_weights(ingot_checkpoint *checkpoint, bool tied, bool *taken) {
+static ingot_status select_text_model(ingot_checkpoint *checkpoint, bool tied,
+                                      ingot_tensor_table *selected) {
     const ingot_tensor_table *stored = &checkpoint->safetensors->tensors;
     for (size_t i = 0; i < stored->count; i++) {
-        ingot_packed_weight weight;
-        INGOT_TRY(ingot_packed_weight_read(stored, i, &checkpoint->arena, taken, &weight));
-        for (size_t k = 0; k < weight.count; k++) {
-            INGOT_TRY(add_tensor(checkpoint, weight.tensors[k], tied));
+        const ingot_stored_tensor *tensor = &stored->items[i];
+        ingot_weight_name name = unwrap(tensor->name);
+        bool is_head = ingot_string_starts_with(ingot_string_of(name.text), "lm_head.");
+        if (!is_left_out(tensor->name) && !(tied && is_head)) {
+            INGOT_TRY(add_named(&checkpoint->arena, *tensor, name.text, selected));
         }
     }
     return INGOT_OK;
 }
 
-ingot_status ingot_add_folder_tensors(ingot_checkpoint *checkpoint, bool tied) {
-    const ingot_tensor_table *stored = &checkpoint->safetensors->tensors;
-    bool *taken = ingot_arena_alloc(&checkpoint->arena, stored->count, sizeof *taken);
+static ingot_status add_tensor(ingot_checkpoint *checkpoint, ingot_stored_tensor tensor) {
+    ingot_weight_name renamed = translate(checkpoint->architecture, tensor.name,
+                                          INGOT_NAMING_TRANSFORMERS, INGOT_NAMING_GGUF);
+    tensor.name = renamed.text;
+    INGOT_TRY(convert(checkpoint, &tensor));
+    return add_named(&checkpoint->arena, tensor, renamed.text, &checkpoint->tensors);
+}
+
+static ingot_status add_tensors(ingot_checkpoint *checkpoint, const ingot_tensor_table *joined) {
+    bool *taken = ingot_arena_alloc(&checkpoint->arena, joined->count, sizeof *taken);
     if (!taken) {
         return ingot_fail_memory();
     }
     if (checkpoint->architecture->has_experts) {
-        INGOT_TRY(ingot_expert_stacks_add(checkpoint, taken));
-    } else if (!checkpoint->architecture->folder_transposes) {
-        INGOT_TRY(add_packed_weights(checkpoint, tied, taken));
+        INGOT_TRY(ingot_expert_stacks_add(checkpoint, joined, taken));
     }
-    for (size_t i = 0; i < stored->count; i++) {
-        INGOT_TRY(taken[i] ? INGOT_OK : add_tensor(checkpoint, stored->items[i], tied));
+    for (size_t i = 0; i < joined->count; i++) {
+        INGOT_TRY(taken[i] ? INGOT_OK : add_tensor(checkpoint, joined->items[i]));
     }
+    return INGOT_OK;
+}
+
+ingot_status ingot_add_folder_tensors(ingot_checkpoint *checkpoint, bool tied) {
+    ingot_tensor_table selected = {0};
+    ingot_tensor_table joined = {0};
+    ingot_status status = select_text_model(checkpoint, tied, &selected);
+    status = status ? status : ingot_packed_weights_join(checkpoint, &selected, &joined);
+    status = status ? status : add_tensors(checkpoint, &joined);
+    ingot_tensor_table_free(&selected);
+    ingot_tensor_table_free(&joined);
+    INGOT_TRY(status);
     return tied || ingot_tensor_table_find(&checkpoint->tensors, "output.weight")
                ? INGOT_OK
                : ingot_fail(INGOT_BAD_FILE,

@@ -34,7 +34,7 @@ typedef struct reader {
     const dialect *dialect;
     int stem; /* its length */
     ingot_arena *arena;
-    ingot_packed_weight *result;
+    ingot_tensor_table *joined;
 } reader;
 
 static const ingot_stored_tensor *sibling(const reader *r, const char *suffix) {
@@ -47,8 +47,7 @@ static ingot_status add(reader *r, const char *suffix, ingot_stored_tensor tenso
     tensor.name = ingot_arena_format(r->arena, "%.*s%s", r->stem, r->elements->name, suffix);
     tensor.supported = true;
     tensor.is_copy = true;
-    r->result->tensors[r->result->count++] = tensor;
-    return tensor.name ? INGOT_OK : ingot_fail_memory();
+    return tensor.name ? ingot_tensor_table_add(r->joined, &tensor) : ingot_fail_memory();
 }
 
 /* From elements 2j and 2j + 1 in byte j, to elements j and j + 8. */
@@ -146,11 +145,9 @@ static ingot_status read_weight(reader *r, bool *taken) {
     return input_scale ? add_scale(r, input_scale, ".input_scale") : INGOT_OK;
 }
 
-ingot_status ingot_packed_weight_read(const ingot_tensor_table *stored, size_t index,
-                                      ingot_arena *arena, bool *taken,
-                                      ingot_packed_weight *result) {
+static ingot_status join_weight(const ingot_tensor_table *stored, size_t index, ingot_arena *arena,
+                                bool *taken, ingot_tensor_table *joined) {
     const ingot_stored_tensor *tensor = &stored->items[index];
-    result->count = 0;
     if (strcmp(tensor->type_name, "U8") != 0 || tensor->rank != 2 || tensor->elements == 0) {
         return INGOT_OK;
     }
@@ -158,9 +155,27 @@ ingot_status ingot_packed_weight_read(const ingot_tensor_table *stored, size_t i
     for (size_t i = 0; i < INGOT_COUNT(dialects); i++) {
         if (ingot_string_ends_with(name, dialects[i].elements)) {
             int stem = (int)(name.size - strlen(dialects[i].elements));
-            reader r = {stored, tensor, &dialects[i], stem, arena, result};
+            reader r = {stored, tensor, &dialects[i], stem, arena, joined};
             INGOT_TRY_WITHIN(read_weight(&r, taken), "tensor '%s'", tensor->name);
         }
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_packed_weights_join(ingot_checkpoint *checkpoint,
+                                       const ingot_tensor_table *stored,
+                                       ingot_tensor_table *joined) {
+    bool *taken = ingot_arena_alloc(&checkpoint->arena, stored->count, sizeof *taken);
+    if (!taken) {
+        return ingot_fail_memory();
+    }
+    const ingot_architecture *architecture = checkpoint->architecture;
+    bool may_be_packed = !architecture->has_experts && !architecture->folder_transposes;
+    for (size_t i = 0; may_be_packed && i < stored->count; i++) {
+        INGOT_TRY(join_weight(stored, i, &checkpoint->arena, taken, joined));
+    }
+    for (size_t i = 0; i < stored->count; i++) {
+        INGOT_TRY(taken[i] ? INGOT_OK : ingot_tensor_table_add(joined, &stored->items[i]));
     }
     return INGOT_OK;
 }

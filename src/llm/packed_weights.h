@@ -3,17 +3,12 @@
 #ifndef INGOT_LLM_PACKED_WEIGHTS_H
 #define INGOT_LLM_PACKED_WEIGHTS_H
 
-#include "base/memory.h"
-#include "formats/stored_tensor.h"
+#include "llm/checkpoint.h"
 
-/* The same in GGUF's form: "STEM.weight", "STEM.scale" and perhaps "STEM.input_scale". */
-typedef struct ingot_packed_weight {
-    ingot_stored_tensor tensors[3];
-    size_t count; /* zero if the tensor holds no NVFP4 elements */
-} ingot_packed_weight;
-
-/* Sets `taken` for each tensor of `stored` that it uses. Names and data belong to the arena. */
-ingot_status ingot_packed_weight_read(const ingot_tensor_table *stored, size_t index,
-                                      ingot_arena *arena, bool *taken, ingot_packed_weight *result);
+/* Adds the tensors of `stored` to `joined`, each packed weight in GGUF's form: "STEM.weight",
+ * "STEM.scale" and perhaps "STEM.input_scale". Nothing points into either table afterwards. */
+ingot_status ingot_packed_weights_join(ingot_checkpoint *checkpoint,
+                                       const ingot_tensor_table *stored,
+                                       ingot_tensor_table *joined);
 
 #endif
