@@ -92,9 +92,15 @@ INGOT_API ingot_status ingot_session_decode(ingot_session *session, const ingot_
 /* Zero for a sequence that the session lacks. */
 INGOT_API size_t ingot_session_length(const ingot_session *session, int32_t sequence);
 
-/* Forgets all but the first `length` tokens. */
+/* Forgets all but the first `length` tokens. A model with a delta net, or with a sliding window
+ * that has moved on, then computes those again when the sequence is next used: from the sequence's
+ * mark if that is among them, or else from the start. The results are the same either way. */
 INGOT_API ingot_status ingot_session_rewind(ingot_session *session, int32_t sequence,
                                             size_t length);
+
+/* Moves the sequence's one mark to its end. It keeps a copy of the recurrent states and, once they
+ * would be lost, of the windows. In other models it costs nothing. */
+INGOT_API ingot_status ingot_session_mark(ingot_session *session, int32_t sequence);
 
 /* ---- Sampling ---- */
 
@@ -132,7 +138,7 @@ typedef struct ingot_generation {
     size_t struct_size;
 
     /* The whole text so far, as a chat or as tokens. What the sequence already holds of it is not
-     * computed again; whatever else the sequence holds is forgotten. */
+     * computed again; whatever else the sequence holds is forgotten. It may move the mark. */
     const ingot_chat_message *messages;
     size_t message_count;
     const int32_t *prompt;

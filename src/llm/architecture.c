@@ -1,8 +1,8 @@
 #include "llm/architecture.h"
 
 static const ingot_architecture *const architectures[] = {
-    &ingot_llama,  &ingot_qwen2, &ingot_qwen3, &ingot_qwen3moe,
-    &ingot_gemma3, &ingot_phi3,  &ingot_gpt2,
+    &ingot_llama,     &ingot_qwen2,  &ingot_qwen3, &ingot_qwen3moe, &ingot_qwen35,
+    &ingot_qwen35moe, &ingot_gemma3, &ingot_phi3,  &ingot_gpt_oss,  &ingot_gpt2,
 };
 
 ingot_status ingot_architecture_find(ingot_string name, ingot_naming naming,

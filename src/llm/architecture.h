@@ -27,13 +27,22 @@ typedef struct ingot_architecture {
     const char *layer_prefix;
     const ingot_renaming *names;
 
+    const char *ffn_norm; /* its name, if it is another */
+
+    int64_t window_pattern; /* unless the model says otherwise; see layer_pattern.h */
     bool has_window;        /* it may have a sliding one */
-    int64_t window_pattern; /* unless the model says otherwise; see the hyperparameter */
-    bool learns_positions;  /* it has a table of them and LayerNorm, in place of RoPE and RMSNorm */
-    bool scales_embedding;  /* by the root of the width */
-    bool folder_lowers_norms; /* a folder stores their weights less 1 */
-    bool folder_transposes;   /* a folder stores a layer's matrices as [inputs, outputs] */
+    bool window_has_own_rope;
+    bool has_smooth_yarn;  /* unless the model says otherwise */
+    bool learns_positions; /* it has a table of them, in place of RoPE */
+    bool has_layer_norm;   /* in place of RMSNorm */
+    bool scales_embedding; /* by the root of the width */
+    bool has_delta_net;
     bool has_experts;
+    bool has_shared_expert;
+
+    bool folder_lowers_norms;       /* a folder stores their weights less 1 */
+    bool folder_transposes;         /* a folder stores a layer's matrices as [inputs, outputs] */
+    bool folder_alternates_experts; /* see alternating_experts.h */
 
     /* GGUF stores each query and key head with its halves interleaved, so that RoPE's pairs are
      * adjacent. Hugging Face never does. */
@@ -45,11 +54,14 @@ typedef struct ingot_architecture {
 
 extern const ingot_architecture ingot_gemma3;
 extern const ingot_architecture ingot_gpt2;
+extern const ingot_architecture ingot_gpt_oss;
 extern const ingot_architecture ingot_llama;
 extern const ingot_architecture ingot_phi3;
 extern const ingot_architecture ingot_qwen2;
 extern const ingot_architecture ingot_qwen3;
 extern const ingot_architecture ingot_qwen3moe;
+extern const ingot_architecture ingot_qwen35;
+extern const ingot_architecture ingot_qwen35moe;
 
 ingot_status ingot_architecture_find(ingot_string name, ingot_naming naming,
                                      const ingot_architecture **architecture);

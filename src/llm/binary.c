@@ -29,41 +29,20 @@ ingot_status ingot_model_save(const ingot_model *model, const char *path) {
     return status;
 }
 
-static ingot_status find_ports(ingot_graph *graph, ingot_llm_ports *ports) {
-    const struct {
-        const char *name;
-        ingot_tensor **port;
-    } rows[] = {{"tokens", &ports->tokens},         {"positions", &ports->positions},
-                {"sequences", &ports->sequences},   {"page_table", &ports->page_table},
-                {"logit_rows", &ports->logit_rows}, {"logits", &ports->logits}};
-    for (size_t i = 0; i < INGOT_COUNT(rows); i++) {
-        *rows[i].port = ingot_graph_find_tensor(graph, rows[i].name);
-        if (ingot_tensor_shape(*rows[i].port).rank == 0) {
-            return ingot_fail(INGOT_BAD_FILE, "its graph lacks '%s'", rows[i].name);
-        }
-    }
-    for (size_t id = 0; id < graph->tensor_count; id++) {
-        if (graph->tensors[id]->kind == INGOT_TENSOR_STATE) {
-            INGOT_TRY(INGOT_GROW(ports->caches, ports->cache_capacity, ports->cache_count + 1));
-            ports->caches[ports->cache_count++] = graph->tensors[id];
-        }
-    }
-    bool has_sizes = ingot_dim_is_symbol(&graph->dims, ports->tokens->shape.dims[0]) &&
-                     ingot_dim_is_number(ingot_last_dim(ports->logits));
-    return has_sizes && ports->cache_count >= 2
-               ? INGOT_OK
-               : ingot_fail(INGOT_BAD_FILE, "its graph is no language model's");
-}
-
 static ingot_status check_options(const ingot_model *model, const ingot_llm_options *options,
                                   int64_t most) {
     const ingot_type wanted[] = {options->key_type, options->value_type};
-    for (size_t i = 0; i < INGOT_COUNT(wanted); i++) {
-        if (wanted[i] != INGOT_TYPE_F32 && wanted[i] != model->ports.caches[i]->type) {
-            return ingot_fail(INGOT_BAD_ARGUMENT, "it was compiled for a KV cache of %s, not %s",
-                              ingot_type_name(model->ports.caches[i]->type),
-                              ingot_type_name(wanted[i]));
+    size_t half = 0; /* keys and values take turns */
+    for (size_t i = 0; i < model->ports.cache_count; i++) {
+        if (model->ports.caches[i].kind == INGOT_CACHE_SEQUENCES) {
+            continue;
         }
+        ingot_type found = model->ports.caches[i].state->type;
+        if (wanted[half] != INGOT_TYPE_F32 && wanted[half] != found) {
+            return ingot_fail(INGOT_BAD_ARGUMENT, "it was compiled for a KV cache of %s, not %s",
+                              ingot_type_name(found), ingot_type_name(wanted[half]));
+        }
+        half = 1 - half;
     }
     if (options->chunk > most || most < 1) {
         return ingot_fail(INGOT_LIMIT,
@@ -89,7 +68,11 @@ static ingot_status read_description(ingot_model *model, const ingot_llm_options
     ingot_checkpoint *checkpoint = &model->checkpoint;
     int64_t numbers[3];
     ingot_string label;
-    INGOT_TRY(find_ports(model->graph, &model->ports));
+    INGOT_TRY(ingot_llm_find_ports(model->graph, &model->ports));
+    if (model->ports.is_long) {
+        INGOT_TRY(read_size(checkpoint, "rope.scaling.original_context_length",
+                            &model->ports.short_context));
+    }
     int64_t most = model->graph->dims.entries[ingot_dim_index(model->ports.tokens->shape.dims[0])]
                        .formula->max;
     INGOT_TRY(check_options(model, options, most));

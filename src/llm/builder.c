@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static ingot_weight_name name_of(const ingot_llm_builder *b, const char *name, const char *suffix) {
@@ -25,6 +26,7 @@ void ingot_llm_enter_layer(ingot_llm_builder *b, int64_t layer) {
     int length = snprintf(b->prefix, sizeof b->prefix - 1, "blk.%" PRId64, layer);
     ingot_graph_set_scope(b->graph, b->prefix);
     memcpy(b->prefix + length, ".", 2);
+    b->layer = layer;
     b->window = ingot_layer_window(b->hyper, layer);
 }
 
@@ -53,13 +55,23 @@ ingot_tensor *ingot_llm_weight(ingot_llm_builder *b, const char *name, ingot_sha
     return constant_part(b, name, ".weight", shape, all_of(shape.dims[0]));
 }
 
+ingot_tensor *ingot_llm_row(ingot_llm_builder *b, const char *name, int64_t width) {
+    const ingot_stored_tensor *stored = find(b, name_of(b, name, ".weight").text);
+    bool is_matrix = stored && stored->rank == 2;
+    return ingot_llm_weight(b, name, is_matrix ? INGOT_SHAPE(1, width) : INGOT_SHAPE(width));
+}
+
+ingot_tensor *ingot_llm_tensor(ingot_llm_builder *b, const char *name, ingot_shape shape) {
+    return constant_part(b, name, "", shape, all_of(shape.dims[0]));
+}
+
 ingot_tensor *ingot_llm_norm(ingot_llm_builder *b, ingot_tensor *x, const char *name) {
     if (!x) {
         return NULL;
     }
     ingot_shape shape = INGOT_SHAPE(ingot_last_dim(x));
     ingot_tensor *weight = ingot_llm_weight(b, name, shape);
-    if (!b->checkpoint->architecture->learns_positions) {
+    if (!b->checkpoint->architecture->has_layer_norm) {
         return ingot_rms_norm(x, weight, b->hyper->norm_epsilon);
     }
     ingot_tensor *bias = constant_part(b, name, ".bias", shape, all_of(shape.dims[0]));
@@ -96,14 +108,21 @@ ingot_tensor *ingot_llm_experts(ingot_llm_builder *b, ingot_tensor *x, ingot_ten
         return NULL;
     }
     ingot_shape shape = INGOT_SHAPE(b->hyper->experts, outputs, ingot_last_dim(x));
-    return ingot_expert_linear(x, ingot_llm_weight(b, name, shape), choices);
+    ingot_tensor *y = ingot_expert_linear(x, ingot_llm_weight(b, name, shape), choices);
+    if (!find(b, name_of(b, name, ".bias").text)) {
+        return y;
+    }
+    shape = INGOT_SHAPE(b->hyper->experts, outputs);
+    ingot_tensor *biases = constant_part(b, name, ".bias", shape, all_of(shape.dims[0]));
+    return ingot_add(y, ingot_gather(biases, choices));
 }
 
 static ingot_status compute_frequencies(ingot_llm_builder *b, const ingot_rope_settings *rope,
-                                        float *frequencies, size_t pairs) {
+                                        const char *divisors_name, float *frequencies) {
+    const size_t pairs = (size_t)b->hyper->rotary_size / 2;
     const ingot_stored_tensor *divisors = NULL;
-    if (find(b, INGOT_ROPE_DIVISORS)) {
-        INGOT_TRY(ingot_llm_take(b, INGOT_ROPE_DIVISORS, INGOT_SHAPE((ingot_dim)pairs), &divisors));
+    if (rope->scaling == INGOT_ROPE_LONG || find(b, divisors_name)) {
+        INGOT_TRY(ingot_llm_take(b, divisors_name, INGOT_SHAPE((ingot_dim)pairs), &divisors));
         ingot_decode(divisors->type, divisors->data, 0, pairs, frequencies);
     }
     for (size_t i = 0; i < pairs; i++) {
@@ -130,46 +149,73 @@ static ingot_tensor *add_floats(ingot_llm_builder *b, const char *name, const ch
     return ingot_graph_constant(b->graph, &desc);
 }
 
-ingot_tensor *ingot_llm_scale(ingot_llm_builder *b, ingot_tensor *x, const char *name,
-                              double factor) {
-    return factor == 1 ? x : ingot_mul(x, add_floats(b, name, "", &(float){(float)factor}, 1));
+ingot_tensor *ingot_llm_number(ingot_llm_builder *b, const char *name, double value) {
+    return add_floats(b, name, "", &(float){(float)value}, 1);
 }
 
+ingot_tensor *ingot_llm_scale(ingot_llm_builder *b, ingot_tensor *x, const char *name,
+                              double factor) {
+    return factor == 1 ? x : ingot_mul(x, ingot_llm_number(b, name, factor));
+}
+
+/* LongRoPE has two sets of frequencies, and a session's context chooses between their angles. */
 ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *b, const ingot_rope_settings *rope,
                                       const char *name) {
-    size_t pairs = (size_t)b->hyper->rotary_size / 2;
-    float *frequencies = ingot_alloc(pairs, sizeof *frequencies);
-    ingot_graph_record(b->graph, frequencies ? compute_frequencies(b, rope, frequencies, pairs)
-                                             : ingot_fail_memory());
-    ingot_tensor *table = add_floats(b, name, "_frequencies", frequencies, pairs);
+    const bool has_two = rope->scaling == INGOT_ROPE_LONG;
+    const char *const divisors[] = {has_two ? INGOT_ROPE_SHORT_DIVISORS : INGOT_ROPE_DIVISORS,
+                                    INGOT_ROPE_LONG_DIVISORS};
+    const size_t sets = has_two ? 2 : 1;
+    const size_t pairs = (size_t)b->hyper->rotary_size / 2;
+    float *frequencies = ingot_alloc(sets * pairs, sizeof *frequencies);
+    for (size_t i = 0; i < sets; i++) {
+        ingot_graph_record(b->graph, frequencies ? compute_frequencies(b, rope, divisors[i],
+                                                                       frequencies + i * pairs)
+                                                 : ingot_fail_memory());
+    }
+    ingot_tensor *table = add_floats(b, name, "_frequencies", frequencies, sets * pairs);
     ingot_free(frequencies);
     ingot_tensor *angles = ingot_rotary_angles(b->ports.positions, table);
+    if (has_two) {
+        ingot_dim tokens = ingot_tensor_shape(angles).dims[0];
+        angles = ingot_reshape(angles, INGOT_SHAPE(tokens, 2, 2, (ingot_dim)pairs));
+        b->ports.is_long = ingot_graph_input(b->graph, "is_long", INGOT_TYPE_I32, (ingot_shape){0});
+        angles = ingot_take(angles, b->ports.is_long, 2);
+    }
     return ingot_llm_scale(b, angles, name, ingot_rope_magnitude(rope));
 }
 
-static ingot_tensor *add_cache(ingot_llm_builder *b, const char *name, ingot_type type,
+static ingot_tensor *add_state(ingot_llm_builder *b, const char *name, ingot_type type,
                                ingot_shape shape) {
-    ingot_llm_ports *ports = &b->ports;
-    ingot_graph_record(b->graph,
-                       INGOT_GROW(ports->caches, ports->cache_capacity, ports->cache_count + 1));
-    ingot_tensor *state = ingot_graph_state(b->graph, name_of(b, name, "").text, type, shape);
-    if (state) {
-        ports->caches[ports->cache_count++] = state;
-    }
-    return state;
+    return ingot_graph_state(b->graph, name_of(b, name, "").text, type, shape);
 }
 
 ingot_kv_pages ingot_llm_cache(ingot_llm_builder *b) {
-    int64_t heads = b->hyper->kv_heads;
-    int64_t size = b->hyper->head_size;
-    ingot_kv_pages cache = {.positions = b->ports.positions,
-                            .sequences = b->ports.sequences,
-                            .page_table = b->ports.page_table};
-    cache.keys = add_cache(b, "keys", b->options->key_type,
-                           INGOT_SHAPE(b->pages, heads, size, INGOT_PAGE_TOKENS));
-    cache.values = add_cache(b, "values", b->options->value_type,
-                             INGOT_SHAPE(b->pages, heads, INGOT_PAGE_TOKENS, size));
+    ingot_llm_ports *ports = &b->ports;
+    const bool slides = b->window != 0;
+    ingot_dim *pages = slides ? &b->window_pages : &b->pages;
+    if (*pages == 0) {
+        *pages = ingot_graph_symbol(b->graph, slides ? "window_pages" : "pages", 0);
+    }
+    if (slides && !ports->window_table) {
+        ports->window_table = ingot_graph_input(b->graph, "window_table", INGOT_TYPE_I32,
+                                                ingot_tensor_shape(ports->page_table));
+    }
+    const int64_t heads = b->hyper->kv_heads;
+    const int64_t size = b->hyper->head_size;
+    ingot_kv_pages cache = {.positions = ports->positions,
+                            .sequences = ports->sequences,
+                            .page_table = slides ? ports->window_table : ports->page_table};
+    cache.keys = add_state(b, "keys", b->options->key_type,
+                           INGOT_SHAPE(*pages, heads, size, INGOT_PAGE_TOKENS));
+    cache.values = add_state(b, "values", b->options->value_type,
+                             INGOT_SHAPE(*pages, heads, INGOT_PAGE_TOKENS, size));
     return cache;
+}
+
+ingot_recurrence ingot_llm_recurrence(ingot_llm_builder *b, const char *name, ingot_shape shape) {
+    shape.dims[0] = ingot_tensor_shape(b->ports.page_table).dims[0];
+    return (ingot_recurrence){add_state(b, name, INGOT_TYPE_F32, shape), b->ports.positions,
+                              b->ports.sequences};
 }
 
 static void declare_inputs(ingot_llm_builder *b) {
@@ -179,7 +225,6 @@ static void declare_inputs(ingot_llm_builder *b) {
     ingot_dim logit_rows = ingot_graph_symbol(graph, "logit_rows", chunk);
     ingot_dim sequences = ingot_graph_symbol(graph, "sequences", 0);
     ingot_dim table_width = ingot_graph_symbol(graph, "table_width", 0);
-    b->pages = ingot_graph_symbol(graph, "pages", 0);
 
     const ingot_type type = INGOT_TYPE_I32;
     b->ports.tokens = ingot_graph_input(graph, "tokens", type, INGOT_SHAPE(tokens));
@@ -200,6 +245,15 @@ static ingot_status check_cache_type(const ingot_llm_builder *b, ingot_type type
     return INGOT_OK;
 }
 
+/* Some GGUF files end with layers that draft further tokens, which Ingot does not run. */
+static bool is_for_drafts(const ingot_hyperparameters *hyper, const char *name) {
+    if (!ingot_string_starts_with(ingot_string_of(name), "blk.")) {
+        return false;
+    }
+    int64_t layer = strtoll(name + strlen("blk."), NULL, 10);
+    return layer >= hyper->layers && layer - hyper->layers < hyper->draft_layers;
+}
+
 static ingot_status build(ingot_llm_builder *b) {
     const ingot_checkpoint *checkpoint = b->checkpoint;
     INGOT_TRY(check_cache_type(b, b->options->key_type));
@@ -210,14 +264,15 @@ static ingot_status build(ingot_llm_builder *b) {
 
     /* Running without a tensor that the model was trained with would be silently wrong. */
     for (size_t i = 0; i < checkpoint->tensors.count; i++) {
-        if (!b->used[i]) {
-            const char *name = checkpoint->tensors.items[i].name;
+        const char *name = checkpoint->tensors.items[i].name;
+        if (!b->used[i] && !is_for_drafts(b->hyper, name)) {
             return ingot_fail(INGOT_UNSUPPORTED, "tensor '%s' is no part of the architecture '%s'",
                               ingot_checkpoint_stored_name(checkpoint, name).text,
                               checkpoint->architecture->name);
         }
     }
-    return INGOT_OK;
+    b->ports.short_context = (int64_t)fmin(b->hyper->rope.original_context, INGOT_MAX_MODEL_SIZE);
+    return ingot_llm_find_ports(b->graph, &b->ports);
 }
 
 ingot_status ingot_llm_build(const ingot_checkpoint *checkpoint, ingot_graph *graph,

@@ -3,24 +3,11 @@
 #ifndef INGOT_LLM_BUILDER_H
 #define INGOT_LLM_BUILDER_H
 
-#include "ingot/ops.h"
 #include "llm/checkpoint.h"
+#include "llm/ports.h"
 
 /* The constant for a part of a tensor is named NAME@ROW, by its first row. */
 #define INGOT_PART_SIGN "@"
-
-/* What a session binds. */
-typedef struct ingot_llm_ports {
-    ingot_tensor *tokens;     /* [tokens] */
-    ingot_tensor *positions;  /* [tokens] */
-    ingot_tensor *sequences;  /* [tokens] */
-    ingot_tensor *page_table; /* [sequences, table_width] */
-    ingot_tensor *logit_rows; /* [logit_rows]: indices into the tokens */
-    ingot_tensor *logits;     /* [logit_rows, vocabulary] */
-    ingot_tensor **caches;    /* states of the shape [pages, ...] */
-    size_t cache_count;
-    size_t cache_capacity;
-} ingot_llm_ports;
 
 typedef struct ingot_llm_options {
     int64_t chunk;       /* the most tokens at a time */
@@ -35,7 +22,9 @@ typedef struct ingot_llm_builder {
     const ingot_hyperparameters *hyper;
     const ingot_llm_options *options;
     ingot_llm_ports ports;
-    ingot_dim pages;
+    ingot_dim pages; /* these two are zero until a layer needs them */
+    ingot_dim window_pages;
+    int64_t layer;
     char prefix[32]; /* of the current layer's names */
     int64_t window;  /* of the current layer; zero for none */
     bool *used;      /* by the checkpoint's tensors */
@@ -54,6 +43,12 @@ bool ingot_llm_has_weight(const ingot_llm_builder *builder, const char *name);
 
 /* With its scales, if it has any. */
 ingot_tensor *ingot_llm_weight(ingot_llm_builder *builder, const char *name, ingot_shape shape);
+
+/* [width] or [1, width]: GGUF's writers drop a leading 1, or not. */
+ingot_tensor *ingot_llm_row(ingot_llm_builder *builder, const char *name, int64_t width);
+
+/* One whose name has some other ending. */
+ingot_tensor *ingot_llm_tensor(ingot_llm_builder *builder, const char *name, ingot_shape shape);
 
 ingot_tensor *ingot_llm_norm(ingot_llm_builder *builder, ingot_tensor *x, const char *name);
 
@@ -75,11 +70,13 @@ ingot_tensor *ingot_llm_project_part(ingot_llm_builder *builder, ingot_tensor *x
 ingot_tensor *ingot_llm_heads(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
                               int64_t heads);
 
-/* The linear layers of the experts in choices [tokens, used], as [tokens, used, outputs]. */
+/* The linear layers of the experts in choices [tokens, used], with their biases if they have any,
+ * as [tokens, used, outputs]. */
 ingot_tensor *ingot_llm_experts(ingot_llm_builder *builder, ingot_tensor *x, ingot_tensor *choices,
                                 const char *name, int64_t outputs);
 
-/* `name` is for the constants that these two add. */
+/* `name` is for the constants that these three add. */
+ingot_tensor *ingot_llm_number(ingot_llm_builder *builder, const char *name, double value);
 ingot_tensor *ingot_llm_scale(ingot_llm_builder *builder, ingot_tensor *x, const char *name,
                               double factor);
 ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *builder, const ingot_rope_settings *rope,
@@ -87,5 +84,9 @@ ingot_tensor *ingot_llm_rotary_angles(ingot_llm_builder *builder, const ingot_ro
 
 /* The current layer's part of the KV cache. */
 ingot_kv_pages ingot_llm_cache(ingot_llm_builder *builder);
+
+/* A state of the current layer. `shape` is that for one sequence. */
+ingot_recurrence ingot_llm_recurrence(ingot_llm_builder *builder, const char *name,
+                                      ingot_shape shape);
 
 #endif

@@ -8,10 +8,6 @@
 #include "llm/architecture.h"
 #include "llm/hyperparameters.h"
 
-/* Divides each pair's frequency. A folder's is computed from config.json, and so does
- * not lie in a mapped file. */
-#define INGOT_ROPE_DIVISORS "rope_freqs.weight"
-
 typedef struct ingot_checkpoint {
     bool only_headers; /* set before opening: a folder's tensors then stay out of `tensors` */
     const char *path;

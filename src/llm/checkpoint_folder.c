@@ -5,27 +5,60 @@
 
 #include <string.h>
 
-static ingot_status add_llama3_divisors(ingot_checkpoint *checkpoint) {
+/* Adds a tensor with a value for each of RoPE's pairs, which the caller then sets. */
+static ingot_status add_divisors(ingot_checkpoint *checkpoint, const char *name, float **divisors) {
     size_t pairs = (size_t)checkpoint->hyper.rotary_size / 2;
-    float *divisors = ingot_arena_alloc(&checkpoint->arena, pairs, sizeof *divisors);
-    if (!divisors) {
+    if (!(*divisors = ingot_arena_alloc(&checkpoint->arena, pairs, sizeof **divisors))) {
         return ingot_fail_memory();
     }
-    for (size_t i = 0; i < pairs; i++) {
-        divisors[i] = (float)ingot_llama3_divisor(&checkpoint->hyper.rope, i, pairs);
-    }
     ingot_stored_tensor tensor = {
-        .name = INGOT_ROPE_DIVISORS,
+        .name = name,
         .type_name = "F32",
         .supported = true,
         .type = INGOT_TYPE_F32,
         .rank = 1,
         .shape = {pairs},
-        .data = divisors,
+        .data = *divisors,
         .is_copy = true,
     };
-    INGOT_TRY(ingot_stored_tensor_measure(&tensor, 1, sizeof *divisors));
+    INGOT_TRY(ingot_stored_tensor_measure(&tensor, 1, sizeof **divisors));
     return ingot_tensor_table_add(&checkpoint->tensors, &tensor);
+}
+
+static ingot_status add_listed_divisors(ingot_checkpoint *checkpoint, const ingot_json *scaling,
+                                        const char *key, const char *name) {
+    const size_t pairs = (size_t)checkpoint->hyper.rotary_size / 2;
+    const ingot_json *list = ingot_json_get(scaling, key);
+    float *divisors = NULL;
+    INGOT_TRY(add_divisors(checkpoint, name, &divisors));
+    bool is_valid = ingot_json_is(list, INGOT_JSON_ARRAY) && list->count == pairs;
+    for (size_t i = 0; is_valid && i < pairs; i++) {
+        double divisor = 0;
+        is_valid = ingot_json_number(&list->items[i], &divisor) && divisor > 0;
+        divisors[i] = (float)divisor;
+    }
+    return is_valid ? INGOT_OK
+                    : ingot_fail(INGOT_BAD_FILE, "%s: expected %zu positive numbers", key, pairs);
+}
+
+static ingot_status add_rope_tensors(ingot_checkpoint *checkpoint,
+                                     const ingot_folder_config *config) {
+    const ingot_rope_settings *rope = &checkpoint->hyper.rope;
+    if (rope->scaling == INGOT_ROPE_LONG) {
+        const ingot_json *scaling = ingot_rope_scaling_json(config, "full_attention");
+        INGOT_TRY(
+            add_listed_divisors(checkpoint, scaling, "long_factor", INGOT_ROPE_LONG_DIVISORS));
+        return add_listed_divisors(checkpoint, scaling, "short_factor", INGOT_ROPE_SHORT_DIVISORS);
+    }
+    if (rope->scaling == INGOT_ROPE_LLAMA3) {
+        const size_t pairs = (size_t)checkpoint->hyper.rotary_size / 2;
+        float *divisors = NULL;
+        INGOT_TRY(add_divisors(checkpoint, INGOT_ROPE_DIVISORS, &divisors));
+        for (size_t i = 0; i < pairs; i++) {
+            divisors[i] = (float)ingot_llama3_divisor(rope, i, pairs);
+        }
+    }
+    return INGOT_OK;
 }
 
 static ingot_status check_activation(const ingot_folder_config *config, const char *expected) {
@@ -50,6 +83,19 @@ static ingot_status refuse_variants(const ingot_folder_config *config) {
         {"use_bidirectional_attention", false}, {"scale_attn_by_inverse_layer_idx", false},
         {"scale_attn_weights", true},
     };
+    static const struct {
+        const char *key;
+        double usual;
+    } numbers[] = {{"swiglu_limit", 7}, {"swiglu_alpha", 1.702}};
+    for (size_t i = 0; i < INGOT_COUNT(numbers); i++) {
+        double given = numbers[i].usual;
+        INGOT_TRY(
+            ingot_optional_number(ingot_setting(config, numbers[i].key), numbers[i].key, &given));
+        if (given != numbers[i].usual) {
+            return ingot_fail(INGOT_UNSUPPORTED, "%s: only %g is supported", numbers[i].key,
+                              numbers[i].usual);
+        }
+    }
     for (size_t i = 0; i < INGOT_COUNT(switches); i++) {
         const ingot_json *given = ingot_setting(config, switches[i].key);
         if (given && ingot_json_flag(given, true) != switches[i].usual) {
@@ -60,16 +106,16 @@ static ingot_status refuse_variants(const ingot_folder_config *config) {
     return INGOT_OK;
 }
 
-static ingot_status refuse_mixture_variants(const ingot_json *config) {
-    if (!ingot_json_flag(ingot_json_get(config, "norm_topk_prob"), false)) {
+static ingot_status refuse_mixture_variants(const ingot_folder_config *config) {
+    if (!ingot_json_flag(ingot_setting(config, "norm_topk_prob"), false)) {
         return ingot_fail(INGOT_UNSUPPORTED, "norm_topk_prob: only true is supported");
     }
-    const ingot_json *dense_layers = ingot_json_get(config, "mlp_only_layers");
+    const ingot_json *dense_layers = ingot_setting(config, "mlp_only_layers");
     bool lists_dense_layers =
         ingot_json_is(dense_layers, INGOT_JSON_ARRAY) && dense_layers->count > 0;
     double step;
     bool skips_layers =
-        ingot_json_number(ingot_json_get(config, "decoder_sparse_step"), &step) && step != 1;
+        ingot_json_number(ingot_setting(config, "decoder_sparse_step"), &step) && step != 1;
     if (lists_dense_layers || skips_layers) {
         return ingot_fail(INGOT_UNSUPPORTED,
                           "%s: dense layers in a mixture of experts are not supported",
@@ -95,10 +141,9 @@ static ingot_status read_config(ingot_checkpoint *checkpoint, ingot_folder_confi
     INGOT_TRY(check_activation(config, architecture->activation));
     INGOT_TRY(ingot_read_quantization_config(checkpoint, config));
     INGOT_TRY(refuse_variants(config));
-    INGOT_TRY(architecture->has_experts ? refuse_mixture_variants(config->whole) : INGOT_OK);
+    INGOT_TRY(architecture->has_experts ? refuse_mixture_variants(config) : INGOT_OK);
     INGOT_TRY(ingot_hyperparameters_from_json(config, architecture, &checkpoint->hyper));
-    return checkpoint->hyper.rope.scaling == INGOT_ROPE_LLAMA3 ? add_llama3_divisors(checkpoint)
-                                                               : INGOT_OK;
+    return add_rope_tensors(checkpoint, config);
 }
 
 ingot_status ingot_checkpoint_read_folder(ingot_checkpoint *checkpoint) {

@@ -5,6 +5,7 @@
 #include "llm/expert_stacks.h"
 #include "llm/packed_weights.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A Llama's. Names within a layer start with a dot. */
@@ -93,14 +94,23 @@ static bool is_left_out(const char *name) {
     return found;
 }
 
-static ingot_status raise_by_one(ingot_arena *arena, ingot_stored_tensor *tensor) {
+static float plus_one(float x) {
+    return x + 1;
+}
+
+static float minus_exp(float x) {
+    return -expf(x);
+}
+
+static ingot_status map_values(ingot_arena *arena, ingot_stored_tensor *tensor,
+                               float (*function)(float)) {
     float *values = ingot_arena_alloc(arena, tensor->elements, sizeof *values);
     if (!values) {
         return ingot_fail_memory();
     }
     ingot_decode(tensor->type, tensor->data, 0, tensor->elements, values);
     for (size_t i = 0; i < tensor->elements; i++) {
-        values[i] += 1;
+        values[i] = function(values[i]);
     }
     tensor->type = INGOT_TYPE_F32;
     tensor->type_name = "F32";
@@ -143,8 +153,17 @@ static ingot_status convert(ingot_checkpoint *checkpoint, ingot_stored_tensor *t
     if (!tensor->supported || !ingot_type_is_real(tensor->type) || tensor->elements == 0) {
         return INGOT_OK;
     }
-    if (architecture->folder_lowers_norms && ingot_string_ends_with(name, "norm.weight")) {
-        return raise_by_one(&checkpoint->arena, tensor);
+    if (architecture->folder_lowers_norms && ingot_string_ends_with(name, "norm.weight") &&
+        !ingot_string_ends_with(name, ".ssm_norm.weight")) {
+        return map_values(&checkpoint->arena, tensor, plus_one);
+    }
+    if (ingot_string_ends_with(name, ".ssm_a")) {
+        return map_values(&checkpoint->arena, tensor, minus_exp);
+    }
+    if (ingot_string_ends_with(name, ".ssm_conv1d.weight") && tensor->rank == 3 &&
+        tensor->shape[1] == 1) { /* [channels, 1, taps] */
+        tensor->shape[1] = tensor->shape[2];
+        tensor->rank = 2;
     }
     return architecture->folder_transposes && tensor->rank == 2 &&
                    ingot_string_starts_with(name, "blk.")

@@ -6,6 +6,12 @@
 #include "text/stream.h"
 #include "text/tokenizer_parts.h"
 
+enum {
+    /* A chat's next prompt leaves out this turn's reasoning, and with it the prompt's last few
+     * tokens, which opened that. So the mark is set this far before the end. */
+    MARK_MARGIN = 16
+};
+
 typedef struct generator {
     ingot_session *session;
     ingot_generation request;
@@ -79,20 +85,32 @@ static ingot_status feed(generator *g, const int32_t *ids, size_t count, bool wa
     return INGOT_OK;
 }
 
+/* The caches may have to go back further than `length`, and it then says how far. */
+static ingot_status rewind_to_computed(generator *g, size_t *length) {
+    INGOT_TRY(ingot_session_rewind(g->session, g->request.sequence, *length));
+    *length = g->session->sequences[g->request.sequence].progress.now.length;
+    return ingot_session_rewind(g->session, g->request.sequence, *length);
+}
+
 static ingot_status prefill(generator *g) {
-    const ingot_token_list *cached = &g->session->histories[g->request.sequence];
+    const ingot_token_list *cached = &g->session->sequences[g->request.sequence].history;
     const int32_t *prompt = g->request.prompt;
     size_t total = g->request.prompt_count;
     size_t done = 0; /* the last token always runs, for its logits */
     while (done < cached->count && done + 1 < total && cached->ids[done] == prompt[done]) {
         done++;
     }
+    INGOT_TRY(rewind_to_computed(g, &done));
     g->report->reused_tokens = done;
-    INGOT_TRY(ingot_session_rewind(g->session, g->request.sequence, done));
+    size_t mark = ingot_caches_can_forget(&g->session->caches) && total - done > MARK_MARGIN
+                      ? total - MARK_MARGIN
+                      : 0;
     while (done < total && !is_cancelled(g)) {
-        size_t count = ingot_min(g->session->model->info.chunk, total - done);
+        size_t count =
+            ingot_min(g->session->model->info.chunk, (done < mark ? mark : total) - done);
         INGOT_TRY(feed(g, prompt + done, count, done + count == total, &g->report->prefill_ns));
         done += count;
+        INGOT_TRY(done == mark ? ingot_session_mark(g->session, g->request.sequence) : INGOT_OK);
         deliver(g, (ingot_string){0});
     }
     return INGOT_OK;
@@ -115,7 +133,7 @@ static ingot_status show_token(generator *g, int32_t token) {
 }
 
 static ingot_status decode(generator *g) {
-    const ingot_token_list *history = &g->session->histories[g->request.sequence];
+    const ingot_token_list *history = &g->session->sequences[g->request.sequence].history;
     ingot_generation_report *report = g->report;
     size_t room = g->session->context - g->request.prompt_count;
     size_t limit = g->request.max_tokens ? ingot_min(g->request.max_tokens, room) : room;

@@ -1,19 +1,31 @@
 #include "llm/hyperparameters.h"
 
+#include "llm/layer_pattern.h"
 #include "llm/window.h"
 
 #include <math.h>
 
+/* What an architecture must have for a field to apply. */
+typedef enum trait {
+    ALWAYS,
+    RMS_NORM,
+    LAYER_NORM,
+    ROPE,
+    LEARNED_POSITIONS,
+    DENSE_ROPE,
+    EXPERTS,
+    SHARED_EXPERT,
+    DELTA_NET,
+} trait;
+
 typedef struct field {
     const char *gguf_key; /* after "<architecture>." */
-    const char *json_key; /* or NULL */
+    const char *json_key; /* either may be NULL */
     size_t offset;
+    trait needs;
     bool is_real;
-    bool is_optional; /* complete() has its default */
-    bool is_for_experts;
-    bool is_for_rope;       /* and RMSNorm */
-    bool is_for_positions;  /* that are learned, and LayerNorm */
-    const char *json_alias; /* what transformers 5 or GPT-2 call it, or NULL */
+    bool is_optional;       /* complete() has its default */
+    const char *json_alias; /* what other models or versions call it, or NULL */
 } field;
 
 #define MEMBER(name) .offset = offsetof(ingot_hyperparameters, name)
@@ -22,30 +34,53 @@ static const field fields[] = {
     {"block_count", "num_hidden_layers", MEMBER(layers), .json_alias = "n_layer"},
     {"context_length", "max_position_embeddings", MEMBER(context), .json_alias = "n_positions"},
     {"embedding_length", "hidden_size", MEMBER(width), .json_alias = "n_embd"},
-    {"feed_forward_length", "intermediate_size", MEMBER(ffn_width), .is_for_rope = true},
-    {"feed_forward_length", "n_inner", MEMBER(ffn_width), .is_for_positions = true,
-     .is_optional = true},
+    {"feed_forward_length", "intermediate_size", MEMBER(ffn_width), .needs = DENSE_ROPE},
+    {"feed_forward_length", "intermediate_size", MEMBER(ffn_width), EXPERTS, .is_optional = true},
+    {"feed_forward_length", "n_inner", MEMBER(ffn_width), LEARNED_POSITIONS, .is_optional = true},
     {"attention.head_count", "num_attention_heads", MEMBER(heads), .json_alias = "n_head"},
     {"attention.head_count_kv", "num_key_value_heads", MEMBER(kv_heads), .is_optional = true},
     {"attention.key_length", "head_dim", MEMBER(head_size), .is_optional = true},
     {"attention.value_length", NULL, MEMBER(head_size), .is_optional = true},
-    {"attention.layer_norm_rms_epsilon", "rms_norm_eps", MEMBER(norm_epsilon), .is_real = true,
-     .is_for_rope = true},
-    {"attention.layer_norm_epsilon", "layer_norm_epsilon", MEMBER(norm_epsilon), .is_real = true,
-     .is_for_positions = true},
+    {"attention.layer_norm_rms_epsilon", "rms_norm_eps", MEMBER(norm_epsilon), RMS_NORM,
+     .is_real = true},
+    {"attention.layer_norm_epsilon", "layer_norm_epsilon", MEMBER(norm_epsilon), LAYER_NORM,
+     .is_real = true},
     {"attention.scale", NULL, MEMBER(attention_scale), .is_real = true, .is_optional = true},
-    {"rope.dimension_count", NULL, MEMBER(rotary_size), .is_optional = true, .is_for_rope = true},
-    {"expert_count", "num_experts", MEMBER(experts), .is_for_experts = true,
-     .json_alias = "num_local_experts"},
-    {"expert_used_count", "num_experts_per_tok", MEMBER(experts_used), .is_for_experts = true},
-    {"expert_feed_forward_length", "moe_intermediate_size", MEMBER(expert_width),
-     .is_for_experts = true, .is_optional = true},
+    {"rope.dimension_count", NULL, MEMBER(rotary_size), ROPE, .is_optional = true},
+    {"expert_count", "num_experts", MEMBER(experts), EXPERTS, .json_alias = "num_local_experts"},
+    {"expert_used_count", "num_experts_per_tok", MEMBER(experts_used), .needs = EXPERTS},
+    {"expert_feed_forward_length", "moe_intermediate_size", MEMBER(expert_width), EXPERTS,
+     .is_optional = true, .json_alias = "intermediate_size"},
+    {"expert_shared_feed_forward_length", "shared_expert_intermediate_size", MEMBER(shared_width),
+     SHARED_EXPERT, .is_optional = true},
+    {"ssm.conv_kernel", "linear_conv_kernel_dim", MEMBER(delta.taps), .needs = DELTA_NET},
+    {"ssm.group_count", "linear_num_key_heads", MEMBER(delta.key_heads), .needs = DELTA_NET},
+    {"ssm.state_size", "linear_key_head_dim", MEMBER(delta.key_size), .needs = DELTA_NET},
+    {"ssm.time_step_rank", "linear_num_value_heads", MEMBER(delta.heads), .needs = DELTA_NET},
+    {"ssm.inner_size", NULL, MEMBER(delta.width), .needs = DELTA_NET},
+    {NULL, "linear_value_head_dim", MEMBER(delta.value_size), .needs = DELTA_NET},
+    {"full_attention_interval", "full_attention_interval", MEMBER(delta.pattern), DELTA_NET,
+     .is_optional = true},
     {"vocab_size", "vocab_size", MEMBER(vocabulary), .is_optional = true},
 };
 
 static bool applies(const field *row, const ingot_architecture *architecture) {
-    return (!row->is_for_experts || architecture->has_experts) &&
-           !(architecture->learns_positions ? row->is_for_rope : row->is_for_positions);
+    const bool traits[] = {
+        [ALWAYS] = true,
+        [RMS_NORM] = !architecture->has_layer_norm,
+        [LAYER_NORM] = architecture->has_layer_norm,
+        [ROPE] = !architecture->learns_positions,
+        [LEARNED_POSITIONS] = architecture->learns_positions,
+        [DENSE_ROPE] = !architecture->learns_positions && !architecture->has_experts,
+        [EXPERTS] = architecture->has_experts,
+        [SHARED_EXPERT] = architecture->has_shared_expert,
+        [DELTA_NET] = architecture->has_delta_net,
+    };
+    return traits[row->needs];
+}
+
+bool ingot_layer_is_recurrent(const ingot_hyperparameters *hyper, int64_t layer) {
+    return hyper->delta.heads > 0 && !ingot_is_full_layer(hyper->delta.pattern, layer);
 }
 
 static ingot_status set_field(const field *row, const char *key, double value,
@@ -63,11 +98,33 @@ static ingot_status set_field(const field *row, const char *key, double value,
     return INGOT_OK;
 }
 
+enum {
+    USUAL_DELTA_PATTERN = 4
+};
+
+/* A folder gives the size of a value head, and GGUF that of all. */
+static ingot_status complete_delta(ingot_hyperparameters *h) {
+    ingot_delta_sizes *d = &h->delta;
+    d->width = d->width ? d->width : d->heads * d->value_size;
+    d->value_size = d->width / d->heads;
+    d->pattern = d->pattern ? d->pattern : h->layers + 1; /* GGUF has no way to say "none" */
+    if (d->width % d->heads != 0 || d->heads % d->key_heads != 0 || d->taps < 2) {
+        return ingot_fail(INGOT_BAD_FILE,
+                          "a delta net cannot have %zu values in %zu heads, %zu key heads and a "
+                          "convolution of %zu",
+                          (size_t)d->width, (size_t)d->heads, (size_t)d->key_heads,
+                          (size_t)d->taps);
+    }
+    return INGOT_OK;
+}
+
 static ingot_status complete(ingot_hyperparameters *h) {
+    INGOT_TRY(h->delta.heads > 0 ? complete_delta(h) : INGOT_OK);
     h->kv_heads = h->kv_heads ? h->kv_heads : h->heads;
     h->head_size = h->head_size ? h->head_size : h->width / h->heads;
     h->rotary_size = h->rotary_size ? h->rotary_size : h->head_size;
     h->ffn_width = h->ffn_width ? h->ffn_width : 4 * h->width;
+    h->shared_width = h->shared_width ? h->shared_width : h->ffn_width;
     if (h->experts_used > h->experts) {
         return ingot_fail(INGOT_BAD_FILE, "a token cannot use %zu of %zu experts",
                           (size_t)h->experts_used, (size_t)h->experts);
@@ -109,17 +166,37 @@ static ingot_status refuse_gguf_variants(const ingot_gguf *file,
     return INGOT_OK;
 }
 
+/* block_count includes the layers that draft tokens. */
+static ingot_status read_layer_kinds(const ingot_gguf *file, const ingot_architecture *architecture,
+                                     ingot_hyperparameters *hyper) {
+    ingot_gguf_key key = ingot_key_of(architecture, "nextn_predict_layers");
+    if (ingot_gguf_find(file, key.text)) {
+        INGOT_TRY(ingot_gguf_get_integer(file, key.text, &hyper->draft_layers));
+    }
+    if (hyper->draft_layers < 0 || hyper->draft_layers >= hyper->layers) {
+        return ingot_fail(INGOT_BAD_FILE, "%s leaves the model no layer", key.text);
+    }
+    hyper->layers -= hyper->draft_layers;
+    key = ingot_key_of(architecture, "attention.recurrent_layers");
+    return ingot_pattern_from_gguf(file, key.text, hyper->layers, &hyper->delta.pattern);
+}
+
 ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file,
                                              const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper) {
+    hyper->delta.pattern = USUAL_DELTA_PATTERN;
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
+        if (!row->gguf_key || !applies(row, architecture)) {
+            continue;
+        }
         ingot_gguf_key key = ingot_key_of(architecture, row->gguf_key);
         double value;
-        if (applies(row, architecture) && (!row->is_optional || ingot_gguf_find(file, key.text))) {
+        if (!row->is_optional || ingot_gguf_find(file, key.text)) {
             INGOT_TRY(ingot_gguf_get_real(file, key.text, &value));
             INGOT_TRY(set_field(row, key.text, value, hyper));
         }
     }
+    INGOT_TRY(read_layer_kinds(file, architecture, hyper));
     INGOT_TRY(refuse_gguf_variants(file, architecture));
     if (!architecture->learns_positions) {
         INGOT_TRY(ingot_rope_from_gguf(file, architecture, hyper->context, &hyper->rope));
@@ -151,6 +228,7 @@ static ingot_status read_derived(const ingot_folder_config *config, ingot_hyperp
 ingot_status ingot_hyperparameters_from_json(const ingot_folder_config *config,
                                              const ingot_architecture *architecture,
                                              ingot_hyperparameters *hyper) {
+    hyper->delta.pattern = USUAL_DELTA_PATTERN;
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
         if (!row->json_key || !applies(row, architecture)) {
             continue;
@@ -168,6 +246,9 @@ ingot_status ingot_hyperparameters_from_json(const ingot_folder_config *config,
         }
     }
     INGOT_TRY(read_derived(config, hyper));
+    if (architecture->has_delta_net) {
+        INGOT_TRY(ingot_pattern_from_json(config, "linear_attention", &hyper->delta.pattern));
+    }
     if (!architecture->learns_positions) {
         INGOT_TRY(ingot_rope_from_json(config, "full_attention", hyper->context, &hyper->rope));
     }
@@ -180,7 +261,8 @@ ingot_status ingot_hyperparameters_write(const ingot_hyperparameters *hyper,
                                          ingot_gguf_writer *writer) {
     for (const field *row = fields; row < fields + INGOT_COUNT(fields); row++) {
         const void *member = (const char *)hyper + row->offset;
-        if (!applies(row, architecture) || (row->is_real && *(const double *)member == 0)) {
+        if (!row->gguf_key || !applies(row, architecture) ||
+            (row->is_real && *(const double *)member == 0)) {
             continue;
         }
         ingot_gguf_key key = ingot_key_of(architecture, row->gguf_key);
@@ -190,5 +272,11 @@ ingot_status ingot_hyperparameters_write(const ingot_hyperparameters *hyper,
     }
     INGOT_TRY(hyper->rope.base != 0 ? ingot_rope_write(&hyper->rope, architecture, writer)
                                     : INGOT_OK);
+    if (architecture->has_delta_net) { /* llama.cpp needs them, though for text any would do */
+        const int32_t sections[] = {11, 11, 10, 0};
+        INGOT_TRY(ingot_gguf_set_i32s(writer,
+                                      ingot_key_of(architecture, "rope.dimension_sections").text,
+                                      sections, INGOT_COUNT(sections)));
+    }
     return ingot_window_write(hyper, architecture, writer);
 }

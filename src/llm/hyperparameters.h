@@ -2,6 +2,7 @@
 #ifndef INGOT_LLM_HYPERPARAMETERS_H
 #define INGOT_LLM_HYPERPARAMETERS_H
 
+#include "llm/delta_sizes.h"
 #include "llm/rope.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 
 typedef struct ingot_hyperparameters {
     int64_t layers;
+    int64_t draft_layers; /* that follow them in a GGUF file */
     int64_t width;
     int64_t ffn_width;
     int64_t heads;
@@ -20,12 +22,14 @@ typedef struct ingot_hyperparameters {
     int64_t experts;     /* these three are zero in a dense model */
     int64_t experts_used;
     int64_t expert_width;
+    int64_t shared_width; /* of an expert that every token uses */
     int64_t vocabulary;
     int64_t context;
     double norm_epsilon;
     double attention_scale; /* zero for 1 / sqrt(head_size) */
     int64_t window;         /* how many positions a sliding layer sees; zero for all */
-    int64_t window_pattern; /* every so many layers, the last has no window; zero for never */
+    int64_t window_pattern; /* see layer_pattern.h */
+    ingot_delta_sizes delta;
     ingot_rope_settings rope;
     ingot_rope_settings window_rope; /* if the sliding layers have their own */
     bool rope_adjacent;
@@ -45,5 +49,7 @@ ingot_status ingot_hyperparameters_write(const ingot_hyperparameters *hyper,
 
 /* Zero for a layer that sees all positions. */
 int64_t ingot_layer_window(const ingot_hyperparameters *hyper, int64_t layer);
+
+bool ingot_layer_is_recurrent(const ingot_hyperparameters *hyper, int64_t layer);
 
 #endif

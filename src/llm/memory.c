@@ -1,14 +1,45 @@
 #include "llm/memory.h"
 
 #include "base/size.h"
-#include "llm/checkpoint.h"
+#include "llm/caches.h"
 
 enum {
     SHORTEST_DEFAULT_CONTEXT = 4096,
     RESERVED_PERCENT = 10 /* for activations, the tokenizer and other programs */
 };
 
-static ingot_status measure(const ingot_checkpoint *checkpoint, ingot_memory_estimate *estimate) {
+/* It saturates, and nothing then fits. */
+static void add_product(size_t *total, size_t a, size_t b) {
+    size_t product;
+    if (!ingot_size_mul(a, b, &product) || !ingot_size_add(*total, product, total)) {
+        *total = SIZE_MAX;
+    }
+}
+
+/* `unit` is the bytes of a page, or of a sequence's recurrent state. */
+static void count_cache(ingot_memory_estimate *estimate, ingot_cache_kind kind, size_t unit,
+                        size_t ring_pages) {
+    const size_t copies = 2; /* the other is the mark's */
+    if (kind == INGOT_CACHE_SEQUENCES) {
+        add_product(&estimate->state_bytes, unit, copies);
+    } else if (kind == INGOT_CACHE_WINDOW_PAGES &&
+               ring_pages * INGOT_PAGE_TOKENS < estimate->trained_context) {
+        add_product(&estimate->state_bytes, unit, copies * ring_pages);
+    } else {
+        add_product(&estimate->token_bytes, unit / INGOT_PAGE_TOKENS, 1);
+    }
+}
+
+static size_t bytes_of(ingot_shape shape, size_t element_bytes) {
+    for (size_t axis = 0; axis < shape.rank; axis++) {
+        size_t inner = element_bytes;
+        element_bytes = 0;
+        add_product(&element_bytes, inner, (size_t)shape.dims[axis]);
+    }
+    return element_bytes;
+}
+
+static void measure(const ingot_checkpoint *checkpoint, ingot_memory_estimate *estimate) {
     const ingot_hyperparameters *hyper = &checkpoint->hyper;
     const ingot_tensor_table *tensors =
         checkpoint->gguf ? &checkpoint->tensors : &checkpoint->safetensors->tensors;
@@ -16,18 +47,48 @@ static ingot_status measure(const ingot_checkpoint *checkpoint, ingot_memory_est
     for (size_t i = 0; i < tensors->count; i++) {
         estimate->weight_bytes += tensors->items[i].bytes;
     }
-    size_t layer_bytes = 2 * sizeof(uint16_t) * (size_t)hyper->kv_heads * (size_t)hyper->head_size;
-    return ingot_size_mul(layer_bytes, (size_t)hyper->layers, &estimate->token_bytes)
-               ? INGOT_OK
-               : ingot_fail_memory();
+    const size_t page = bytes_of(
+        INGOT_SHAPE(2, hyper->kv_heads, hyper->head_size, INGOT_PAGE_TOKENS), sizeof(uint16_t));
+    const size_t ring = ingot_ring_pages((size_t)hyper->window, INGOT_DEFAULT_CHUNK);
+    for (int64_t layer = 0; layer < hyper->layers; layer++) {
+        if (ingot_layer_is_recurrent(hyper, layer)) {
+            size_t past = bytes_of(ingot_delta_past_shape(&hyper->delta), sizeof(float));
+            size_t memory = bytes_of(ingot_delta_memory_shape(&hyper->delta), sizeof(float));
+            count_cache(estimate, INGOT_CACHE_SEQUENCES, past, ring);
+            count_cache(estimate, INGOT_CACHE_SEQUENCES, memory, ring);
+        } else {
+            bool slides = ingot_layer_window(hyper, layer) != 0;
+            count_cache(estimate, slides ? INGOT_CACHE_WINDOW_PAGES : INGOT_CACHE_PAGES, page,
+                        ring);
+        }
+    }
 }
 
 ingot_status ingot_estimate_memory(const char *path, ingot_memory_estimate *estimate) {
     ingot_checkpoint checkpoint = {.only_headers = true};
     ingot_status status = ingot_checkpoint_open(path, &checkpoint);
-    status = status == INGOT_OK ? measure(&checkpoint, estimate) : status;
+    if (status == INGOT_OK) {
+        measure(&checkpoint, estimate);
+    }
     ingot_checkpoint_close(&checkpoint);
     return status;
+}
+
+ingot_status ingot_estimate_session(const ingot_model *model, size_t sequences,
+                                    ingot_memory_estimate *estimate) {
+    const ingot_llm_ports *ports = &model->ports;
+    const size_t ring = ingot_ring_pages((size_t)ports->window, model->info.chunk);
+    *estimate = (ingot_memory_estimate){.weight_bytes = model->info.weight_bytes,
+                                        .trained_context = model->info.context};
+    for (size_t i = 0; i < ports->cache_count; i++) {
+        size_t unit;
+        if (!ingot_cache_unit_bytes(&ports->caches[i], &unit) ||
+            !ingot_size_mul(unit, sequences, &unit)) {
+            return ingot_fail_memory();
+        }
+        count_cache(estimate, ports->caches[i].kind, unit, ring);
+    }
+    return INGOT_OK;
 }
 
 size_t ingot_context_that_fits(const ingot_memory_estimate *estimate, size_t budget) {
@@ -36,6 +97,7 @@ size_t ingot_context_that_fits(const ingot_memory_estimate *estimate, size_t bud
     }
     size_t usable = budget - budget / 100 * RESERVED_PERCENT;
     size_t room = usable - ingot_min(usable, estimate->weight_bytes);
+    room -= ingot_min(room, estimate->state_bytes);
     size_t tokens = room / estimate->token_bytes / INGOT_PAGE_TOKENS * INGOT_PAGE_TOKENS;
     return ingot_min(estimate->trained_context, ingot_max(tokens, SHORTEST_DEFAULT_CONTEXT));
 }

@@ -2,16 +2,21 @@
 #ifndef INGOT_LLM_MEMORY_H
 #define INGOT_LLM_MEMORY_H
 
-#include "ingot/ops.h"
+#include "ingot/llm.h"
 
 typedef struct ingot_memory_estimate {
     size_t weight_bytes;
     size_t token_bytes; /* of the KV cache, over all layers and sequences */
     size_t trained_context;
+    size_t state_bytes; /* of windows and recurrent states, which do not grow with the context */
 } ingot_memory_estimate;
 
 /* From a model's headers alone, for one sequence with an F16 cache. */
 ingot_status ingot_estimate_memory(const char *path, ingot_memory_estimate *estimate);
+
+/* From an open model's own states. */
+ingot_status ingot_estimate_session(const ingot_model *model, size_t sequences,
+                                    ingot_memory_estimate *estimate);
 
 /* The trained context, or as many whole pages as fit beside the weights. A model that overflows
  * `budget` even with a short context gets that short one: it may still run, from swap. */

@@ -11,7 +11,6 @@
 #include <stdio.h>
 
 enum {
-    DEFAULT_CHUNK = 512,
     MAX_CONFIGS = 64
 };
 
@@ -131,7 +130,7 @@ ingot_status ingot_model_split(ingot_model *model, int64_t layers, int64_t gpu_l
 
 static ingot_status build(const char *path, ingot_config *configs, ingot_llm_options options,
                           ingot_model *model) {
-    options.chunk = options.chunk ? options.chunk : DEFAULT_CHUNK;
+    options.chunk = options.chunk ? options.chunk : INGOT_DEFAULT_CHUNK;
     options.key_type = options.key_type == INGOT_TYPE_F32 ? INGOT_TYPE_F16 : options.key_type;
     options.value_type = options.value_type == INGOT_TYPE_F32 ? INGOT_TYPE_F16 : options.value_type;
     INGOT_TRY(ingot_checkpoint_open(path, &model->checkpoint));

@@ -22,4 +22,8 @@ struct ingot_model {
 ingot_status ingot_model_split(ingot_model *model, int64_t layers, int64_t gpu_layers,
                                ingot_config *configs);
 
+enum {
+    INGOT_DEFAULT_CHUNK = 512
+};
+
 #endif

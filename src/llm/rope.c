@@ -23,8 +23,10 @@ double ingot_rope_frequency(const ingot_rope_settings *rope, size_t pair, size_t
     if (rope->scaling != INGOT_ROPE_YARN) {
         return rope->scaling == INGOT_ROPE_LINEAR ? frequency / rope->factor : frequency;
     }
-    double first = fmax(floor(pair_with(rope, rope->many_turns, pairs)), 0);
-    double last = fmin(ceil(pair_with(rope, rope->few_turns, pairs)), 2 * (double)pairs - 1);
+    double first = pair_with(rope, rope->many_turns, pairs);
+    double last = pair_with(rope, rope->few_turns, pairs);
+    first = fmax(rope->is_smooth ? first : floor(first), 0);
+    last = fmin(rope->is_smooth ? last : ceil(last), 2 * (double)pairs - 1);
     double slowed = clamp_to_unit(((double)pair - first) / (last == first ? 0.001 : last - first));
     return frequency * (1 - slowed + slowed / rope->factor);
 }
@@ -36,10 +38,10 @@ double ingot_llama3_divisor(const ingot_rope_settings *rope, size_t pair, size_t
 }
 
 double ingot_rope_magnitude(const ingot_rope_settings *rope) {
-    if (rope->scaling != INGOT_ROPE_YARN) {
-        return 1;
+    if (rope->magnitude != 0) {
+        return rope->magnitude;
     }
-    return rope->magnitude != 0 ? rope->magnitude : 1 + 0.1 * log(fmax(rope->factor, 1));
+    return rope->scaling == INGOT_ROPE_YARN ? 1 + 0.1 * log(fmax(rope->factor, 1)) : 1;
 }
 
 /* Rounds to GGUF's precision, so that both sources agree. */
@@ -52,10 +54,8 @@ static ingot_status take_positive(const char *key, double given, double *value) 
 }
 
 static ingot_status read_optional(const ingot_json *json, const char *key, double *value) {
-    double given;
-    if (json && !ingot_json_number(json, &given)) {
-        return ingot_fail(INGOT_BAD_FILE, "%s is no number", key);
-    }
+    double given = 0;
+    INGOT_TRY(ingot_optional_number(json, key, &given));
     return json ? take_positive(key, given, value) : INGOT_OK;
 }
 
@@ -73,19 +73,37 @@ static ingot_status read_yarn(const ingot_json *object, ingot_rope_settings *rop
     for (size_t i = 0; i < INGOT_COUNT(keys); i++) {
         INGOT_TRY(read_optional(ingot_json_get(object, keys[i]), keys[i], values[i]));
     }
-    if (ingot_json_get(object, "mscale_all_dim") ||
-        !ingot_json_flag(ingot_json_get(object, "truncate"), true)) {
-        return ingot_fail(INGOT_UNSUPPORTED,
-                          "YaRN with mscale_all_dim, or without truncate, is not supported");
-    }
-    return INGOT_OK;
+    rope->is_smooth = !ingot_json_flag(ingot_json_get(object, "truncate"), true);
+    return ingot_json_get(object, "mscale_all_dim")
+               ? ingot_fail(INGOT_UNSUPPORTED, "YaRN with mscale_all_dim is not supported")
+               : INGOT_OK;
 }
 
-static ingot_status read_scaling(const ingot_json *object, ingot_rope_settings *rope) {
+/* Phi-3 gives its original context beside the scaling, and that one counts. */
+static ingot_status read_long(const ingot_folder_config *config, const ingot_json *object,
+                              ingot_rope_settings *rope) {
+    const char *key = "original_max_position_embeddings";
+    const double context = rope->original_context;
+    INGOT_TRY(read_optional(ingot_json_get(object, key), key, &rope->original_context));
+    INGOT_TRY(read_optional(ingot_setting(config, key), key, &rope->original_context));
+    double factor = context / rope->original_context;
+    INGOT_TRY(read_optional(ingot_json_get(object, "factor"), "factor", &factor));
+    double magnitude = sqrt(1 + log(fmax(factor, 1)) / log(rope->original_context));
+    key = "attention_factor";
+    INGOT_TRY(ingot_optional_number(ingot_json_get(object, key), key, &magnitude));
+    return take_positive(key, magnitude, &rope->magnitude);
+}
+
+static ingot_status read_scaling(const ingot_folder_config *config, const ingot_json *object,
+                                 ingot_rope_settings *rope) {
     const char *type = ingot_json_text(ingot_json_get(object, "rope_type"));
     type = type ? type : ingot_json_text(ingot_json_get(object, "type"));
     if (!type || strcmp(type, "default") == 0) {
         return INGOT_OK;
+    }
+    if (strcmp(type, "longrope") == 0 || strcmp(type, "su") == 0) {
+        rope->scaling = INGOT_ROPE_LONG;
+        return read_long(config, object, rope);
     }
     if (strcmp(type, "yarn") == 0) {
         rope->scaling = INGOT_ROPE_YARN;
@@ -102,38 +120,57 @@ static ingot_status read_scaling(const ingot_json *object, ingot_rope_settings *
     return read_positive(object, "factor", &rope->factor);
 }
 
+static bool is_sliding(const char *layer_type) {
+    return strcmp(layer_type, "sliding_attention") == 0;
+}
+
 /* Since transformers 5 all of it is in rope_parameters, which may have an object for each type of
  * layer. Before, the base stood by itself, and only layers without a window were scaled. */
-ingot_status ingot_rope_from_json(const ingot_folder_config *config, const char *layer_type,
-                                  int64_t context, ingot_rope_settings *rope) {
-    bool has_window = strcmp(layer_type, "sliding_attention") == 0;
+static const ingot_json *parameters_of(const ingot_folder_config *config, const char *layer_type) {
     const ingot_json *all = ingot_setting(config, "rope_parameters");
     const ingot_json *own = ingot_json_get(all, layer_type);
-    own = own || has_window ? own : all;
-    const ingot_json *older = has_window ? NULL : ingot_setting(config, "rope_scaling");
-    const char *base_key = has_window ? "rope_local_base_freq" : "rope_theta";
+    return own || is_sliding(layer_type) ? own : all;
+}
+
+const ingot_json *ingot_rope_scaling_json(const ingot_folder_config *config,
+                                          const char *layer_type) {
+    const ingot_json *older = is_sliding(layer_type) ? NULL : ingot_setting(config, "rope_scaling");
+    return older ? older : parameters_of(config, layer_type);
+}
+
+ingot_status ingot_rope_from_json(const ingot_folder_config *config, const char *layer_type,
+                                  int64_t context, ingot_rope_settings *rope) {
+    const ingot_json *own = parameters_of(config, layer_type);
+    const char *base_key = is_sliding(layer_type) ? "rope_local_base_freq" : "rope_theta";
     *rope = usual;
     rope->original_context = (double)context;
     INGOT_TRY(read_optional(ingot_setting(config, base_key), base_key, &rope->base));
     INGOT_TRY(read_optional(ingot_json_get(own, "rope_theta"), "rope_theta", &rope->base));
-    return read_scaling(older ? older : own, rope);
+    return read_scaling(config, ingot_rope_scaling_json(config, layer_type), rope);
 }
 
 typedef struct gguf_field {
     const char *key;
     size_t offset;
-    bool is_for_yarn;
+    unsigned scalings; /* a bit for each that has it */
 } gguf_field;
 
+#define MEMBER(name) offsetof(ingot_rope_settings, name)
+#define FOR(scaling) (1U << INGOT_ROPE_##scaling)
+
 static const gguf_field gguf_fields[] = {
-    {"rope.freq_base", offsetof(ingot_rope_settings, base), false},
-    {"rope.scale_linear", offsetof(ingot_rope_settings, factor), false},
-    {"rope.scaling.factor", offsetof(ingot_rope_settings, factor), false},
-    {"rope.scaling.original_context_length", offsetof(ingot_rope_settings, original_context), true},
-    {"rope.scaling.yarn_beta_slow", offsetof(ingot_rope_settings, few_turns), true},
-    {"rope.scaling.yarn_beta_fast", offsetof(ingot_rope_settings, many_turns), true},
-    {"rope.scaling.yarn_attn_factor", offsetof(ingot_rope_settings, magnitude), true},
+    {"rope.freq_base", MEMBER(base), ~0U},
+    {"rope.scale_linear", MEMBER(factor), FOR(LINEAR) | FOR(YARN)},
+    {"rope.scaling.factor", MEMBER(factor), FOR(LINEAR) | FOR(YARN)},
+    {"rope.scaling.original_context_length", MEMBER(original_context), FOR(YARN) | FOR(LONG)},
+    {"rope.scaling.yarn_beta_slow", MEMBER(few_turns), FOR(YARN)},
+    {"rope.scaling.yarn_beta_fast", MEMBER(many_turns), FOR(YARN)},
+    {"rope.scaling.yarn_attn_factor", MEMBER(magnitude), FOR(YARN)},
+    {"rope.scaling.attn_factor", MEMBER(magnitude), FOR(LONG)},
 };
+
+/* Ours alone, for a model that differs in this from its architecture. */
+static const char smooth_key[] = "rope.scaling.yarn_is_smooth";
 
 static ingot_status read_gguf_fields(const ingot_gguf *file, const ingot_architecture *architecture,
                                      ingot_rope_settings *rope) {
@@ -141,8 +178,7 @@ static ingot_status read_gguf_fields(const ingot_gguf *file, const ingot_archite
         ingot_gguf_key key = ingot_key_of(architecture, row->key);
         double *member = (double *)((char *)rope + row->offset);
         double given;
-        if (!ingot_gguf_find(file, key.text) ||
-            (row->is_for_yarn && rope->scaling != INGOT_ROPE_YARN)) {
+        if (!ingot_gguf_find(file, key.text) || !(row->scalings >> rope->scaling & 1)) {
             continue;
         }
         INGOT_TRY(ingot_gguf_get_real(file, key.text, &given));
@@ -159,13 +195,20 @@ ingot_status ingot_rope_from_gguf(const ingot_gguf *file, const ingot_architectu
     if (ingot_gguf_find(file, type_key.text)) {
         INGOT_TRY(ingot_gguf_get_string(file, type_key.text, &type));
     }
-    if (ingot_gguf_tensor(file, "rope_factors_long.weight")) {
+    if (ingot_gguf_tensor(file, INGOT_ROPE_LONG_DIVISORS)) {
         type = ingot_string_of("longrope");
     }
     *rope = usual;
     rope->original_context = (double)context;
     if (ingot_string_is(type, "yarn")) {
+        ingot_gguf_key key = ingot_key_of(architecture, smooth_key);
         rope->scaling = INGOT_ROPE_YARN;
+        rope->is_smooth = architecture->has_smooth_yarn;
+        if (ingot_gguf_find(file, key.text)) {
+            INGOT_TRY(ingot_gguf_get_bool(file, key.text, &rope->is_smooth));
+        }
+    } else if (ingot_string_is(type, "longrope")) {
+        rope->scaling = INGOT_ROPE_LONG;
     } else if (!ingot_string_is(type, "linear") && !ingot_string_is(type, "none")) {
         return ingot_fail(INGOT_UNSUPPORTED, "the RoPE scaling '%.*s' is not supported",
                           INGOT_STRING_ARGS(type));
@@ -184,6 +227,14 @@ ingot_status ingot_rope_write(const ingot_rope_settings *rope,
                               const ingot_architecture *architecture, ingot_gguf_writer *writer) {
     bool is_yarn = rope->scaling == INGOT_ROPE_YARN;
     INGOT_TRY(write_real(architecture, writer, "rope.freq_base", rope->base));
+    if (is_yarn || rope->scaling == INGOT_ROPE_LONG) {
+        INGOT_TRY(ingot_gguf_set_u32(
+            writer, ingot_key_of(architecture, "rope.scaling.original_context_length").text,
+            (uint32_t)fmin(rope->original_context, UINT32_MAX)));
+    }
+    if (rope->scaling == INGOT_ROPE_LONG) {
+        return write_real(architecture, writer, "rope.scaling.attn_factor", rope->magnitude);
+    }
     if (!is_yarn && (rope->scaling == INGOT_ROPE_LLAMA3 || rope->factor == 1)) {
         return INGOT_OK;
     }
@@ -193,9 +244,10 @@ ingot_status ingot_rope_write(const ingot_rope_settings *rope,
     if (!is_yarn) {
         return INGOT_OK;
     }
-    INGOT_TRY(ingot_gguf_set_u32(
-        writer, ingot_key_of(architecture, "rope.scaling.original_context_length").text,
-        (uint32_t)fmin(rope->original_context, UINT32_MAX)));
+    if (rope->is_smooth != architecture->has_smooth_yarn) {
+        INGOT_TRY(ingot_gguf_set_bool(writer, ingot_key_of(architecture, smooth_key).text,
+                                      rope->is_smooth));
+    }
     INGOT_TRY(write_real(architecture, writer, "rope.scaling.yarn_beta_slow", rope->few_turns));
     INGOT_TRY(write_real(architecture, writer, "rope.scaling.yarn_beta_fast", rope->many_turns));
     return rope->magnitude != 0

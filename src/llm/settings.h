@@ -41,4 +41,12 @@ static inline const ingot_json *ingot_setting(const ingot_folder_config *config,
     return found ? found : ingot_json_get(config->defaults, key);
 }
 
+/* Leaves `value` alone if `json`, which is that of `key`, is NULL. */
+static inline ingot_status ingot_optional_number(const ingot_json *json, const char *key,
+                                                 double *value) {
+    return !json || ingot_json_number(json, value)
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_FILE, "%s is no number", key);
+}
+
 #endif

@@ -1,5 +1,7 @@
 #include "llm/window.h"
 
+#include "llm/layer_pattern.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -8,8 +10,7 @@ static const char pattern_key[] = "attention.sliding_window_pattern";
 static const char base_key[] = "rope.freq_base_swa";
 
 int64_t ingot_layer_window(const ingot_hyperparameters *hyper, int64_t layer) {
-    bool is_full = hyper->window_pattern != 0 && (layer + 1) % hyper->window_pattern == 0;
-    return is_full ? 0 : hyper->window;
+    return ingot_is_full_layer(hyper->window_pattern, layer) ? 0 : hyper->window;
 }
 
 static ingot_status take_count(const char *key, double given, int64_t *count) {
@@ -35,9 +36,14 @@ ingot_status ingot_window_from_gguf(const ingot_gguf *file, const ingot_architec
                                 window_key, architecture->name)
                    : INGOT_OK;
     }
-    INGOT_TRY(ingot_optional_real(file, architecture, pattern_key, &pattern));
-    INGOT_TRY(take_count(pattern_key, pattern, &hyper->window_pattern));
-    if (architecture->window_pattern == 0) {
+    const ingot_gguf_key key = ingot_key_of(architecture, pattern_key);
+    if (ingot_gguf_find(file, key.text) && ingot_gguf_find(file, key.text)->is_array) {
+        INGOT_TRY(ingot_pattern_from_gguf(file, key.text, hyper->layers, &hyper->window_pattern));
+    } else {
+        INGOT_TRY(ingot_optional_real(file, architecture, pattern_key, &pattern));
+        INGOT_TRY(take_count(pattern_key, pattern, &hyper->window_pattern));
+    }
+    if (!architecture->window_has_own_rope) {
         return INGOT_OK;
     }
     hyper->window_rope = (ingot_rope_settings){10000, .factor = 1};
@@ -46,38 +52,10 @@ ingot_status ingot_window_from_gguf(const ingot_gguf *file, const ingot_architec
                                        : ingot_fail(INGOT_BAD_FILE, "%s is not positive", base_key);
 }
 
-static const char *type_of_layer(const ingot_json *types, size_t layer) {
-    const char *type = ingot_json_text(&types->items[layer]);
-    return type ? type : "";
-}
-
-/* The list must be one that a pattern gives, since GGUF has no other way to say it. */
-static ingot_status read_layer_types(const ingot_json *types, ingot_hyperparameters *hyper) {
-    hyper->window_pattern = 0;
-    for (size_t i = types->count; i-- > 0;) {
-        if (strcmp(type_of_layer(types, i), "full_attention") == 0) {
-            hyper->window_pattern = (int64_t)i + 1;
-        }
-    }
-    for (size_t i = 0; i < types->count; i++) {
-        const char *expected =
-            ingot_layer_window(hyper, (int64_t)i) ? "sliding_attention" : "full_attention";
-        if (strcmp(type_of_layer(types, i), expected) != 0) {
-            return ingot_fail(INGOT_UNSUPPORTED,
-                              "layer_types: '%.200s' is not supported for layer %zu",
-                              type_of_layer(types, i), i);
-        }
-    }
-    return INGOT_OK;
-}
-
 static ingot_status read_count(const ingot_folder_config *config, const char *key, int64_t *count) {
-    const ingot_json *json = ingot_setting(config, key);
-    double given;
-    if (json && !ingot_json_number(json, &given)) {
-        return ingot_fail(INGOT_BAD_FILE, "%s is no number", key);
-    }
-    return json ? take_count(key, given, count) : INGOT_OK;
+    double given = (double)*count;
+    INGOT_TRY(ingot_optional_number(ingot_setting(config, key), key, &given));
+    return take_count(key, given, count);
 }
 
 ingot_status ingot_window_from_json(const ingot_folder_config *config,
@@ -95,9 +73,11 @@ ingot_status ingot_window_from_json(const ingot_folder_config *config,
         INGOT_TRY(read_count(config, "sliding_window", &hyper->window));
         INGOT_TRY(read_count(config, "sliding_window_pattern", &hyper->window_pattern));
     }
-    const ingot_json *types = ingot_setting(config, "layer_types");
-    INGOT_TRY(ingot_json_is(types, INGOT_JSON_ARRAY) ? read_layer_types(types, hyper) : INGOT_OK);
-    if (architecture->window_pattern == 0) {
+    if (!architecture->has_delta_net) {
+        INGOT_TRY(ingot_pattern_from_json(config, hyper->window ? "sliding_attention" : NULL,
+                                          &hyper->window_pattern));
+    }
+    if (!architecture->window_has_own_rope) {
         return INGOT_OK;
     }
     ingot_rope_settings *rope = &hyper->window_rope;

@@ -4,6 +4,7 @@
 #include "graph/op.h"
 #include "ingot/cpu.h"
 #include "quantize/moments.h"
+#include "quantize/reordering.h"
 #include "quantize/replay.h"
 
 #include <math.h>
@@ -164,12 +165,14 @@ static ingot_status sum_moments(ingot_calibrator *c, const ingot_node *node, siz
     const int32_t *choices = node->op == &ingot_op_expert_linear
                                  ? ingot_replay_values(c->replay, node->inputs[2], &uses)
                                  : NULL;
+    const ingot_reordering order =
+        ingot_column_reordering(c->setup.checkpoint, node->inputs[1]->name);
     INGOT_TRY(ingot_moments_start(c->context, width, moments));
     for (size_t use = 0; use < uses; use++) {
         INGOT_TRY(use % SAMPLE_TOKENS == 0 ? c->setup.proceed(c->setup.user) : INGOT_OK);
         if (!choices || (size_t)choices[use] == matrix) {
             /* A token's experts read a row each, or all the same one. */
-            INGOT_TRY(ingot_moments_add(moments, values + use * rows / uses * width));
+            INGOT_TRY(ingot_moments_add(moments, values + use * rows / uses * width, &order));
         }
     }
     INGOT_TRY(ingot_moments_flush(moments));

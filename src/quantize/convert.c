@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdatomic.h>
+#include <string.h>
 
 enum {
     PIECE = 2048, /* elements decoded at a time: whole blocks of every type */
@@ -17,7 +18,7 @@ enum {
 
 size_t ingot_conversion_rows(const ingot_conversion *conversion) {
     const ingot_stored_tensor *source = conversion->source;
-    return source->rank > 1 || conversion->interleaved_head ? source->shape[0] : 1;
+    return source->rank > 1 || conversion->rows.run ? source->shape[0] : 1;
 }
 
 static size_t row_elements(const ingot_conversion *conversion) {
@@ -91,16 +92,33 @@ typedef struct encode_job {
     float *tiles; /* two for each thread, with a metric */
 } encode_job;
 
-static size_t source_row(const ingot_conversion *conversion, size_t row) {
-    size_t head = conversion->interleaved_head;
-    return head == 0 ? row : row / head * head + row % 2 * (head / 2) + row % head / 2;
+/* Decoding starts and ends at whole blocks, which a run of columns need not. */
+static void decode_run(const ingot_stored_tensor *source, size_t first, size_t count,
+                       float *values) {
+    const size_t block = ingot_type_lookup(source->type)->block_elements;
+    if (first % block == 0 && count % block == 0) {
+        ingot_decode(source->type, source->data, first, count, values);
+        return;
+    }
+    for (size_t done = 0, part; done < count; done += part) {
+        float whole[INGOT_LARGEST_BLOCK];
+        size_t skipped = (first + done) % block;
+        part = ingot_min(block - skipped, count - done);
+        ingot_decode(source->type, source->data, first + done - skipped, block, whole);
+        memcpy(values + done, whole + skipped, part * sizeof *values);
+    }
 }
 
 /* In the units of the result's tensor scale. */
 static void read_values(const ingot_conversion *conversion, size_t row, size_t column, size_t count,
                         float *values) {
-    size_t first = source_row(conversion, row) * row_elements(conversion) + column;
-    ingot_decode(conversion->source->type, conversion->source->data, first, count, values);
+    const size_t start = ingot_source_index(&conversion->rows, row) * row_elements(conversion);
+    const size_t run = conversion->columns.run;
+    for (size_t done = 0, part; done < count; done += part) {
+        part = run == 0 ? count : ingot_min(run - (column + done) % run, count - done);
+        size_t first = start + ingot_source_index(&conversion->columns, column + done);
+        decode_run(conversion->source, first, part, values + done);
+    }
     for (size_t i = 0; i < count; i++) {
         values[i] = values[i] * conversion->source_scale / conversion->scale;
     }

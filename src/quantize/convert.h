@@ -5,17 +5,19 @@
 #include "base/pool.h"
 #include "formats/stored_tensor.h"
 #include "quantize/error_metric.h"
+#include "quantize/reordering.h"
 
 typedef struct ingot_conversion {
     const ingot_stored_tensor *source;
     float source_scale;
-    size_t interleaved_head; /* rows in a head whose halves are to be interleaved; zero for none */
+    ingot_reordering rows;
+    ingot_reordering columns;
     ingot_type type;
     float scale; /* the result's tensor scale, which ingot_conversion_measure sets */
     const ingot_error_metric *metric; /* if set, the type has a grid and errors are compensated */
 } ingot_conversion;
 
-/* A vector is one row, or rows of one element if they are to be interleaved. */
+/* A vector is one row, or rows of one element if they are to be reordered. */
 size_t ingot_conversion_rows(const ingot_conversion *conversion);
 size_t ingot_conversion_row_bytes(const ingot_conversion *conversion);
 

@@ -52,9 +52,13 @@ ingot_status ingot_moments_flush(ingot_moments *moments) {
     return ingot_graph_execute(graph, bindings, INGOT_COUNT(bindings));
 }
 
-ingot_status ingot_moments_add(ingot_moments *moments, const float *sample) {
-    memcpy(moments->batch + moments->batch_rows * moments->width, sample,
-           moments->width * sizeof *sample);
+ingot_status ingot_moments_add(ingot_moments *moments, const float *sample,
+                               const ingot_reordering *order) {
+    float *row = moments->batch + moments->batch_rows * moments->width;
+    const size_t run = order->run ? order->run : moments->width;
+    for (size_t i = 0; i < moments->width; i += run) {
+        memcpy(row + i, sample + ingot_source_index(order, i), run * sizeof *sample);
+    }
     moments->samples++;
     return ++moments->batch_rows == BATCH_ROWS ? ingot_moments_flush(moments) : INGOT_OK;
 }

@@ -3,6 +3,7 @@
 #define INGOT_QUANTIZE_MOMENTS_H
 
 #include "ingot/graph.h"
+#include "quantize/reordering.h"
 
 /* Start from {0}, and free it after a failure too. */
 typedef struct ingot_moments {
@@ -16,7 +17,10 @@ typedef struct ingot_moments {
 } ingot_moments;
 
 ingot_status ingot_moments_start(ingot_context *context, size_t width, ingot_moments *moments);
-ingot_status ingot_moments_add(ingot_moments *moments, const float *sample);
+
+/* The sums are of the sample in its new order. */
+ingot_status ingot_moments_add(ingot_moments *moments, const float *sample,
+                               const ingot_reordering *order);
 
 /* Brings `sums` up to date. */
 ingot_status ingot_moments_flush(ingot_moments *moments);

@@ -65,13 +65,6 @@ static ingot_status check_model(const ingot_checkpoint *checkpoint) {
     return status;
 }
 
-static size_t interleaved_head(const ingot_checkpoint *checkpoint, const char *name) {
-    bool is_rotated = strstr(name, ".attn_q.") || strstr(name, ".attn_k.");
-    bool differs =
-        checkpoint->architecture->gguf_interleaves_heads && !checkpoint->hyper.rope_adjacent;
-    return is_rotated && differs ? (size_t)checkpoint->hyper.head_size : 0;
-}
-
 static ingot_status declare_scales(quantizer *q, const ingot_stored_tensor *weight,
                                    const char *suffix) {
     int stem = (int)(strlen(weight->name) - strlen("weight"));
@@ -224,7 +217,8 @@ static ingot_status write_tensor(quantizer *q, const planned_tensor *planned) {
         ingot_conversion conversion = {
             .source = &matrix,
             .source_scale = ingot_weight_scale(&planned->source_scales, i),
-            .interleaved_head = interleaved_head(&q->checkpoint, matrix.name),
+            .rows = ingot_row_reordering(&q->checkpoint, matrix.name),
+            .columns = ingot_column_reordering(&q->checkpoint, matrix.name),
             .type = planned->type,
         };
         INGOT_TRY_WITHIN(ingot_conversion_measure(q->pool, &conversion), "%s", q->checkpoint.path);

@@ -42,12 +42,18 @@ static bool is_favoured(const ingot_checkpoint *checkpoint, const char *name) {
     return !is_in_middle || (layer - middle_start + 1) % 3 == 0;
 }
 
-/* Norms and biases are small and stay exact, and so does a router, whose errors would change the
- * experts chosen. The embedding and the output layer suffer most from four bits. */
+/* Norms, biases and a convolution's taps are small and stay exact, and so does a router, whose
+ * errors would change the experts chosen. A delta net's gates are small too, and their errors
+ * compound. The embedding and the output layer suffer most from four bits. */
 static ingot_type wanted_type(ingot_type type, const ingot_checkpoint *checkpoint,
                               const ingot_stored_tensor *tensor) {
-    if (tensor->rank < 2 || strstr(tensor->name, ".ffn_gate_inp.")) {
+    if (tensor->rank < 2 || strstr(tensor->name, ".bias") || strstr(tensor->name, ".ssm_conv1d.") ||
+        strstr(tensor->name, ".ffn_gate_inp")) {
         return INGOT_TYPE_F32;
+    }
+    if (ingot_type_is_blocked(type) &&
+        (strstr(tensor->name, ".ssm_alpha.") || strstr(tensor->name, ".ssm_beta."))) {
+        return INGOT_TYPE_Q8_0;
     }
     bool is_in_layer = ingot_string_starts_with(ingot_string_of(tensor->name), LAYER_PREFIX);
     if (type == INGOT_TYPE_NVFP4 && !is_in_layer) {

@@ -17,6 +17,7 @@ import gguf  # noqa: E402
 for folder in folders:
     architecture = json.loads((folder / "config.json").read_text())["architectures"][0]
     converter = conversion.get_model_class(architecture)
+    converter.no_mtp = True  # transformers makes no layers that draft tokens
     model = converter(folder, gguf.LlamaFileType.ALL_F32, folder.with_suffix(".gguf"))
     model.set_vocab = lambda model=model: model.gguf_writer.add_tokenizer_model("no_vocab")
     model.write()

@@ -32,6 +32,36 @@ GEMMA_ROPE = {
     "sliding_attention": {"rope_type": "default", "rope_theta": 5000.0},
 }
 GPT2 = {"vocab_size": 300, "n_embd": 128, "n_layer": 2, "n_head": 4, "n_positions": 256}
+QWEN35 = SIZES | {
+    "num_hidden_layers": 5,
+    "head_dim": 64,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 6,
+    "linear_key_head_dim": 32,
+    "linear_value_head_dim": 32,
+}
+QWEN35_MOE = QWEN35 | {
+    "layer_types": ["linear_attention", "full_attention"] * 2 + ["linear_attention"],
+    "num_experts": 6,
+    "num_experts_per_tok": 2,
+    "moe_intermediate_size": 64,
+    "shared_expert_intermediate_size": 128,
+}
+GPT_OSS = SIZES | {
+    "num_hidden_layers": 3,
+    "intermediate_size": 64,
+    "head_dim": 64,
+    "num_local_experts": 6,
+    "num_experts_per_tok": 2,
+    "sliding_window": 40,
+    "rope_parameters": YARN | {"rope_theta": 1.5e5, "truncate": False},
+}
+LONG_ROPE = {
+    "rope_type": "longrope",
+    "factor": 4.0,
+    "short_factor": [1 + i / 8 for i in range(16)],
+    "long_factor": [1.0 + i for i in range(16)],
+}
 
 # By name: the model type and its settings.
 MODELS = {
@@ -43,6 +73,13 @@ MODELS = {
     "gemma3": ("gemma3_text", GEMMA | {"query_pre_attn_scalar": 64, "rope_parameters": GEMMA_ROPE}),
     "phi3": ("phi3", SIZES | {"sliding_window": 33, "original_max_position_embeddings": 256}),
     "phi3-partial": ("phi3", SIZES | {"partial_rotary_factor": 0.75}),
+    "phi3-long": (
+        "phi3",
+        SIZES | {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 64},
+    ),
+    "qwen35": ("qwen3_5_text", QWEN35),
+    "qwen35moe": ("qwen3_5_moe_text", QWEN35_MOE),
+    "gpt-oss": ("gpt_oss", GPT_OSS),
     "gpt2": ("gpt2", GPT2 | {"n_ctx": 256}),
 }
 # llama.cpp's converter drops one of these models' settings.

@@ -28,6 +28,7 @@ static ingot_status feed(workload *work, size_t total, size_t batch) {
 
 static ingot_status repeat(workload *work, const bench_test *test, uint64_t *samples_ns) {
     INGOT_TRY(feed(work, test->depth, test->batch));
+    INGOT_TRY(ingot_session_mark(work->session, 0));
     if (test->warm_up) {
         INGOT_TRY(feed(work, test->prompt, test->batch));
         INGOT_TRY(feed(work, ingot_min(test->generated, 1), 1));

@@ -78,6 +78,7 @@ static void write_summary(cli_json *json, const inspect_contents *contents) {
     if (contents->default_context > 0) {
         cli_json_open_object(json, "memory");
         cli_json_unsigned(json, "weight_bytes", contents->memory.weight_bytes);
+        cli_json_unsigned(json, "state_bytes", contents->memory.state_bytes);
         cli_json_unsigned(json, "token_bytes", contents->memory.token_bytes);
         cli_json_unsigned(json, "default_context", contents->default_context);
         cli_json_close_object(json);

@@ -121,7 +121,7 @@ static void print_summary(const inspect_contents *contents) {
     if (contents->default_context > 0) {
         const ingot_memory_estimate *memory = &contents->memory;
         printf("Memory:         about %s, and %s for each token of context\n",
-               cli_bytes_label(memory->weight_bytes).text,
+               cli_bytes_label(memory->weight_bytes + memory->state_bytes).text,
                cli_bytes_label(memory->token_bytes).text);
         printf("Context:        %zu tokens by default here, of %zu\n", contents->default_context,
                memory->trained_context);

@@ -32,6 +32,7 @@ const ingot_architecture ingot_gemma3 = {
     .names = names,
     .has_window = true,
     .window_pattern = 6,
+    .window_has_own_rope = true,
     .scales_embedding = true,
     .folder_lowers_norms = true,
     .build = build,

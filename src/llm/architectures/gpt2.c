@@ -32,6 +32,7 @@ const ingot_architecture ingot_gpt2 = {
     .layer_prefix = "h.",
     .names = names,
     .learns_positions = true,
+    .has_layer_norm = true,
     .folder_transposes = true,
     .build = build,
 };

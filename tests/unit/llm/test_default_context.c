@@ -23,11 +23,13 @@ static void a_container_lowers_the_budget(void **state) {
 static void the_context_is_what_fits(void **state) {
     (void)state;
     const size_t gigabyte = 1000000000;
-    ingot_memory_estimate model = {5 * gigabyte, 131072, 131072};
+    ingot_memory_estimate model = {5 * gigabyte, 131072, .trained_context = 131072};
     assert_int_equal(ingot_context_that_fits(&model, 64 * gigabyte), 131072);
     assert_int_equal(ingot_context_that_fits(&model, 8 * gigabyte), 16768); /* in 2.2 GB */
     assert_int_equal(ingot_context_that_fits(&model, 4 * gigabyte), 4096);
     assert_int_equal(ingot_context_that_fits(&model, 0), 131072);
+    model.state_bytes = gigabyte;
+    assert_int_equal(ingot_context_that_fits(&model, 9 * gigabyte), 16000); /* in 2.1 GB */
     model.trained_context = 1000;
     assert_int_equal(ingot_context_that_fits(&model, 4 * gigabyte), 1000);
 }

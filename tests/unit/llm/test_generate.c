@@ -164,7 +164,7 @@ static void the_model_sees_one_bos_whether_or_not_the_template_writes_it(void **
         toy.chat_template = templates[i];
         fixture *f = load(state, &toy);
         generate(f, ask_ping);
-        assert_memory_equal(f->session->histories[0].ids, expected, sizeof expected);
+        assert_memory_equal(f->session->sequences[0].history.ids, expected, sizeof expected);
     }
 }
 
@@ -178,7 +178,8 @@ static size_t assert_answers_as_afresh(fixture *f, ingot_generation request) {
     assert_ok(ingot_session_rewind(f->session, 1, 0));
     assert_int_equal(generate(f, request).reused_tokens, 0);
 
-    const ingot_token_list *histories = f->session->histories;
+    const ingot_token_list histories[] = {f->session->sequences[0].history,
+                                          f->session->sequences[1].history};
     assert_int_equal(histories[0].count, request.prompt_count + request.max_tokens - 1);
     assert_int_equal(histories[0].count, histories[1].count);
     assert_memory_equal(histories[0].ids, histories[1].ids, histories[0].count * sizeof(int32_t));

@@ -30,7 +30,11 @@ enum {
     TOY_HEADS = 4,
     TOY_KV_HEADS = 2,
     TOY_LAYERS = 2,
-    TOY_CONTEXT = 256
+    TOY_CONTEXT = 256,
+    TOY_DELTA_HEADS = 2,
+    TOY_DELTA_WIDTH = TOY_DELTA_HEADS * TOY_HEAD_SIZE,
+    TOY_DELTA_CHANNELS = 2 * TOY_HEAD_SIZE + TOY_DELTA_WIDTH,
+    TOY_TAPS = 4
 };
 
 #define TOY_TEMPLATE "{% for m in messages %}{{ m.content }}</s>{% endfor %}<|assistant|>"
@@ -41,6 +45,10 @@ typedef struct toy_model {
     const int32_t *script;
     size_t script_length;
     const char *chat_template; /* NULL for TOY_TEMPLATE */
+
+    /* The first layer has a sliding window, or is a delta net. */
+    int64_t window;
+    bool is_hybrid;
 } toy_model;
 
 static inline void toy_write_tokenizer(ingot_gguf_writer *writer, const char *chat_template) {
@@ -80,37 +88,65 @@ typedef struct toy_tensor {
 enum {
     TOY_EMBEDDING,
     TOY_OUTPUT,
-    TOY_FIRST_LAYER_TENSOR = 3,
-    TOY_LAYER_TENSORS = 9,
-    TOY_TENSORS = TOY_FIRST_LAYER_TENSOR + TOY_LAYERS * TOY_LAYER_TENSORS
+    TOY_MOST_TENSORS = 32
 };
 
-static inline toy_tensor toy_tensor_at(size_t index) {
-    static const toy_tensor global[TOY_FIRST_LAYER_TENSOR] = {
-        [TOY_EMBEDDING] = {"token_embd.weight", TOY_VOCABULARY, TOY_WIDTH},
-        [TOY_OUTPUT] = {"output.weight", TOY_VOCABULARY, TOY_WIDTH},
-        {"output_norm.weight", 1, TOY_WIDTH},
-    };
-    static const toy_tensor layer[TOY_LAYER_TENSORS] = {
-        {"attn_norm", 1, TOY_WIDTH},
-        {"attn_q", TOY_HEADS * TOY_HEAD_SIZE, TOY_WIDTH},
-        {"attn_k", TOY_KV_HEADS * TOY_HEAD_SIZE, TOY_WIDTH},
-        {"attn_v", TOY_KV_HEADS * TOY_HEAD_SIZE, TOY_WIDTH},
-        {"attn_output", TOY_WIDTH, TOY_HEADS * TOY_HEAD_SIZE},
-        {"ffn_norm", 1, TOY_WIDTH},
-        {"ffn_gate", TOY_FFN_WIDTH, TOY_WIDTH},
-        {"ffn_up", TOY_FFN_WIDTH, TOY_WIDTH},
-        {"ffn_down", TOY_WIDTH, TOY_FFN_WIDTH},
-    };
-    if (index < TOY_FIRST_LAYER_TENSOR) {
-        return global[index];
+typedef struct toy_tensors {
+    toy_tensor items[TOY_MOST_TENSORS];
+    size_t count;
+} toy_tensors;
+
+/* The list ends at a tensor without rows. */
+static inline void toy_add(toy_tensors *all, size_t layer, const toy_tensor *list) {
+    for (; list->rows > 0; list++) {
+        toy_tensor *tensor = &all->items[all->count++];
+        *tensor = *list;
+        snprintf(tensor->name, sizeof tensor->name, "blk.%d.%.30s", (int)layer, list->name);
     }
-    index -= TOY_FIRST_LAYER_TENSOR;
-    const toy_tensor *kind = &layer[index % TOY_LAYER_TENSORS];
-    toy_tensor tensor = *kind;
-    snprintf(tensor.name, sizeof tensor.name, "blk.%zu.%.16s.weight", index / TOY_LAYER_TENSORS,
-             kind->name);
-    return tensor;
+}
+
+static inline toy_tensors toy_list_tensors(const toy_model *model) {
+    const toy_tensor attention[] = {
+        {"attn_q.weight", (model->is_hybrid ? 2 : 1) * TOY_HEADS * TOY_HEAD_SIZE, TOY_WIDTH},
+        {"attn_k.weight", TOY_KV_HEADS * TOY_HEAD_SIZE, TOY_WIDTH},
+        {"attn_v.weight", TOY_KV_HEADS * TOY_HEAD_SIZE, TOY_WIDTH},
+        {"attn_output.weight", TOY_WIDTH, TOY_HEADS * TOY_HEAD_SIZE},
+        {"attn_q_norm.weight", model->is_hybrid, TOY_HEAD_SIZE}, /* or the end */
+        {"attn_k_norm.weight", 1, TOY_HEAD_SIZE},
+        {.rows = 0},
+    };
+    const toy_tensor delta_net[] = {
+        {"attn_qkv.weight", TOY_DELTA_CHANNELS, TOY_WIDTH},
+        {"attn_gate.weight", TOY_DELTA_WIDTH, TOY_WIDTH},
+        {"ssm_conv1d.weight", TOY_DELTA_CHANNELS, TOY_TAPS},
+        {"ssm_alpha.weight", TOY_DELTA_HEADS, TOY_WIDTH},
+        {"ssm_beta.weight", TOY_DELTA_HEADS, TOY_WIDTH},
+        {"ssm_dt.bias", 1, TOY_DELTA_HEADS},
+        {"ssm_a", 1, TOY_DELTA_HEADS},
+        {"ssm_norm.weight", 1, TOY_HEAD_SIZE},
+        {"ssm_out.weight", TOY_WIDTH, TOY_DELTA_WIDTH},
+        {.rows = 0},
+    };
+    toy_tensor feed_forward[] = {
+        {"ffn_norm.weight", 1, TOY_WIDTH},
+        {"ffn_gate.weight", TOY_FFN_WIDTH, TOY_WIDTH},
+        {"ffn_up.weight", TOY_FFN_WIDTH, TOY_WIDTH},
+        {"ffn_down.weight", TOY_WIDTH, TOY_FFN_WIDTH},
+        {.rows = 0},
+    };
+    if (model->is_hybrid) {
+        feed_forward[0] = (toy_tensor){"post_attention_norm.weight", 1, TOY_WIDTH};
+    }
+    toy_tensors all = {{[TOY_EMBEDDING] = {"token_embd.weight", TOY_VOCABULARY, TOY_WIDTH},
+                        [TOY_OUTPUT] = {"output.weight", TOY_VOCABULARY, TOY_WIDTH},
+                        {"output_norm.weight", 1, TOY_WIDTH}},
+                       .count = 3};
+    for (size_t layer = 0; layer < TOY_LAYERS; layer++) {
+        toy_add(&all, layer, (const toy_tensor[]){{"attn_norm.weight", 1, TOY_WIDTH}, {.rows = 0}});
+        toy_add(&all, layer, model->is_hybrid && layer == 0 ? delta_net : attention);
+        toy_add(&all, layer, feed_forward);
+    }
+    return all;
 }
 
 static inline int32_t toy_successor(const toy_model *model, size_t token) {
@@ -131,14 +167,13 @@ static inline float toy_scripted_weight(const toy_model *model, size_t tensor, s
 }
 
 static inline void toy_write_weights(ingot_gguf_writer *writer, const toy_model *model,
-                                     size_t index) {
-    toy_tensor tensor = toy_tensor_at(index);
+                                     size_t index, toy_tensor tensor) {
     ingot_random random = {index};
     for (size_t row = 0; row < tensor.rows; row++) {
         float values[TOY_WIDTH];
         for (size_t column = 0; column < tensor.columns; column++) {
             if (tensor.rows == 1) {
-                values[column] = 1;
+                values[column] = strstr(tensor.name, "ssm_a") ? -0.01F : 1;
             } else if (model->script) {
                 values[column] = toy_scripted_weight(model, index, row, column);
             } else {
@@ -164,22 +199,28 @@ static inline const char *toy_write(const char *name, const toy_model *model) {
         .context = TOY_CONTEXT,
         .norm_epsilon = 1e-5,
         .rope = {.base = 10000, .factor = 1},
+        .window = model->window,
+        .window_pattern = 2,
+        .delta = {2, TOY_TAPS, 1, TOY_HEAD_SIZE, TOY_DELTA_HEADS, .width = TOY_DELTA_WIDTH},
     };
+    const ingot_architecture *architecture = model->is_hybrid ? &ingot_qwen35 : &ingot_llama;
+    const toy_tensors tensors = toy_list_tensors(model);
     const char *path = test_path(name);
     ingot_gguf_writer *writer;
     assert_ok(ingot_gguf_writer_open(path, &writer));
-    assert_ok(ingot_gguf_set_string(writer, "general.architecture", ingot_string_of("llama")));
-    assert_ok(ingot_hyperparameters_write(&hyper, &ingot_llama, writer));
+    assert_ok(
+        ingot_gguf_set_string(writer, "general.architecture", ingot_string_of(architecture->name)));
+    assert_ok(ingot_hyperparameters_write(&hyper, architecture, writer));
     toy_write_tokenizer(writer, model->chat_template);
-    for (size_t i = 0; i < TOY_TENSORS; i++) {
-        toy_tensor tensor = toy_tensor_at(i);
+    for (size_t i = 0; i < tensors.count; i++) {
+        toy_tensor tensor = tensors.items[i];
         const size_t shape[] = {tensor.rows, tensor.columns};
         size_t rank = tensor.rows == 1 ? 1 : 2;
         assert_ok(
             ingot_gguf_declare_tensor(writer, tensor.name, INGOT_TYPE_F32, rank, shape + 2 - rank));
     }
-    for (size_t i = 0; i < TOY_TENSORS; i++) {
-        toy_write_weights(writer, model, i);
+    for (size_t i = 0; i < tensors.count; i++) {
+        toy_write_weights(writer, model, i, tensors.items[i]);
     }
     assert_ok(ingot_gguf_writer_commit(writer));
     return path;
