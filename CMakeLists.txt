@@ -50,9 +50,10 @@ find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels|npud)/")
 file(GLOB gpu_sources CONFIGURE_DEPENDS src/backends/gpu/kernels/*.cl)
-add_custom_command(OUTPUT gpu_files.c DEPENDS ${gpu_sources} cmake/embed.cmake
+set(codebooks ${PROJECT_SOURCE_DIR}/src/dtype/blocks/codebook_entries.inc)
+add_custom_command(OUTPUT gpu_files.c DEPENDS ${gpu_sources} ${codebooks} cmake/embed.cmake
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/backends/gpu/kernels
-          -DOUTPUT=gpu_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+          -DSHARED=${codebooks} -DOUTPUT=gpu_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 include(cmake/kernel_library.cmake)
 add_library(ingot STATIC ${library_sources} gpu_files.c ${kernel_library_source})
 target_include_directories(ingot SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${NANOPB_INCLUDE_DIR}

@@ -1,8 +1,9 @@
-# Writes OUTPUT, a C file with the text of each GPU kernel source in FOLDER.
+# Writes OUTPUT, a C file with the text of each GPU kernel source in FOLDER, and of SHARED, which
+# they have in common with the C code.
 
 file(GLOB sources ${FOLDER}/*.cl)
 set(rows "")
-foreach(source ${sources})
+foreach(source ${sources} ${SHARED})
   get_filename_component(name ${source} NAME_WE)
   file(READ ${source} bytes HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")

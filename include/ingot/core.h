@@ -91,6 +91,17 @@ typedef enum ingot_type {
     INGOT_TYPE_U64 = 24,
     INGOT_TYPE_F64 = 25,
     INGOT_TYPE_BOOL = 26, /* a byte: 0 or 1 */
+
+    /* An F32 scale, then E4M3 codes. They meet float activations alone. */
+    INGOT_TYPE_FP8_128 = 27, /* 128 in 132 */
+    INGOT_TYPE_FP8_32 = 28,  /* 32 in 36 */
+
+    /* More of GGUF's blocks. */
+    INGOT_TYPE_IQ2_XXS = 29, /* 256 in 66 */
+    INGOT_TYPE_IQ2_XS = 30,  /* 256 in 74 */
+    INGOT_TYPE_IQ2_S = 31,   /* 256 in 82 */
+    INGOT_TYPE_IQ3_XXS = 32, /* 256 in 98 */
+    INGOT_TYPE_IQ3_S = 33,   /* 256 in 110 */
 } ingot_type;
 
 /* "f32", "nvfp4" and so on; NULL for a value that is no type. */

@@ -35,7 +35,7 @@ static ingot_status prepare(ingot_backend *backend, const ingot_program_source *
         if (!self->memory[id]) {
             return ingot_fail_memory();
         }
-        ingot_constant_decode(tensor, self->memory[id]);
+        INGOT_TRY(ingot_constant_decode(tensor, self->memory[id]));
     }
     return INGOT_OK;
 }

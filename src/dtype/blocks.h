@@ -1,11 +1,13 @@
-/* The block formats as GGUF stores them. Inline and free of libc, so kernels can use them.
+/* The block formats: GGUF's, and FP8. Inline and free of libc, so kernels can use them.
  *
  * A new format is a struct ingot_NAME_block and its ingot_NAME_decode_block in blocks/, a row here,
  * and an unpacker in kernels/linear/formats/. */
 #ifndef INGOT_DTYPE_BLOCKS_H
 #define INGOT_DTYPE_BLOCKS_H
 
+#include "dtype/blocks/codebook.h"
 #include "dtype/blocks/fp4.h"
+#include "dtype/blocks/fp8.h"
 #include "dtype/blocks/iq4.h"
 #include "dtype/blocks/k_quants.h"
 #include "dtype/blocks/uniform.h"
@@ -13,7 +15,7 @@
 
 /* The name, the type and the weights in a block. */
 /* clang-format off */
-#define INGOT_BLOCK_TYPES(ROW) \
+#define INGOT_INTEGER_BLOCK_TYPES(ROW) \
     ROW(q8_0, INGOT_TYPE_Q8_0, 32) \
     ROW(nvfp4, INGOT_TYPE_NVFP4, 64) \
     ROW(q4_0, INGOT_TYPE_Q4_0, 32) \
@@ -27,7 +29,17 @@
     ROW(q6_k, INGOT_TYPE_Q6_K, 256) \
     ROW(iq4_nl, INGOT_TYPE_IQ4_NL, 32) \
     ROW(iq4_xs, INGOT_TYPE_IQ4_XS, 256) \
-    ROW(mxfp4, INGOT_TYPE_MXFP4, 32)
+    ROW(mxfp4, INGOT_TYPE_MXFP4, 32) \
+    ROW(iq2_xxs, INGOT_TYPE_IQ2_XXS, 256) \
+    ROW(iq2_xs, INGOT_TYPE_IQ2_XS, 256) \
+    ROW(iq2_s, INGOT_TYPE_IQ2_S, 256) \
+    ROW(iq3_xxs, INGOT_TYPE_IQ3_XXS, 256) \
+    ROW(iq3_s, INGOT_TYPE_IQ3_S, 256)
+
+#define INGOT_BLOCK_TYPES(ROW) \
+    INGOT_INTEGER_BLOCK_TYPES(ROW) \
+    ROW(fp8_128, INGOT_TYPE_FP8_128, 128) \
+    ROW(fp8_32, INGOT_TYPE_FP8_32, 32)
 /* clang-format on */
 
 enum {

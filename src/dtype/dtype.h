@@ -5,7 +5,7 @@
 #include "ingot/core.h"
 
 enum {
-    INGOT_TYPE_COUNT = INGOT_TYPE_BOOL + 1
+    INGOT_TYPE_COUNT = INGOT_TYPE_IQ3_S + 1
 };
 
 typedef struct ingot_type_info {
@@ -30,8 +30,17 @@ bool ingot_type_from_name(const char *name, ingot_type *type);
 /* False if `count` is not a whole number of blocks, or on overflow. */
 bool ingot_type_bytes(ingot_type type, size_t count, size_t *bytes);
 
+static inline bool ingot_type_is_fp8(ingot_type type) {
+    return type == INGOT_TYPE_FP8_128 || type == INGOT_TYPE_FP8_32;
+}
+
 static inline bool ingot_type_is_blocked(ingot_type type) {
     return ingot_type_lookup(type)->block_elements > 1;
+}
+
+/* Whether its weights are scaled whole numbers, which quantized activations can multiply. */
+static inline bool ingot_type_has_integer_codes(ingot_type type) {
+    return ingot_type_is_blocked(type) && !ingot_type_is_fp8(type);
 }
 
 static inline bool ingot_type_is_half(ingot_type type) {

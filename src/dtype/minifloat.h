@@ -94,6 +94,24 @@ static inline uint8_t ingot_f32_to_e4m3(float value) {
     return (uint8_t)((rounded >> 20) - ((127 - 7) << 3));
 }
 
+/* Signed E4M3, the element of FP8. Its fields, moved into a half, are worth this much less. */
+#define INGOT_FP8_PER_HALF 256.0F
+
+/* The NaN codes read as 480, as if they were numbers; loading a checkpoint refuses them. */
+static inline float ingot_fp8_to_f32(uint8_t code) {
+    return ingot_f16_to_f32((uint16_t)((code & 0x80) << 8 | (code & 0x7F) << 7)) *
+           INGOT_FP8_PER_HALF;
+}
+
+/* E8M0, the scale of the MX formats: 2^(code - 127). Its NaN reads as infinity. */
+enum {
+    INGOT_E8M0_NAN = 0xFF
+};
+
+static inline float ingot_e8m0_to_f32(uint8_t code) {
+    return ingot_f32_from_bits(code == 0 ? 1U << 22 : (uint32_t)code << 23);
+}
+
 /* E2M1, the element of NVFP4: twice its value, which is a whole number. */
 #define INGOT_E2M1_MAX 6.0F
 #define INGOT_E2M1_DOUBLED 0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12

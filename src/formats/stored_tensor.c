@@ -1,7 +1,10 @@
 #include "formats/stored_tensor.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/size.h"
+
+#include <string.h>
 
 ingot_status ingot_stored_tensor_require_supported(const ingot_stored_tensor *tensor) {
     if (!tensor->supported) {
@@ -16,19 +19,48 @@ size_t ingot_stored_matrix_count(const ingot_stored_tensor *tensor) {
 }
 
 ingot_stored_tensor ingot_stored_matrix(const ingot_stored_tensor *tensor, size_t index) {
-    ingot_stored_tensor matrix = *tensor;
-    if (tensor->rank != 3) {
-        return matrix;
+    return tensor->rank == 3 ? ingot_stored_rows(tensor, index * tensor->shape[1], tensor->shape[1])
+                             : *tensor;
+}
+
+static size_t count_rows(const ingot_stored_tensor *tensor) {
+    return tensor->elements / tensor->shape[tensor->rank - 1];
+}
+
+ingot_stored_tensor ingot_stored_rows(const ingot_stored_tensor *tensor, size_t first,
+                                      size_t count) {
+    size_t row_bytes = tensor->bytes / count_rows(tensor);
+    ingot_stored_tensor rows = *tensor;
+    rows.rank = 2;
+    rows.shape[0] = count;
+    rows.shape[1] = tensor->shape[tensor->rank - 1];
+    rows.elements = count * rows.shape[1];
+    rows.bytes = count * row_bytes;
+    if (ingot_is_lazy(&tensor->lazy)) {
+        rows.lazy.first += first;
+    } else {
+        rows.data = (const uint8_t *)tensor->data + first * row_bytes;
     }
-    matrix.rank = 2;
-    matrix.shape[0] = tensor->shape[1];
-    matrix.shape[1] = tensor->shape[2];
-    matrix.elements /= tensor->shape[0];
-    matrix.bytes /= tensor->shape[0];
-    matrix.data = tensor->matrices ? tensor->matrices[index]
-                                   : (const uint8_t *)tensor->data + index * matrix.bytes;
-    matrix.matrices = NULL;
-    return matrix;
+    return rows;
+}
+
+ingot_status ingot_stored_read(const ingot_stored_tensor *tensor, void *data) {
+    if (ingot_is_lazy(&tensor->lazy)) {
+        return ingot_lazy_rows_write(&tensor->lazy, 0, count_rows(tensor), data);
+    }
+    memcpy(data, tensor->data, tensor->bytes);
+    ingot_stored_release(tensor);
+    return INGOT_OK;
+}
+
+void ingot_stored_release(const ingot_stored_tensor *tensor) {
+    if (tensor->data && !tensor->is_copy) {
+        ingot_file_release_pages(tensor->data, tensor->bytes);
+    }
+}
+
+bool ingot_stored_holds_exponents(const ingot_stored_tensor *tensor) {
+    return strcmp(tensor->type_name, "U8") == 0 || strcmp(tensor->type_name, "F8_E8M0") == 0;
 }
 
 ingot_status ingot_stored_tensor_measure(ingot_stored_tensor *tensor, size_t block_elements,

@@ -2,6 +2,7 @@
 #ifndef INGOT_FORMATS_STORED_TENSOR_H
 #define INGOT_FORMATS_STORED_TENSOR_H
 
+#include "base/lazy_rows.h"
 #include "base/string_map.h"
 
 enum {
@@ -17,10 +18,10 @@ typedef struct ingot_stored_tensor {
     size_t rank;
     size_t shape[INGOT_STORED_MAX_RANK]; /* outermost first */
     size_t elements;
-    const void *data; /* not necessarily aligned */
+    const void *data; /* not necessarily aligned; NULL if the tensor is lazy */
     size_t bytes;
-    bool is_copy;                /* `data` is no file's, so its pages may not be given back */
-    const void *const *matrices; /* if set, a stack's matrices lie apart: here, and not at `data` */
+    bool is_copy; /* `data` is no file's, so its pages may not be given back */
+    ingot_lazy_rows lazy;
 } ingot_stored_tensor;
 
 /* Fails, naming the tensor and its type, unless the type is supported. */
@@ -29,6 +30,19 @@ ingot_status ingot_stored_tensor_require_supported(const ingot_stored_tensor *te
 /* A tensor of rank 3 is a stack of matrices, such as a layer's experts. Any other counts as one. */
 size_t ingot_stored_matrix_count(const ingot_stored_tensor *tensor);
 ingot_stored_tensor ingot_stored_matrix(const ingot_stored_tensor *tensor, size_t index);
+
+/* Some rows of a tensor that has any, counted over all axes but the last, as a matrix. */
+ingot_stored_tensor ingot_stored_rows(const ingot_stored_tensor *tensor, size_t first,
+                                      size_t count);
+
+/* Copies or makes its `bytes`, and gives back the file's pages. */
+ingot_status ingot_stored_read(const ingot_stored_tensor *tensor, void *data);
+
+/* Gives back its pages, if it lies in a file. They stay readable. */
+void ingot_stored_release(const ingot_stored_tensor *tensor);
+
+/* Whether it can hold E8M0, the scales of the MX formats, which most writers call U8. */
+bool ingot_stored_holds_exponents(const ingot_stored_tensor *tensor);
 
 /* Sets `elements` and `bytes` from the shape, for a type with blocks of the given size. */
 ingot_status ingot_stored_tensor_measure(ingot_stored_tensor *tensor, size_t block_elements,

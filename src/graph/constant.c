@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-static ingot_status check_data(const ingot_constant_desc *desc, ingot_graph *graph) {
+static ingot_status check_data(const ingot_constant_desc *desc, bool is_lazy, ingot_graph *graph) {
     const ingot_type_info *type = ingot_type_lookup(desc->type);
     if (!type) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%d is no ingot_type", (int)desc->type);
@@ -32,7 +32,7 @@ static ingot_status check_data(const ingot_constant_desc *desc, ingot_graph *gra
         return ingot_fail(INGOT_BAD_ARGUMENT, "the rows of %s are not whole %s blocks of %zu",
                           shape.text, type->name, type->block_elements);
     }
-    if ((!desc->data && bytes > 0) || desc->bytes != bytes) {
+    if ((!desc->data && !is_lazy && bytes > 0) || desc->bytes != bytes) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "%s %s takes %zu bytes, found %zu", type->name,
                           shape.text, bytes, desc->data ? desc->bytes : 0);
     }
@@ -65,12 +65,12 @@ static ingot_status copy_scales(ingot_tensor *constant) {
 }
 
 static ingot_status add_constant(ingot_graph *graph, const ingot_constant_desc *given,
-                                 ingot_tensor **tensor) {
+                                 ingot_lazy_rows lazy, ingot_tensor **tensor) {
     ingot_constant_desc desc;
     INGOT_TRY(ingot_graph_check_open(graph));
     INGOT_TRY(ingot_struct_read(given, &desc, sizeof desc, "ingot_constant_desc"));
     const char *name = desc.name ? desc.name : "constant";
-    INGOT_TRY_WITHIN(check_data(&desc, graph), "tensor '%s'", name);
+    INGOT_TRY_WITHIN(check_data(&desc, ingot_is_lazy(&lazy), graph), "tensor '%s'", name);
     ingot_tensor prototype = {
         .name = name,
         .kind = INGOT_TENSOR_CONSTANT,
@@ -82,9 +82,10 @@ static ingot_status add_constant(ingot_graph *graph, const ingot_constant_desc *
                     : desc.data,
         .bytes = desc.bytes,
         .storage = desc.storage,
+        .lazy = lazy,
         .global_scale = desc.input_scale,
     };
-    if (!prototype.data) {
+    if (!prototype.data && !ingot_is_lazy(&lazy)) {
         return ingot_fail_memory();
     }
     INGOT_TRY(ingot_graph_new_tensor(graph, &prototype, tensor));
@@ -92,20 +93,32 @@ static ingot_status add_constant(ingot_graph *graph, const ingot_constant_desc *
     return INGOT_OK;
 }
 
-ingot_tensor *ingot_graph_constant(ingot_graph *graph, const ingot_constant_desc *desc) {
+ingot_tensor *ingot_graph_lazy_constant(ingot_graph *graph, const ingot_constant_desc *desc,
+                                        ingot_lazy_rows lazy) {
     ingot_tensor *tensor = NULL;
-    return ingot_graph_record(graph, add_constant(graph, desc, &tensor)) == INGOT_OK ? tensor
-                                                                                     : NULL;
+    ingot_status status = ingot_graph_record(graph, add_constant(graph, desc, lazy, &tensor));
+    return status == INGOT_OK ? tensor : NULL;
 }
 
-void ingot_constant_decode(const ingot_tensor *constant, void *elements) {
-    if (!ingot_type_is_real(constant->type)) {
-        memcpy(elements, constant->data, constant->bytes);
-        return;
+ingot_tensor *ingot_graph_constant(ingot_graph *graph, const ingot_constant_desc *desc) {
+    return ingot_graph_lazy_constant(graph, desc, (ingot_lazy_rows){0});
+}
+
+ingot_status ingot_constant_bytes(const ingot_tensor *constant, ingot_arena *arena,
+                                  const void **data) {
+    *data = constant->data;
+    if (!ingot_is_lazy(&constant->lazy)) {
+        return INGOT_OK;
     }
-    float *values = elements;
+    size_t rows = ingot_tensor_elements(constant, NULL) / (size_t)ingot_last_dim(constant);
+    void *made = ingot_arena_alloc(arena, constant->bytes, 1);
+    *data = made;
+    return made ? ingot_lazy_rows_write(&constant->lazy, 0, rows, made) : ingot_fail_memory();
+}
+
+static void decode_reals(const ingot_tensor *constant, const void *data, float *values) {
     size_t count = ingot_tensor_elements(constant, NULL);
-    ingot_decode(constant->type, constant->data, 0, count, values);
+    ingot_decode(constant->type, data, 0, count, values);
     if (constant->encoding.scales && count > 0) {
         bool per_row = constant->encoding.granularity == INGOT_PER_AXIS;
         size_t stretch = per_row ? count / (size_t)constant->shape.dims[0] : count;
@@ -113,4 +126,19 @@ void ingot_constant_decode(const ingot_tensor *constant, void *elements) {
             values[i] *= constant->encoding.scales[i / stretch];
         }
     }
+}
+
+ingot_status ingot_constant_decode(const ingot_tensor *constant, void *elements) {
+    if (!ingot_type_is_real(constant->type)) {
+        memcpy(elements, constant->data, constant->bytes);
+        return INGOT_OK;
+    }
+    ingot_arena temporary = {0};
+    const void *data;
+    ingot_status status = ingot_constant_bytes(constant, &temporary, &data);
+    if (status == INGOT_OK) {
+        decode_reals(constant, data, elements);
+    }
+    ingot_arena_free(&temporary);
+    return status;
 }

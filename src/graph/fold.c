@@ -31,7 +31,7 @@ static ingot_status evaluate_constants(const ingot_node *node, ingot_arena *temp
         if (!inputs[i].data) {
             return ingot_fail_memory();
         }
-        ingot_constant_decode(node->inputs[i], inputs[i].data);
+        INGOT_TRY(ingot_constant_decode(node->inputs[i], inputs[i].data));
     }
     return inputs ? node->op->evaluate(node, inputs, output) : ingot_fail_memory();
 }

@@ -3,6 +3,7 @@
 #define INGOT_GRAPH_GRAPH_H
 
 #include "base/file.h"
+#include "base/lazy_rows.h"
 #include "graph/dims.h"
 
 enum {
@@ -30,6 +31,7 @@ struct ingot_tensor {
     const void *data; /* of a constant */
     size_t bytes;
     ingot_storage storage;
+    ingot_lazy_rows lazy; /* in place of `data`, while only matmuls read it, as their weight */
 
     const ingot_dim *formulas; /* of a short list of sizes: its elements, before any execution */
     bool is_intermediate;      /* made by an importer on the way to one of the model's values */
@@ -164,6 +166,15 @@ bool ingot_tensor_count(const ingot_tensor *tensor, size_t *count);
 bool ingot_shape_equal(const ingot_shape *a, const ingot_shape *b);
 
 /* A constant as ops read it: aligned, and for a real type as scaled floats. */
-void ingot_constant_decode(const ingot_tensor *constant, void *elements);
+ingot_status ingot_constant_decode(const ingot_tensor *constant, void *elements);
+
+/* As ingot_graph_constant. If `lazy` is set, it outlives the graph and replaces the `data` of a
+ * constant that is not empty and has a real type. */
+ingot_tensor *ingot_graph_lazy_constant(ingot_graph *graph, const ingot_constant_desc *desc,
+                                        ingot_lazy_rows lazy);
+
+/* Makes all of a lazy constant's bytes in the arena; another's are already at `data`. */
+ingot_status ingot_constant_bytes(const ingot_tensor *constant, ingot_arena *arena,
+                                  const void **data);
 
 #endif

@@ -67,6 +67,18 @@ static ingot_status check_inputs(const ingot_graph *graph, const ingot_node *nod
     return INGOT_OK;
 }
 
+/* Backends take a matmul's weight a few rows at a time. Any other reader needs a constant whole. */
+static ingot_status make_lazy_inputs(ingot_graph *graph, const ingot_node *node) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        ingot_tensor *input = node->inputs[i];
+        if (ingot_is_lazy(&input->lazy) && !(ingot_op_is_matmul(node->op) && i == 1)) {
+            INGOT_TRY(ingot_constant_bytes(input, &graph->arena, &input->data));
+            input->lazy = (ingot_lazy_rows){0};
+        }
+    }
+    return INGOT_OK;
+}
+
 /* An op's `infer` makes its measured symbols one after another. */
 static void find_measured(const ingot_dims *dims, size_t first, ingot_node *node) {
     for (size_t i = first; i < dims->count; i++) {
@@ -107,6 +119,7 @@ static ingot_status fill_node(ingot_graph *graph, const ingot_node_desc *desc, i
         return ingot_fail_memory();
     }
     INGOT_TRY(check_inputs(graph, node));
+    INGOT_TRY(make_lazy_inputs(graph, node));
     INGOT_TRY(ingot_take_attributes(graph, desc, node));
     ingot_tensor *prototypes = ingot_alloc(node->output_count, sizeof *prototypes);
     ingot_status status = prototypes ? make_outputs(graph, node, prototypes) : ingot_fail_memory();

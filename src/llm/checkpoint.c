@@ -42,10 +42,6 @@ ingot_status ingot_checkpoint_open(const char *path, ingot_checkpoint *checkpoin
 }
 
 void ingot_checkpoint_close(ingot_checkpoint *checkpoint) {
-    for (size_t i = 0; i < checkpoint->stack_count; i++) {
-        ingot_pages_free(&checkpoint->stacks[i]);
-    }
-    ingot_free(checkpoint->stacks);
     ingot_tensor_table_free(&checkpoint->tensors);
     ingot_gguf_close_parts(&checkpoint->parts);
     ingot_gguf_close(checkpoint->gguf);

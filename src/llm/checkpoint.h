@@ -6,6 +6,7 @@
 #include "formats/safetensors.h"
 #include "ingot/tokenizer.h"
 #include "llm/architecture.h"
+#include "llm/fp8_rows.h"
 #include "llm/hyperparameters.h"
 
 /* Divides each pair's frequency. A folder's is computed from config.json, and so does
@@ -21,9 +22,7 @@ typedef struct ingot_checkpoint {
     ingot_gguf *gguf;           /* one of these two is set */
     ingot_safetensors *safetensors;
     ingot_gguf_parts parts;
-    ingot_pages *stacks; /* the `data` of a folder's experts; see expert_stacks.h */
-    size_t stack_count;
-    size_t stack_capacity;
+    ingot_fp8_tile fp8_tile; /* as a folder's config.json has it */
     ingot_arena arena;
 } ingot_checkpoint;
 

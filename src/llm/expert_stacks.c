@@ -1,5 +1,8 @@
 #include "llm/expert_stacks.h"
 
+#include "base/size.h"
+#include "llm/scales.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,109 +24,139 @@ static const projection projections[] = {
 
 /* One projection of one layer. */
 typedef struct stack {
+    ingot_checkpoint *checkpoint;
     const ingot_tensor_table *stored;
     bool *taken;
     const projection *projection;
+    int64_t layer;
     char prefix[64]; /* of the stored names */
-    ingot_stored_tensor tensor;
-    const void **matrices;
+    size_t shape[3];
+    ingot_stored_tensor *matrices; /* one for each expert; they are the lazy rows' source */
 } stack;
 
-static const ingot_stored_tensor *find_fused(const stack *s) {
-    ingot_weight_name name;
-    snprintf(name.text, sizeof name.text, "%s.%s", s->prefix, s->projection->fused_name);
-    return ingot_tensor_table_find(s->stored, name.text);
-}
-
-static ingot_status take(stack *s, const ingot_stored_tensor *source) {
-    INGOT_TRY(ingot_stored_tensor_require_supported(source));
-    if (s->tensor.supported && source->type != s->tensor.type) {
-        return ingot_fail(INGOT_UNSUPPORTED, "tensor '%s' is %s, and the experts before it are %s",
-                          source->name, source->type_name, s->tensor.type_name);
+static ingot_status write_rows(const void *source, size_t first, size_t count, uint8_t *rows) {
+    const ingot_stored_tensor *matrices = source;
+    size_t height = matrices->shape[0];
+    for (size_t row = first; row < first + count;) {
+        size_t within = row % height;
+        size_t length = ingot_min(height - within, first + count - row);
+        ingot_stored_tensor part = ingot_stored_rows(&matrices[row / height], within, length);
+        INGOT_TRY(ingot_stored_read(&part, rows));
+        rows += part.bytes;
+        row += length;
     }
-    s->tensor.supported = true;
-    s->tensor.type = source->type;
-    s->tensor.type_name = source->type_name;
-    s->taken[source - s->stored->items] = true;
     return INGOT_OK;
 }
 
-static ingot_status take_fused(stack *s, const ingot_stored_tensor *fused) {
-    const size_t *shape = s->tensor.shape;
+/* NULL if there is none. */
+static const ingot_stored_tensor *take(const stack *s, const char *name) {
+    const ingot_stored_tensor *tensor = ingot_tensor_table_find(s->stored, name);
+    if (tensor) {
+        s->taken[tensor - s->stored->items] = true;
+    }
+    return tensor;
+}
+
+static ingot_weight_name separate_name(const stack *s, size_t expert, const char *suffix) {
+    ingot_weight_name name;
+    snprintf(name.text, sizeof name.text, "%s.%zu.%s.%s", s->prefix, expert,
+             s->projection->separate_name, suffix);
+    return name;
+}
+
+static ingot_status add(const stack *s, const char *suffix, ingot_stored_tensor tensor) {
+    tensor.name = ingot_arena_format(&s->checkpoint->arena, "blk.%" PRId64 ".%s.%s", s->layer,
+                                     s->projection->gguf_name, suffix);
+    return tensor.name ? ingot_tensor_table_add(&s->checkpoint->tensors, &tensor)
+                       : ingot_fail_memory();
+}
+
+static ingot_status take_fused(const stack *s, const ingot_stored_tensor *fused) {
     size_t count = s->projection->fused_count;
-    const size_t expected[] = {shape[0], count * shape[1], shape[2]};
+    const size_t expected[] = {s->shape[0], count * s->shape[1], s->shape[2]};
+    INGOT_TRY(ingot_stored_tensor_require_supported(fused));
     if (fused->rank != 3 || memcmp(fused->shape, expected, sizeof expected) != 0) {
         return ingot_fail(INGOT_BAD_FILE, "tensor '%s': expected the shape [%zu, %zu, %zu]",
                           fused->name, expected[0], expected[1], expected[2]);
     }
-    INGOT_TRY(take(s, fused));
-    for (size_t expert = 0; expert < shape[0]; expert++) {
-        ingot_stored_tensor both = ingot_stored_matrix(fused, expert);
-        s->matrices[expert] =
-            (const uint8_t *)both.data + both.bytes / count * s->projection->fused_index;
-    }
-    s->tensor.elements = fused->elements / count;
-    s->tensor.bytes = fused->bytes / count;
-    return INGOT_OK;
-}
-
-static ingot_status take_separate(stack *s) {
-    const size_t *shape = s->tensor.shape;
-    for (size_t expert = 0; expert < shape[0]; expert++) {
-        ingot_weight_name name;
-        snprintf(name.text, sizeof name.text, "%s.%zu.%s.weight", s->prefix, expert,
-                 s->projection->separate_name);
-        const ingot_stored_tensor *matrix = ingot_tensor_table_find(s->stored, name.text);
-        if (!matrix) {
-            return ingot_fail(INGOT_BAD_FILE, "tensor '%s' is missing", name.text);
-        }
-        if (matrix->rank != 2 || matrix->shape[0] != shape[1] || matrix->shape[1] != shape[2]) {
-            return ingot_fail(INGOT_BAD_FILE, "tensor '%s': expected the shape [%zu, %zu]",
-                              name.text, shape[1], shape[2]);
-        }
-        INGOT_TRY(take(s, matrix));
-        s->matrices[expert] = matrix->data;
-        s->tensor.elements += matrix->elements;
-        s->tensor.bytes += matrix->bytes;
+    for (size_t expert = 0; expert < s->shape[0]; expert++) {
+        size_t first = (expert * count + s->projection->fused_index) * s->shape[1];
+        s->matrices[expert] = ingot_stored_rows(fused, first, s->shape[1]);
     }
     return INGOT_OK;
 }
 
-/* The room takes no memory until it is filled, which quantizing never does. */
-static ingot_status reserve(ingot_checkpoint *checkpoint, ingot_stored_tensor *tensor) {
-    INGOT_TRY(
-        INGOT_GROW(checkpoint->stacks, checkpoint->stack_capacity, checkpoint->stack_count + 1));
-    ingot_pages *room = &checkpoint->stacks[checkpoint->stack_count];
-    INGOT_TRY(ingot_pages_alloc(tensor->bytes, false, room));
-    checkpoint->stack_count++;
-    tensor->data = room->data;
+static ingot_status take_matrix(const stack *s, size_t expert) {
+    ingot_weight_name name = separate_name(s, expert, "weight");
+    const ingot_stored_tensor *matrix = take(s, name.text);
+    if (!matrix) {
+        return ingot_fail(INGOT_BAD_FILE, "tensor '%s' is missing", name.text);
+    }
+    INGOT_TRY(ingot_stored_tensor_require_supported(matrix));
+    if (matrix->rank != 2 || matrix->shape[0] != s->shape[1] || matrix->shape[1] != s->shape[2]) {
+        return ingot_fail(INGOT_BAD_FILE, "tensor '%s': expected the shape [%zu, %zu]", name.text,
+                          s->shape[1], s->shape[2]);
+    }
+    if (expert > 0 && matrix->type != s->matrices->type) {
+        return ingot_fail(INGOT_UNSUPPORTED, "tensor '%s' is %s, and the experts before it are %s",
+                          matrix->name, matrix->type_name, s->matrices->type_name);
+    }
+    s->matrices[expert] = *matrix;
     return INGOT_OK;
+}
+
+/* Joins the experts' own scales of one kind, if any has one. The others get `usual`. */
+static ingot_status add_scales(const stack *s, const char *suffix, float usual) {
+    float *values = ingot_arena_alloc(&s->checkpoint->arena, s->shape[0], sizeof *values);
+    if (!values) {
+        return ingot_fail_memory();
+    }
+    bool has_any = false;
+    for (size_t expert = 0; expert < s->shape[0]; expert++) {
+        const ingot_stored_tensor *scale = take(s, separate_name(s, expert, suffix).text);
+        if (scale && (!ingot_holds_floats(scale) || scale->elements != 1)) {
+            return ingot_fail(INGOT_BAD_FILE, "tensor '%s': expected one float", scale->name);
+        }
+        values[expert] = scale ? ingot_float_at(scale, 0) : usual;
+        has_any |= scale != NULL;
+    }
+    return has_any ? add(s, suffix, ingot_scales_as_tensor(values, s->shape[0])) : INGOT_OK;
+}
+
+static ingot_status take_separate(const stack *s) {
+    for (size_t expert = 0; expert < s->shape[0]; expert++) {
+        INGOT_TRY(take_matrix(s, expert));
+    }
+    INGOT_TRY(add_scales(s, "scale", 1));
+    return add_scales(s, "input_scale", 0);
 }
 
 static ingot_status add_stack(ingot_checkpoint *checkpoint, const ingot_tensor_table *stored,
                               int64_t layer, const projection *row, bool *taken) {
     const ingot_hyperparameters *h = &checkpoint->hyper;
+    size_t experts = (size_t)h->experts;
     size_t outputs = (size_t)(row->is_down ? h->width : h->expert_width);
     size_t inputs = (size_t)(row->is_down ? h->expert_width : h->width);
-    stack s = {
-        .stored = stored,
-        .taken = taken,
-        .projection = row,
-        .tensor = {.rank = 3, .shape = {(size_t)h->experts, outputs, inputs}},
-    };
+    stack s = {checkpoint, stored, taken, row, layer, .shape = {experts, outputs, inputs}};
     snprintf(s.prefix, sizeof s.prefix, "model.layers.%" PRId64 ".mlp.experts", layer);
-    s.tensor.name =
-        ingot_arena_format(&checkpoint->arena, "blk.%" PRId64 ".%s.weight", layer, row->gguf_name);
-    s.matrices = ingot_arena_alloc(&checkpoint->arena, (size_t)h->experts, sizeof *s.matrices);
-    if (!s.tensor.name || !s.matrices) {
+    if (!(s.matrices = ingot_arena_alloc(&checkpoint->arena, experts, sizeof *s.matrices))) {
         return ingot_fail_memory();
     }
-    s.tensor.matrices = s.matrices;
-
-    const ingot_stored_tensor *fused = find_fused(&s);
+    ingot_weight_name fused_name;
+    snprintf(fused_name.text, sizeof fused_name.text, "%s.%s", s.prefix, row->fused_name);
+    const ingot_stored_tensor *fused = take(&s, fused_name.text);
     INGOT_TRY(fused ? take_fused(&s, fused) : take_separate(&s));
-    INGOT_TRY(reserve(checkpoint, &s.tensor));
-    return ingot_tensor_table_add(&checkpoint->tensors, &s.tensor);
+    ingot_stored_tensor tensor = {
+        .type_name = s.matrices->type_name,
+        .supported = true,
+        .type = s.matrices->type,
+        .rank = 3,
+        .shape = {experts, outputs, inputs},
+        .elements = experts * s.matrices->elements,
+        .bytes = experts * s.matrices->bytes,
+        .lazy = {write_rows, s.matrices},
+    };
+    return add(&s, "weight", tensor);
 }
 
 ingot_status ingot_expert_stacks_add(ingot_checkpoint *checkpoint, const ingot_tensor_table *stored,
@@ -134,15 +167,4 @@ ingot_status ingot_expert_stacks_add(ingot_checkpoint *checkpoint, const ingot_t
         }
     }
     return INGOT_OK;
-}
-
-void ingot_expert_stacks_fill(const ingot_checkpoint *checkpoint) {
-    for (size_t i = 0; i < checkpoint->tensors.count; i++) {
-        const ingot_stored_tensor *tensor = &checkpoint->tensors.items[i];
-        for (size_t expert = 0; tensor->matrices && expert < tensor->shape[0]; expert++) {
-            ingot_stored_tensor matrix = ingot_stored_matrix(tensor, expert);
-            memcpy((uint8_t *)tensor->data + expert * matrix.bytes, matrix.data, matrix.bytes);
-            ingot_file_release_pages(matrix.data, matrix.bytes);
-        }
-    }
 }

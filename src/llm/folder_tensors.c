@@ -140,7 +140,8 @@ static ingot_status transpose(ingot_arena *arena, ingot_stored_tensor *tensor) {
 static ingot_status convert(ingot_checkpoint *checkpoint, ingot_stored_tensor *tensor) {
     const ingot_architecture *architecture = checkpoint->architecture;
     ingot_string name = ingot_string_of(tensor->name);
-    if (!tensor->supported || !ingot_type_is_real(tensor->type) || tensor->elements == 0) {
+    if (!tensor->supported || !ingot_type_is_real(tensor->type) || tensor->elements == 0 ||
+        ingot_is_lazy(&tensor->lazy)) {
         return INGOT_OK;
     }
     if (architecture->folder_lowers_norms && ingot_string_ends_with(name, "norm.weight")) {

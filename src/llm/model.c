@@ -5,7 +5,6 @@
 #include "formats/sniff.h"
 #include "ingot/gpu.h"
 #include "llm/binary.h"
-#include "llm/expert_stacks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -58,7 +57,10 @@ static const char *type_label(const ingot_gguf *file, ingot_type main_type) {
         ingot_gguf_get_integer(file, "general.file_type", &file_type) == INGOT_OK) {
         mix = ingot_gguf_mix_name(file_type);
     }
-    return mix ? mix : ingot_gguf_type_for(main_type)->name;
+    if (mix) {
+        return mix;
+    }
+    return ingot_type_is_fp8(main_type) ? "FP8" : ingot_gguf_type_for(main_type)->name;
 }
 
 static void describe(ingot_model *model, size_t chunk) {
@@ -139,7 +141,6 @@ static ingot_status build(const char *path, ingot_config *configs, ingot_llm_opt
         ingot_model_split(model, model->checkpoint.hyper.layers, options.gpu_layers, configs));
     INGOT_TRY(ingot_graph_create(model->context, "model", configs, &model->graph));
     INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, &options, &model->ports));
-    ingot_expert_stacks_fill(&model->checkpoint);
     INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
     describe(model, (size_t)options.chunk);
     return INGOT_OK;

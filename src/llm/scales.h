@@ -20,4 +20,11 @@ float ingot_weight_scale(const ingot_weight_scales *scales, size_t matrix);
 /* The largest, since the experts share their quantized input; zero if there is no such tensor. */
 float ingot_input_scale(const ingot_weight_scales *scales);
 
+/* Whether ingot_float_at can read it: it is F32, F16 or BF16, and not lazy. */
+bool ingot_holds_floats(const ingot_stored_tensor *tensor);
+float ingot_float_at(const ingot_stored_tensor *tensor, size_t index);
+
+/* It borrows the values, and has no name yet. */
+ingot_stored_tensor ingot_scales_as_tensor(const float *values, size_t count);
+
 #endif

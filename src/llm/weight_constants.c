@@ -53,6 +53,20 @@ static ingot_encoding encoding_of(const ingot_weight_scales *scales, size_t matr
                             .scales = values};
 }
 
+/* Leaves the part's rows. A vector is cut as a column. */
+static ingot_status cut_part(ingot_llm_part part, ingot_stored_tensor *tensor) {
+    if (tensor->rank == 1) {
+        if (!ingot_holds_floats(tensor)) {
+            return ingot_fail(INGOT_UNSUPPORTED, "tensor '%s': expected floats, found %s",
+                              tensor->name, tensor->type_name);
+        }
+        tensor->shape[tensor->rank++] = 1;
+    }
+    size_t rows = tensor->elements / tensor->shape[tensor->rank - 1] / (size_t)part.total;
+    *tensor = ingot_stored_rows(tensor, (size_t)part.first * rows, (size_t)part.count * rows);
+    return INGOT_OK;
+}
+
 ingot_status ingot_llm_add_constant(ingot_llm_builder *b, const char *name, ingot_shape shape,
                                     ingot_llm_part part, ingot_tensor **tensor) {
     const ingot_stored_tensor *stored = NULL;
@@ -63,11 +77,8 @@ ingot_status ingot_llm_add_constant(ingot_llm_builder *b, const char *name, ingo
     mark_used(b, scales.input);
 
     bool is_whole = part.count == part.total;
-    if (!is_whole && shape.rank == 1 && ingot_type_is_blocked(stored->type)) {
-        return ingot_fail(INGOT_UNSUPPORTED, "tensor '%s': expected floats, found %s", name,
-                          stored->type_name);
-    }
-    size_t row_bytes = is_whole ? 0 : stored->bytes / (size_t)part.total;
+    ingot_stored_tensor taken = *stored;
+    INGOT_TRY(is_whole ? INGOT_OK : cut_part(part, &taken));
     ingot_weight_name part_name;
     snprintf(part_name.text, sizeof part_name.text, "%.100s" INGOT_PART_SIGN "%" PRId64, name,
              part.first);
@@ -83,13 +94,13 @@ ingot_status ingot_llm_add_constant(ingot_llm_builder *b, const char *name, ingo
         .name = is_whole ? name : part_name.text,
         .type = stored->type,
         .shape = shape,
-        .data = (const uint8_t *)stored->data + (size_t)part.first * row_bytes,
-        .bytes = is_whole ? stored->bytes : (size_t)part.count * row_bytes,
-        .storage = stored->is_copy ? INGOT_BORROW_DATA : INGOT_MAPPED_DATA,
+        .data = taken.data,
+        .bytes = taken.bytes,
+        .storage = taken.data && !taken.is_copy ? INGOT_MAPPED_DATA : INGOT_BORROW_DATA,
         .encoding = encoding_of(&scales, matrices, scale_values),
         .input_scale = ingot_input_scale(&scales),
     };
-    *tensor = ingot_graph_constant(b->graph, &desc);
+    *tensor = ingot_graph_lazy_constant(b->graph, &desc, taken.lazy);
     ingot_free(scale_values);
     return INGOT_OK;
 }

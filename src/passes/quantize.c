@@ -30,7 +30,7 @@ static size_t int8_group(const ingot_node *producer) {
 static ingot_type input_type(const ingot_rewrite *rewrite, const ingot_node *node) {
     ingot_activations activations = rewrite->options->activations;
     if (!ingot_op_is_matmul(node->op) || activations == INGOT_ACTIVATIONS_F32 ||
-        !ingot_type_is_blocked(node->inputs[1]->type)) {
+        !ingot_type_has_integer_codes(node->inputs[1]->type)) {
         return INGOT_TYPE_F32;
     }
     bool is_w4a4 = activations == INGOT_ACTIVATIONS_A4 && node->inputs[1]->type == INGOT_TYPE_NVFP4;

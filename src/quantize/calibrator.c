@@ -105,6 +105,11 @@ void ingot_calibrator_free(ingot_calibrator *c) {
 
 /* By its address, since a fused weight may become a constant for each of its parts. */
 static bool lies_in(const ingot_tensor *tensor, const ingot_stored_tensor *weight) {
+    if (ingot_is_lazy(&weight->lazy)) {
+        size_t rows = weight->elements / weight->shape[weight->rank - 1];
+        return tensor->lazy.source == weight->lazy.source &&
+               tensor->lazy.first - weight->lazy.first < rows;
+    }
     return tensor->kind == INGOT_TENSOR_CONSTANT &&
            (uintptr_t)tensor->data - (uintptr_t)weight->data < weight->bytes;
 }

@@ -41,7 +41,8 @@ typedef struct quantizer {
     size_t count;
     uint8_t *batch;
     size_t batch_capacity;
-    float *scales; /* of the current tensor's matrices */
+    ingot_pages lazy_matrix; /* the current matrix, if its tensor is lazy */
+    float *scales;           /* of the current tensor's matrices */
     size_t scale_capacity;
     float input_peak; /* of the current tensor, if it is calibrated */
     uint64_t done;
@@ -182,9 +183,7 @@ static ingot_status write_matrix(quantizer *q, const ingot_conversion *conversio
         q->done += source->elements / rows * count;
         INGOT_TRY(report_progress(q));
     }
-    if (!source->is_copy) {
-        ingot_file_release_pages(source->data, source->bytes);
-    }
+    ingot_stored_release(source);
     return INGOT_OK;
 }
 
@@ -216,11 +215,27 @@ static ingot_status write_input_scales(quantizer *q, const planned_tensor *plann
     return ingot_gguf_write_data(q->writer, q->scales, matrices * sizeof *q->scales);
 }
 
+/* Converting reads a matrix twice and out of order, so a lazy one is made whole. */
+static ingot_status find_matrix(quantizer *q, const ingot_stored_tensor *tensor, size_t index,
+                                ingot_stored_tensor *matrix) {
+    *matrix = ingot_stored_matrix(tensor, index);
+    if (!ingot_is_lazy(&matrix->lazy)) {
+        return INGOT_OK;
+    }
+    INGOT_TRY(ingot_pages_fit(matrix->bytes, &q->lazy_matrix));
+    INGOT_TRY_WITHIN(ingot_stored_read(matrix, q->lazy_matrix.data), "%s", q->checkpoint.path);
+    matrix->data = q->lazy_matrix.data;
+    matrix->is_copy = true;
+    matrix->lazy = (ingot_lazy_rows){0};
+    return INGOT_OK;
+}
+
 static ingot_status write_tensor(quantizer *q, const planned_tensor *planned) {
     size_t matrices = ingot_stored_matrix_count(planned->source);
     INGOT_TRY(INGOT_GROW(q->scales, q->scale_capacity, matrices));
     for (size_t i = 0; i < matrices; i++) {
-        ingot_stored_tensor matrix = ingot_stored_matrix(planned->source, i);
+        ingot_stored_tensor matrix;
+        INGOT_TRY(find_matrix(q, planned->source, i, &matrix));
         ingot_conversion conversion = {
             .source = &matrix,
             .source_scale = ingot_weight_scale(&planned->source_scales, i),
@@ -288,6 +303,7 @@ ingot_status ingot_quantize_model(const ingot_quantization *quantization) {
     ingot_gguf_writer_discard(q.writer);
     ingot_calibrator_free(q.calibrator);
     ingot_free(q.batch);
+    ingot_pages_free(&q.lazy_matrix);
     ingot_free(q.scales);
     ingot_free(q.plan);
     ingot_pool_free(q.pool);

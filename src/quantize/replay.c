@@ -78,23 +78,6 @@ static const char *port_name(stage *s) {
     return ingot_arena_format(&s->arena, "port_%zu", s->binding_count);
 }
 
-/* A folder's experts lie apart, and a constant needs them together. */
-static ingot_status join_matrices(stage *s, const ingot_stored_tensor *stored,
-                                  ingot_constant_desc *desc) {
-    uint8_t *joined = ingot_arena_alloc(&s->arena, stored->bytes, 1);
-    if (!joined) {
-        return ingot_fail_memory();
-    }
-    for (size_t i = 0; i < ingot_stored_matrix_count(stored); i++) {
-        ingot_stored_tensor matrix = ingot_stored_matrix(stored, i);
-        memcpy(joined + i * matrix.bytes, matrix.data, matrix.bytes);
-        ingot_file_release_pages(matrix.data, matrix.bytes);
-    }
-    desc->data = joined;
-    desc->storage = INGOT_BORROW_DATA;
-    return INGOT_OK;
-}
-
 static ingot_status copy_constant(stage *s, const ingot_tensor *constant) {
     ingot_constant_desc desc = {
         .struct_size = sizeof desc,
@@ -106,12 +89,7 @@ static ingot_status copy_constant(stage *s, const ingot_tensor *constant) {
         .storage = constant->storage,
         .encoding = constant->encoding,
     };
-    const ingot_stored_tensor *stored =
-        ingot_tensor_table_find(&s->replay->checkpoint->tensors, constant->name);
-    if (stored && stored->matrices && stored->data == constant->data) {
-        INGOT_TRY(join_matrices(s, stored, &desc));
-    }
-    track(s->replay, constant)->copy = ingot_graph_constant(s->graph, &desc);
+    track(s->replay, constant)->copy = ingot_graph_lazy_constant(s->graph, &desc, constant->lazy);
     return ingot_graph_status(s->graph);
 }
 

@@ -21,6 +21,11 @@ READ_ONLY_TYPES = [
     Type.IQ4_NL,
     Type.IQ4_XS,
     Type.MXFP4,
+    Type.IQ2_XXS,
+    Type.IQ2_XS,
+    Type.IQ2_S,
+    Type.IQ3_XXS,
+    Type.IQ3_S,
 ]
 BLOCK_TYPES = [Type.Q8_0, Type.NVFP4, *READ_ONLY_TYPES]
 

@@ -5,11 +5,12 @@
 
 ingot_type case_weight_type(kernel_case *self, bool blocks_only) {
     if (self->timed_tokens) {
-        return blocks_only && !ingot_type_is_blocked(self->timed_weights) ? INGOT_TYPE_NVFP4
-                                                                          : self->timed_weights;
+        return blocks_only && !ingot_type_has_integer_codes(self->timed_weights)
+                   ? INGOT_TYPE_NVFP4
+                   : self->timed_weights;
     }
     ingot_type type = case_below(self, 4) == 0 ? INGOT_TYPE_NVFP4 : INGOT_TYPE_I32;
-    while (!(blocks_only ? ingot_type_is_blocked(type) : ingot_type_is_real(type))) {
+    while (!(blocks_only ? ingot_type_has_integer_codes(type) : ingot_type_is_real(type))) {
         type = (ingot_type)case_below(self, INGOT_TYPE_COUNT);
     }
     return type;

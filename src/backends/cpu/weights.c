@@ -20,15 +20,27 @@ static void release_source(const ingot_tensor *constant, size_t bytes_read) {
     }
 }
 
+/* `first` counts over all of the weight's matrices. */
+static ingot_status find_rows(const ingot_tensor *weight, size_t first, ingot_pages *lazy_rows,
+                              ingot_pack_args *args) {
+    size_t row_bytes = ingot_encoded_bytes(weight->type, args->depth);
+    if (!ingot_is_lazy(&weight->lazy)) {
+        args->data = (const uint8_t *)weight->data + first * row_bytes;
+        return INGOT_OK;
+    }
+    INGOT_TRY(ingot_pages_fit(args->rows * row_bytes, lazy_rows));
+    args->data = lazy_rows->data;
+    return ingot_lazy_rows_write(&weight->lazy, first, args->rows, lazy_rows->data);
+}
+
 /* Packs rows of one of the weight's matrices. `panels` is where the first of them goes. */
 static ingot_status pack_rows(const ingot_cpu_device *device, const ingot_tensor *weight,
-                              size_t matrix, ingot_range rows, uint8_t *panels,
-                              size_t panel_stride) {
+                              size_t matrix, ingot_range rows, uint8_t *panels, size_t panel_stride,
+                              ingot_pages *lazy_rows) {
     ingot_matrices shape = ingot_matrices_of(weight);
     size_t row_bytes = ingot_encoded_bytes(weight->type, shape.depth);
     size_t first = matrix * shape.rows + rows.first;
     ingot_pack_args args = {
-        .data = (const uint8_t *)weight->data + first * row_bytes,
         .scales = weight->encoding.scales,
         .panels = panels,
         .panel_stride = panel_stride,
@@ -36,6 +48,7 @@ static ingot_status pack_rows(const ingot_cpu_device *device, const ingot_tensor
         .depth = shape.depth,
         .type = weight->type,
     };
+    INGOT_TRY(find_rows(weight, first, lazy_rows, &args));
     if (weight->encoding.granularity == INGOT_PER_AXIS) { /* by row, or by expert */
         args.scale_stride = weight->shape.rank == 2;
         args.scales += weight->shape.rank == 2 ? first : matrix;
@@ -53,7 +66,7 @@ static ingot_status pack_rows(const ingot_cpu_device *device, const ingot_tensor
 
 /* `weights` is one, or a gate and an up projection. */
 static ingot_status pack(const ingot_cpu_device *device, const ingot_tensor *const *weights,
-                         size_t count, uint8_t *panels) {
+                         size_t count, uint8_t *panels, ingot_pages *lazy_rows) {
     ingot_matrices shape = ingot_matrices_of(weights[0]);
     size_t first_bytes = ingot_panel_bytes(weights[0]->type, shape.depth);
     size_t stride =
@@ -63,8 +76,8 @@ static ingot_status pack(const ingot_cpu_device *device, const ingot_tensor *con
         for (size_t batch = 0; batch * batch_rows < shape.rows; batch++) {
             ingot_range rows = ingot_tile_range(batch, batch_rows, shape.rows);
             for (size_t i = 0; i < count; i++) {
-                INGOT_TRY(
-                    pack_rows(device, weights[i], matrix, rows, panels + i * first_bytes, stride));
+                INGOT_TRY(pack_rows(device, weights[i], matrix, rows, panels + i * first_bytes,
+                                    stride, lazy_rows));
             }
             panels += ingot_panel_count(rows.end - rows.first) * stride;
         }
@@ -124,17 +137,19 @@ static bool use_stored(const ingot_prepared_weights *stored, const ingot_plan *p
 }
 
 static ingot_status fill_buffer(const ingot_cpu_device *device, const ingot_graph *graph,
-                                const ingot_plan_buffer *buffer, uint8_t *room, void **address) {
+                                const ingot_plan_buffer *buffer, uint8_t *room,
+                                ingot_pages *lazy_rows, void **address) {
     bool gated = buffer->tensors[1] != INGOT_NO_TENSOR;
     const ingot_tensor *sources[] = {graph->tensors[buffer->tensors[0]],
                                      gated ? graph->tensors[buffer->tensors[1]] : NULL};
     *address = is_converted(buffer) ? room : (void *)sources[0]->data;
     if (buffer->kind == INGOT_BUFFER_DECODED) {
-        ingot_constant_decode(sources[0], room);
+        INGOT_TRY(ingot_constant_decode(sources[0], room));
         release_source(sources[0], sources[0]->bytes);
     }
-    return buffer->kind == INGOT_BUFFER_PACKED ? pack(device, sources, gated ? 2 : 1, room)
-                                               : INGOT_OK;
+    return buffer->kind == INGOT_BUFFER_PACKED
+               ? pack(device, sources, gated ? 2 : 1, room, lazy_rows)
+               : INGOT_OK;
 }
 
 static ingot_status run_preparation(const ingot_cpu_device *device, const ingot_graph *graph,
@@ -180,13 +195,15 @@ ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device,
     INGOT_TRY(weights->blobs ? allocate(weights, total, &next) : ingot_fail_memory());
     for (size_t i = 0; i < plan->buffer_count; i++) {
         const ingot_plan_buffer *buffer = &plan->buffers[i];
-        INGOT_TRY(fill_buffer(device, source->graph, buffer, next, &addresses[i]));
+        INGOT_TRY(
+            fill_buffer(device, source->graph, buffer, next, &weights->lazy_rows, &addresses[i]));
         if (ingot_buffer_is_kept(buffer)) {
             weights->blobs[weights->prepared.count++] =
                 (ingot_string){addresses[i], (size_t)buffer->bytes};
         }
         next += room_for(buffer);
     }
+    ingot_pages_free(&weights->lazy_rows);
     for (size_t i = 0; i < plan->preparation_count; i++) {
         INGOT_TRY(run_preparation(device, source->graph, plan, &plan->preparations[i], addresses));
     }
@@ -195,5 +212,6 @@ ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device,
 
 void ingot_cpu_free_weights(ingot_cpu_weights *weights) {
     ingot_pages_free(&weights->memory);
+    ingot_pages_free(&weights->lazy_rows);
     ingot_free(weights->blobs);
 }

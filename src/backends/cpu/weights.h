@@ -9,6 +9,7 @@ typedef struct ingot_cpu_weights {
     ingot_prepared_weights prepared;
     ingot_string *blobs; /* these two stay empty where stored weights are used */
     ingot_pages memory;
+    ingot_pages lazy_rows; /* while loading: the batch of a lazy weight that is being packed */
 
     /* Optional. Gives zeroed memory, which stays its owner's, in place of `memory`. */
     ingot_status (*allocate)(void *owner, size_t bytes, uint8_t **data);

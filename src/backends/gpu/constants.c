@@ -1,17 +1,45 @@
 /* A program's constants, on the device. A language model's weights go there as the file has them,
  * and the others as the CPU has decoded or packed them. */
 #include "backends/gpu/program.h"
-#include "dtype/minifloat.h"
+#include "dtype/blocks.h"
 
 #include <math.h>
 
-static ingot_status upload(ingot_gpu_program *self, const void *data, size_t bytes,
-                           ingot_gpu_place *place) {
+enum {
+    LAZY_BATCH_BYTES = 16 << 20
+};
+
+static ingot_status allocate(ingot_gpu_program *self, size_t bytes, ingot_gpu_place *place) {
     const ingot_gpu_context *context = self->context;
     INGOT_TRY(ingot_grow(&self->kept, &self->kept_capacity, self->kept_count + 1, sizeof(void *)));
     INGOT_TRY(context->driver->allocate(context->queue, bytes, &place->memory));
     self->kept[self->kept_count++] = place->memory;
+    return INGOT_OK;
+}
+
+static ingot_status upload(ingot_gpu_program *self, const void *data, size_t bytes,
+                           ingot_gpu_place *place) {
+    const ingot_gpu_context *context = self->context;
+    INGOT_TRY(allocate(self, bytes, place));
     return context->driver->write(context->queue, place->memory, 0, data, bytes);
+}
+
+static ingot_status upload_lazy(ingot_gpu_program *self, const ingot_tensor *weight,
+                                ingot_gpu_place *place) {
+    const ingot_gpu_context *context = self->context;
+    size_t row_bytes = ingot_encoded_bytes(weight->type, (size_t)ingot_last_dim(weight));
+    size_t rows = weight->bytes / row_bytes;
+    size_t batch_rows = ingot_min(rows, ingot_ceil_div(LAZY_BATCH_BYTES, row_bytes));
+    ingot_pages *batch = &self->host.weights.lazy_rows;
+    INGOT_TRY(allocate(self, weight->bytes, place));
+    INGOT_TRY(ingot_pages_fit(batch_rows * row_bytes, batch));
+    for (size_t first = 0; first < rows; first += batch_rows) {
+        size_t count = ingot_min(batch_rows, rows - first);
+        INGOT_TRY(ingot_lazy_rows_write(&weight->lazy, first, count, batch->data));
+        INGOT_TRY(context->driver->write(context->queue, place->memory, first * row_bytes,
+                                         batch->data, count * row_bytes));
+    }
+    return INGOT_OK;
 }
 
 static ingot_status upload_scales(ingot_gpu_program *self, const ingot_tensor *weight,
@@ -29,7 +57,10 @@ static ingot_status upload_scales(ingot_gpu_program *self, const ingot_tensor *w
 static ingot_status upload_raw(ingot_gpu_program *self, const ingot_tensor *constant,
                                ingot_gpu_place *place) {
     place->type = constant->type;
-    INGOT_TRY_WITHIN(upload(self, constant->data, constant->bytes, place), "'%s'", constant->name);
+    INGOT_TRY_WITHIN(ingot_is_lazy(&constant->lazy)
+                         ? upload_lazy(self, constant, place)
+                         : upload(self, constant->data, constant->bytes, place),
+                     "'%s'", constant->name);
     if (constant->storage == INGOT_MAPPED_DATA) {
         ingot_file_release_pages(constant->data, constant->bytes);
     }

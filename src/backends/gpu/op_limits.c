@@ -14,8 +14,8 @@ typedef struct measure {
 
 typedef struct op_limits {
     const ingot_op *op;
-    uint32_t inputs; /* a bit for each type of the first input, as ops read it; zero for all */
-    uint32_t outputs;
+    uint64_t inputs; /* a bit for each type of the first input, as ops read it; zero for all */
+    uint64_t outputs;
     const measure *measures[2];
     bool keeps_floats;
 } op_limits;
@@ -48,7 +48,7 @@ static const measure queries_per_kv = {"heads for each KV head", count_queries_p
 static const measure experts = {"experts", count_experts, INGOT_GPU_MAX_EXPERTS};
 static const measure operands = {"inputs or outputs", count_operands, INGOT_GPU_MAX_OPERANDS};
 
-#define TYPE(name) (1U << INGOT_TYPE_##name)
+#define TYPE(name) (1ULL << INGOT_TYPE_##name)
 #define CODES (TYPE(I8) | TYPE(U8) | TYPE(I16) | TYPE(U16))
 #define ON_FLOATS(name) &ingot_op_##name, .inputs = TYPE(F32)
 #define ON_ALL(name) &ingot_op_##name, .inputs = 0
@@ -114,7 +114,7 @@ static const op_limits *find_limits(const ingot_op *op) {
     return ingot_gpu_kernel_of(op) ? &packaged : NULL;
 }
 
-static ingot_status check_type(uint32_t allowed, const ingot_tensor *tensor, const char *verb) {
+static ingot_status check_type(uint64_t allowed, const ingot_tensor *tensor, const char *verb) {
     ingot_type type = ingot_operand_type(tensor);
     return allowed == 0 || (allowed >> type & 1)
                ? INGOT_OK
@@ -154,7 +154,7 @@ bool ingot_gpu_keeps_floats(const ingot_op *op) {
     return find_limits(op) && find_limits(op)->keeps_floats;
 }
 
-static ingot_status write_types(uint32_t types, const char *separator, ingot_buffer *text) {
+static ingot_status write_types(uint64_t types, const char *separator, ingot_buffer *text) {
     for (unsigned type = 0; type < INGOT_TYPE_COUNT; type++) {
         if (types >> type & 1) {
             INGOT_TRY(

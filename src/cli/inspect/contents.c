@@ -62,6 +62,12 @@ static void add_to_total(inspect_total *total, const ingot_stored_tensor *tensor
     total->bytes += tensor->bytes;
 }
 
+/* FP8 codes and exponents are no type by themselves, but parts of quantized weights. */
+static bool is_read(const ingot_stored_tensor *tensor) {
+    return tensor->supported || strcmp(tensor->type_name, "F8_E4M3") == 0 ||
+           ingot_stored_holds_exponents(tensor);
+}
+
 static ingot_status count_tensor(inspect_contents *contents, const ingot_stored_tensor *tensor) {
     size_t i = 0;
     while (i < contents->type_count &&
@@ -71,7 +77,7 @@ static ingot_status count_tensor(inspect_contents *contents, const ingot_stored_
     if (i == contents->type_count) {
         INGOT_TRY(INGOT_GROW(contents->types, contents->type_capacity, i + 1));
         contents->types[contents->type_count++] =
-            (inspect_total){.type_name = tensor->type_name, .supported = tensor->supported};
+            (inspect_total){.type_name = tensor->type_name, .supported = is_read(tensor)};
     }
     add_to_total(&contents->types[i], tensor);
     add_to_total(&contents->all, tensor);

@@ -1,4 +1,6 @@
 /* The matmul with float activations, for weights of any type. */
+#include "dtype/dtype.h"
+#include "kernels/linear/formats/fp8.h"
 #include "kernels/linear/tile.h"
 #include "kernels/simd/gemm.h"
 
@@ -28,6 +30,13 @@ INGOT_INLINE void stream_floats(ingot_type type, gemm_operands operands, prefetc
 }
 
 static void stream_slab(const ingot_panel *panel, const slab_job *job, gemm_operands operands) {
+    if (ingot_type_is_fp8(panel->type)) {
+        const size_t spans = FLOAT_SLAB_DEPTH / INGOT_SPAN;
+        VARIANT(stream_fp8)
+        (panel, job->depth, operands.a, operands.c,
+         prefetch_over(job->upcoming, job->upcoming_bytes, spans));
+        return;
+    }
     prefetcher ahead =
         prefetch_over(job->upcoming, job->upcoming_bytes, FLOAT_SLAB_DEPTH / INGOT_RUN);
     operands.b =

@@ -46,6 +46,7 @@ DEFINE_LOOP(spans_of_5_bits, SPANS_OF_5_BITS)
 DEFINE_LOOP(spans_of_8_bits, SPANS_OF_8_BITS)
 DEFINE_LOOP(runs_of_5_bits, RUNS_OF_5_BITS)
 DEFINE_LOOP(runs_of_6_bits, RUNS_OF_6_BITS)
+DEFINE_LOOP(runs_of_7_bits, RUNS_OF_7_BITS)
 
 static size_t multiply_rearranged(loop_kind loop, int8_slab *slab) {
 #if defined(INGOT_USE_AMX)
@@ -70,12 +71,13 @@ void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job) {
         [WHOLE_SCALES] = whole_scales,       [SPANS_OF_4_BITS] = spans_of_4_bits,
         [SPANS_OF_5_BITS] = spans_of_5_bits, [SPANS_OF_8_BITS] = spans_of_8_bits,
         [RUNS_OF_5_BITS] = runs_of_5_bits,   [RUNS_OF_6_BITS] = runs_of_6_bits,
+        [RUNS_OF_7_BITS] = runs_of_7_bits,
     };
     const ingot_panel *panel = tile->panels[job->panel];
     const weight_format *format = VARIANT(format_of)(panel->type);
     ingot_range spans = {job->depth.first / INGOT_SPAN, job->depth.end / INGOT_SPAN};
     size_t group_spans = tile->input.group / INGOT_SPAN;
-    if (tile_token_count(tile) == 1 && panel->planes == 1) {
+    if (tile_token_count(tile) == 1 && panel->planes == 1 && format->stream) {
         size_t steps = SLAB_SPANS * INGOT_PANEL_ROWS / BLOCK_LANES;
         stream_job stream = {spans, group_spans, ingot_span_at(&tile->input, tile->tokens.first, 0),
                              tile_sums(tile, job->panel, tile->tokens.first)};

@@ -1,3 +1,4 @@
+#include "dtype/dtype.h"
 #include "kernels/linear/formats/format.h"
 
 enum {
@@ -91,7 +92,8 @@ static prefetcher fetch_next_rows(const ingot_pack_args *args, size_t first, siz
 static void pack_rows(const ingot_pack_args *args, ingot_range rows, ingot_panel *panel) {
     const weight_format *format = VARIANT(format_of)(args->type);
     size_t row_bytes = ingot_encoded_bytes(args->type, args->depth);
-    size_t step = format ? format->layout.bytes : ingot_encoded_bytes(args->type, FLOAT_STRETCH);
+    ingot_block_size block = ingot_block_size_of(args->type);
+    size_t step = block.elements > 1 ? block.bytes : block.bytes * FLOAT_STRETCH;
     const uint8_t *first_row = (const uint8_t *)args->data + rows.first * row_bytes;
 
     prefetcher ahead = fetch_next_rows(args, rows.end, ingot_ceil_div(row_bytes, step));
@@ -101,6 +103,10 @@ static void pack_rows(const ingot_pack_args *args, ingot_range rows, ingot_panel
         prefetch_some(&ahead);
         if (format) {
             pack_block(&format->layout, source, packed);
+        } else if (ingot_type_is_fp8(args->type)) {
+            transpose(4, source, 0, sizeof(float), packed);
+            transpose(2, source, sizeof(float), block.elements,
+                      packed + sizeof(float) * INGOT_PANEL_ROWS);
         } else if (args->type == INGOT_TYPE_F32) {
             transpose_words(source, 0, ingot_min(step, row_bytes - at), packed);
         } else {

@@ -11,6 +11,7 @@ typedef struct ingot_binary_writer {
     size_t blob_count;
     size_t blob_capacity;
     ingot_string_map blobs_by_content;
+    ingot_arena lazy_blobs;
     void **programs; /* of the bodies, in the order of their ends */
     size_t program_count;
     size_t program_capacity;

@@ -99,6 +99,7 @@ ingot_status ingot_binary_save(const ingot_context *context, const char *path,
     ingot_buffer_free(&index.bytes);
     ingot_buffer_free(&writer.out.bytes);
     ingot_string_map_free(&writer.blobs_by_content);
+    ingot_arena_free(&writer.lazy_blobs);
     ingot_free(writer.blobs);
     ingot_free(writer.programs);
     return status;

@@ -24,6 +24,14 @@ static void put_blob(ingot_binary_writer *file, ingot_string bytes) {
     ingot_put_word(&file->out, number);
 }
 
+static void put_data(ingot_binary_writer *file, const ingot_tensor *constant) {
+    const void *data = NULL;
+    if (file->out.status == INGOT_OK) {
+        file->out.status = ingot_constant_bytes(constant, &file->lazy_blobs, &data);
+    }
+    put_blob(file, (ingot_string){data, constant->bytes});
+}
+
 static void put_size(const body_writer *self, ingot_dim dim) {
     ingot_put_word(self->out, ingot_dim_is_number(dim)
                                   ? (uint64_t)dim
@@ -110,7 +118,7 @@ static void declare_tensor(body_writer *self, ingot_record record, const ingot_t
         ingot_granularity granularity = tensor->encoding.granularity;
         size_t scales = granularity == INGOT_PER_AXIS ? (size_t)tensor->shape.dims[0]
                                                       : granularity == INGOT_PER_TENSOR;
-        put_blob(self->file, (ingot_string){tensor->data, tensor->bytes});
+        put_data(self->file, tensor);
         ingot_put_real(self->out, tensor->global_scale);
         ingot_put_word(self->out, granularity);
         ingot_put_string(self->out, tensor->encoding.scales, scales * sizeof(float));

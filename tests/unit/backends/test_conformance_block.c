@@ -57,8 +57,8 @@ static void build_block(rig *r, const conformance_case *test) {
  * one such code changes many after it, until the sides differ by the quantization noise itself:
  * about a step of 1/127 in each of four places, which add up as a random walk to two steps. */
 static tolerance block_tolerance(const conformance_case *test) {
-    bool int8 =
-        test->activations == INGOT_ACTIVATIONS_A8 && ingot_type_is_blocked(test->format.type);
+    bool int8 = test->activations == INGOT_ACTIVATIONS_A8 &&
+                ingot_type_has_integer_codes(test->format.type);
     return (tolerance){.usual = int8 ? 2.0 / 127 : 0x1p-10};
 }
 

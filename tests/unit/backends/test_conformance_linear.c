@@ -25,7 +25,7 @@ static void build_glu(rig *r, const conformance_case *test) {
 /* Activations only have a choice of form where they meet block-quantized weights. */
 static void check_each_activation_form(conformance_case test) {
     check_conformance(&test);
-    if (ingot_type_is_blocked(test.format.type)) {
+    if (ingot_type_has_integer_codes(test.format.type)) {
         test.activations = INGOT_ACTIVATIONS_F32;
         check_conformance(&test);
     }

@@ -42,8 +42,8 @@ static void a_glu_fuses_in_every_format_and_order(rig *r) {
         ingot_shape shape = INGOT_SHAPE(rig_tokens(r), whole_blocks(format.type, WIDTH));
         glu parts = glu_of(r, rig_input(r, "x", shape), format);
         rig_output(r, i % 2 ? ingot_mul(parts.up, parts.activated) : product(parts), "y");
-        expect_ops(r,
-                   ingot_type_is_blocked(format.type) ? "quantize gated_linear" : "gated_linear");
+        expect_ops(r, ingot_type_has_integer_codes(format.type) ? "quantize gated_linear"
+                                                                : "gated_linear");
         rig_restart(r);
     }
 }

@@ -28,7 +28,7 @@ DEVICE float partial_sum(tensor input, uint token, tensor weights, ulong row, ui
                          uint sharer) {
     float sum = 0;
     ulong inputs = (ulong)token * depth;
-    if (!is_blocked(weights)) {
+    if (!has_integer_codes(weights)) {
         for (uint k = sharer; k < depth; k += SHARERS) {
             sum += load_float_weight(weights, row * depth + k) * load(input, inputs + k);
         }

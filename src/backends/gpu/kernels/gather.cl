@@ -16,7 +16,7 @@ DEVICE void run(const arguments *a, LOCAL shared *unused) {
     ulong source = (ulong)row * a->width + first;
     ulong target = (ulong)(INDEX / a->spans) * a->width + first;
     float scale = scale_of(a->scales, a->scale_strides, 0, row);
-    if (is_blocked(a->weights)) {
+    if (has_integer_codes(a->weights)) {
         weight_span w = unpack(a->weights, source / INGOT_SPAN);
         for (uint i = 0; i < INGOT_SPAN; i++) {
             store(a->output, target + i, weight_of(&w, i) * scale);

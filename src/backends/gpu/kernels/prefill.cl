@@ -96,7 +96,7 @@ DEVICE void stage_input(LOCAL staged *tile, tensor input, uint depth, uint token
 
 DEVICE void stage_weights(LOCAL staged *tile, tensor weights, ulong start, uint count,
                           uint column) {
-    if (is_blocked(weights)) {
+    if (has_integer_codes(weights)) {
         weight_span w = unpack(weights, start / INGOT_SPAN);
         UNROLL
         for (uint i = 0; i < INGOT_SPAN; i++) {

@@ -10,6 +10,12 @@ typedef struct weight_span {
 TABLE uint fp4_levels[4] = {0x03020100, 0x0C080604, 0xFDFEFF00, 0xF4F8FAFC}; /* doubled */
 TABLE uint iq4_levels[4] = {0xBFAD9881, 0xF6EADDCF, 0x26190D01, 0x71594535};
 
+/* clang-format off */
+TABLE ushort codebooks[] = {
+#include "codebook_entries.inc"
+};
+/* clang-format on */
+
 #define BYTES(value) ((value)*0x01010101u)
 
 /* Blocks are aligned only to two bytes. */
@@ -171,6 +177,86 @@ DEVICE void unpack_q6_k(weight_span *w, GLOBAL const uchar *block, uint part) {
     }
 }
 
+/* Eight weights of IQ2 or IQ3, which has two entries for them. */
+typedef struct codebook_eight {
+    uint entries[2];
+    uint signs;
+    uint factor;
+} codebook_eight;
+
+DEVICE uint complete_signs(uint bits) {
+    uint seven = bits & 127;
+    uint parity = seven ^ seven >> 4;
+    parity ^= parity >> 2;
+    return seven | ((parity ^ parity >> 1) & 1) << 7;
+}
+
+/* `i` counts the block's eights. */
+DEVICE codebook_eight find_eight(uint type, GLOBAL const uchar *block, uint i) {
+    codebook_eight found = {{0}};
+    if (type == INGOT_TYPE_IQ2_XXS || type == INGOT_TYPE_IQ3_XXS) {
+        bool is_iq2 = type == INGOT_TYPE_IQ2_XXS;
+        uint word = word_at(block + (is_iq2 ? 6 + i / 4 * 8 : 66 + i / 4 * 4));
+        found.entries[0] = is_iq2 ? INGOT_IQ2_XXS_BOOK + block[2 + i / 4 * 8 + i % 4]
+                                  : INGOT_IQ3_XXS_BOOK + block[2 + 2 * i];
+        found.entries[1] = INGOT_IQ3_XXS_BOOK + block[3 + 2 * i];
+        found.signs = complete_signs(word >> i % 4 * 7);
+        found.factor = word >> 28;
+    } else if (type == INGOT_TYPE_IQ2_XS) {
+        found.entries[0] = INGOT_IQ2_XS_BOOK + (block[2 + 2 * i] | (block[3 + 2 * i] & 1) << 8);
+        found.signs = complete_signs(block[3 + 2 * i] >> 1);
+        found.factor = block[66 + i / 4] >> i % 4 / 2 * 4 & 15;
+    } else if (type == INGOT_TYPE_IQ2_S) {
+        uint high = block[66 + i / 4] >> i % 4 * 2 & 3;
+        found.entries[0] = INGOT_IQ2_S_BOOK + (block[2 + i] | high << 8);
+        found.signs = block[34 + i];
+        found.factor = block[74 + i / 4] >> i % 4 / 2 * 4 & 15;
+    } else {
+        uint high = block[66 + i / 4] >> i % 4 * 2;
+        found.entries[0] = INGOT_IQ3_S_BOOK + (block[2 + 2 * i] | (high & 1) << 8);
+        found.entries[1] = INGOT_IQ3_S_BOOK + (block[3 + 2 * i] | (high & 2) << 7);
+        found.signs = block[74 + i];
+        found.factor = block[106 + i / 8] >> i % 8 / 4 * 4 & 15;
+    }
+    return found;
+}
+
+/* The levels lie evenly but for each format's largest, so they are computed for four weights at
+ * once: 8, 25 and 43 in IQ2; 4 to 52 and then 62 in IQ3_XXS; 1 to 15 in IQ3_S. */
+DEVICE uint codebook_quad(uint type, codebook_eight eight, uint quad) {
+    bool is_iq2 = type <= INGOT_TYPE_IQ2_S;
+    uint digits = codebooks[is_iq2 ? eight.entries[0] : eight.entries[quad]];
+    digits = (digits | digits << 8) & 0x00FF00FF;
+    digits = (digits | digits << 4) & BYTES(15);
+    uint levels = 2 * digits + BYTES(1);
+    if (is_iq2) {
+        digits = digits >> 2 * quad & BYTES(3);
+        levels = 17 * digits + BYTES(8) + (digits >> 1 & BYTES(1));
+    } else if (type == INGOT_TYPE_IQ3_XXS) {
+        levels = 4 * levels + ((digits + BYTES(1)) >> 2 & BYTES(2));
+    }
+    uint negative = (eight.signs >> 4 * quad & 15) * 0x00204081 & BYTES(1);
+    return (levels ^ negative * 0xFF) + negative; /* no level is zero, so nothing carries */
+}
+
+DEVICE void unpack_codebook(weight_span *w, tensor weights, ulong span) {
+    const uint type = weights.type;
+    uint bytes = type == INGOT_TYPE_IQ2_XXS   ? 66
+                 : type == INGOT_TYPE_IQ2_XS  ? 74
+                 : type == INGOT_TYPE_IQ2_S   ? 82
+                 : type == INGOT_TYPE_IQ3_XXS ? 98
+                                              : 110;
+    GLOBAL const uchar *block = weights.data + span / 8 * bytes;
+    float unit = type == INGOT_TYPE_IQ3_S ? 1 : type == INGOT_TYPE_IQ3_XXS ? 0.25f : 0.125f;
+    UNROLL
+    for (uint i = 0; i < 4; i++) {
+        codebook_eight eight = find_eight(type, block, (uint)span % 8 * 4 + i);
+        w->codes[2 * i] = codebook_quad(type, eight, 0);
+        w->codes[2 * i + 1] = codebook_quad(type, eight, 1);
+        w->scales[i / 2] = half_at(block) * (float)(2 * eight.factor + 1) * unit;
+    }
+}
+
 /* `span` counts from the start of the whole tensor. */
 DEVICE weight_span unpack(tensor weights, ulong span) {
     weight_span w = {{0}};
@@ -196,6 +282,8 @@ DEVICE weight_span unpack(tensor weights, ulong span) {
         unpack_iq4_xs(&w, weights.data + span / 8 * 136, part);
     } else if (type == INGOT_TYPE_MXFP4) {
         unpack_mxfp4(&w, weights.data + span * 17);
+    } else if (type >= INGOT_TYPE_IQ2_XXS && type <= INGOT_TYPE_IQ3_S) {
+        unpack_codebook(&w, weights, span);
     } else {
         unpack_uniform(&w, weights.data, span, type == INGOT_TYPE_Q4_1 || type == INGOT_TYPE_Q5_1,
                        type == INGOT_TYPE_Q5_0 || type == INGOT_TYPE_Q5_1);
@@ -211,8 +299,12 @@ DEVICE weight_span unpack(tensor weights, ulong span) {
     return w;
 }
 
-DEVICE bool is_blocked(tensor weights) {
-    return weights.type > INGOT_TYPE_BF16;
+DEVICE bool is_fp8(tensor weights) {
+    return weights.type == INGOT_TYPE_FP8_128 || weights.type == INGOT_TYPE_FP8_32;
+}
+
+DEVICE bool has_integer_codes(tensor weights) {
+    return weights.type > INGOT_TYPE_BF16 && !is_fp8(weights);
 }
 
 DEVICE float weight_of(const weight_span *w, uint i) {
@@ -220,7 +312,21 @@ DEVICE float weight_of(const weight_span *w, uint i) {
            w->mins[i / INGOT_RUN];
 }
 
+DEVICE float load_fp8_weight(tensor weights, ulong index) {
+    uint shift = weights.type == INGOT_TYPE_FP8_128 ? 7 : 5;
+    ulong block = index >> shift;
+    float scale = AS(float, weights)[(block << (shift - 2)) + block];
+    uint code = weights.data[index + 4 * (block + 1)];
+    uint bits = code & 0x7F;
+    float size = bits < 8 ? (float)bits * 0x1p-9f : as_float((bits << 20) + ((127 - 7) << 23));
+    return (code & 0x80 ? -size : size) * scale;
+}
+
+/* For the types without integer codes. */
 DEVICE float load_float_weight(tensor weights, ulong index) {
+    if (is_fp8(weights)) {
+        return load_fp8_weight(weights, index);
+    }
     return weights.type == INGOT_TYPE_BF16 ? as_float((uint)AS(ushort, weights)[index] << 16)
                                            : load(weights, index);
 }

@@ -1,9 +1,11 @@
 /* Any panel as floats. */
-#include "kernels/linear/formats/format.h"
+#include "dtype/dtype.h"
+#include "kernels/linear/formats/fp8.h"
 
 const weight_format *VARIANT(format_of)(ingot_type type) {
 #define FORMAT_ROW(name, type, elements) [type] = &VARIANT(format_##name),
-    static const weight_format *const formats[] = {INGOT_BLOCK_TYPES(FORMAT_ROW)};
+    static const weight_format *const formats[INGOT_TYPE_COUNT] = {
+        INGOT_INTEGER_BLOCK_TYPES(FORMAT_ROW)};
     return formats[type];
 }
 
@@ -49,6 +51,8 @@ void VARIANT(expand)(const ingot_panel *panel, ingot_range range, float *values,
             expand_span(format->loop, &unpacked, values);
             values += INGOT_SPAN * INGOT_PANEL_ROWS;
         }
+    } else if (ingot_type_is_fp8(panel->type)) {
+        VARIANT(expand_fp8)(panel, range, values);
     } else if (panel->type == INGOT_TYPE_F32) {
         expand_floats(INGOT_TYPE_F32, panel->weights, range, values);
     } else if (panel->type == INGOT_TYPE_F16) {

@@ -42,16 +42,17 @@ typedef enum loop_kind {
     SPANS_OF_8_BITS,
     RUNS_OF_5_BITS,
     RUNS_OF_6_BITS,
+    RUNS_OF_7_BITS,
 } loop_kind;
 
 static inline bool scales_by_run(loop_kind loop) {
-    return loop == WHOLE_SCALES || loop == RUNS_OF_5_BITS || loop == RUNS_OF_6_BITS;
+    return loop == WHOLE_SCALES || loop >= RUNS_OF_5_BITS;
 }
 
 static inline size_t code_bits(loop_kind loop) {
     static const uint8_t bits[] = {
-        [WHOLE_SCALES] = 5,    [SPANS_OF_4_BITS] = 4, [SPANS_OF_5_BITS] = 5,
-        [SPANS_OF_8_BITS] = 8, [RUNS_OF_5_BITS] = 5,  [RUNS_OF_6_BITS] = 6};
+        [WHOLE_SCALES] = 5,   [SPANS_OF_4_BITS] = 4, [SPANS_OF_5_BITS] = 5, [SPANS_OF_8_BITS] = 8,
+        [RUNS_OF_5_BITS] = 5, [RUNS_OF_6_BITS] = 6,  [RUNS_OF_7_BITS] = 7};
     return bits[loop];
 }
 
@@ -74,14 +75,15 @@ typedef struct weight_format {
     loop_kind loop;
     void (*unpack)(const ingot_panel *panel, ingot_range spans, unpacked_span *unpacked,
                    prefetcher *ahead);
-    void (*stream)(const ingot_panel *panel, const stream_job *job, prefetcher ahead);
+    void (*stream)(const ingot_panel *panel, const stream_job *job,
+                   prefetcher ahead);                         /* optional */
     void (*finish_packing)(ingot_panel *panel, size_t depth); /* optional */
 } weight_format;
 
 #define DECLARE_FORMAT(name, type, elements) extern const weight_format VARIANT(format_##name);
-INGOT_BLOCK_TYPES(DECLARE_FORMAT)
+INGOT_INTEGER_BLOCK_TYPES(DECLARE_FORMAT)
 
-/* NULL for a float type, whose panel is simply [depth, INGOT_PANEL_ROWS]. */
+/* NULL for a float type, whose panel is simply [depth, INGOT_PANEL_ROWS], and for FP8. */
 const weight_format *VARIANT(format_of)(ingot_type type);
 
 /* Decodes the inputs in `range`, which starts a span, to [inputs, INGOT_PANEL_ROWS], leaving out

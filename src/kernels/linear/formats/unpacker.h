@@ -148,13 +148,16 @@ INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const 
     }
 }
 
-#define DEFINE_FORMAT(name, type, loop, header_at, header_bytes, finish_packing)                   \
+#define DEFINE_UNPACKER(name, type, loop, header_at, header_bytes)                                 \
     static const unpacker name##_unpacker = {                                                      \
         unpack_##name, type, {sizeof(ingot_##name##_block), header_at, header_bytes}, loop};       \
     static void unpack_spans_##name(const ingot_panel *panel, ingot_range spans,                   \
                                     unpacked_span *unpacked, prefetcher *ahead) {                  \
         unpack_spans(name##_unpacker, panel, spans, unpacked, ahead);                              \
-    }                                                                                              \
+    }
+
+#define DEFINE_FORMAT(name, type, loop, header_at, header_bytes, finish_packing)                   \
+    DEFINE_UNPACKER(name, type, loop, header_at, header_bytes)                                     \
     static void stream_##name(const ingot_panel *panel, const stream_job *job, prefetcher ahead) { \
         stream_spans(name##_unpacker, panel, job, ahead);                                          \
     }                                                                                              \
@@ -164,6 +167,16 @@ INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const 
         unpack_spans_##name,                                                                       \
         stream_##name,                                                                             \
         finish_packing}
+
+/* Decode then unpacks to memory, as prefill does. */
+#define DEFINE_UNSTREAMED_FORMAT(name, type, loop, header_at, header_bytes)                        \
+    DEFINE_UNPACKER(name, type, loop, header_at, header_bytes)                                     \
+    const weight_format VARIANT(format_##name) = {                                                 \
+        {sizeof(ingot_##name##_block), header_at, header_bytes},                                   \
+        loop,                                                                                      \
+        unpack_spans_##name,                                                                       \
+        NULL,                                                                                      \
+        NULL}
 
 #define AT(name, field) offsetof(ingot_##name##_block, field)
 
