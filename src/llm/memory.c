@@ -1,7 +1,10 @@
 #include "llm/memory.h"
 
 #include "base/size.h"
+#include "dtype/blocks.h"
 #include "llm/caches.h"
+
+#include <string.h>
 
 enum {
     SHORTEST_DEFAULT_CONTEXT = 4096,
@@ -39,13 +42,23 @@ static size_t bytes_of(ingot_shape shape, size_t element_bytes) {
     return element_bytes;
 }
 
+/* FP8 gains a scale in each block. NVFP4 has block scales of the same type, which gain nothing. */
+static size_t loaded_bytes(const ingot_checkpoint *checkpoint, const ingot_stored_tensor *tensor) {
+    if (strcmp(tensor->type_name, "F8_E4M3") != 0 || tensor->rank != 2 ||
+        !ingot_string_ends_with(ingot_string_of(tensor->name), ".weight")) {
+        return tensor->bytes;
+    }
+    ingot_type type = ingot_fp8_type_for(tensor->shape[1], checkpoint->fp8_tile.columns);
+    return ingot_encoded_bytes(type, tensor->elements);
+}
+
 static void measure(const ingot_checkpoint *checkpoint, ingot_memory_estimate *estimate) {
     const ingot_hyperparameters *hyper = &checkpoint->hyper;
     const ingot_tensor_table *tensors =
         checkpoint->gguf ? &checkpoint->tensors : &checkpoint->safetensors->tensors;
     *estimate = (ingot_memory_estimate){.trained_context = (size_t)hyper->context};
     for (size_t i = 0; i < tensors->count; i++) {
-        estimate->weight_bytes += tensors->items[i].bytes;
+        estimate->weight_bytes += loaded_bytes(checkpoint, &tensors->items[i]);
     }
     const size_t page = bytes_of(
         INGOT_SHAPE(2, hyper->kv_heads, hyper->head_size, INGOT_PAGE_TOKENS), sizeof(uint16_t));
