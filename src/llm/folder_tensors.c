@@ -2,8 +2,11 @@
 
 #include "dtype/decode.h"
 #include "dtype/dtype.h"
+#include "llm/alternating_experts.h"
 #include "llm/expert_stacks.h"
 #include "llm/packed_weights.h"
+#include "llm/scales.h"
+#include "llm/transposed_rows.h"
 
 #include <math.h>
 #include <string.h>
@@ -120,38 +123,11 @@ static ingot_status map_values(ingot_arena *arena, ingot_stored_tensor *tensor,
     return INGOT_OK;
 }
 
-static ingot_status transpose(ingot_arena *arena, ingot_stored_tensor *tensor) {
-    const size_t band = 16; /* rows at a time, so that both sides move through whole cache lines */
-    const size_t size = ingot_type_size(tensor->type);
-    const size_t rows = tensor->shape[0];
-    const size_t columns = tensor->shape[1];
-    const uint8_t *from = tensor->data;
-    uint8_t *to = ingot_arena_alloc(arena, tensor->bytes, 1);
-    if (!to) {
-        return ingot_fail_memory();
-    }
-    for (size_t first = 0; first < rows; first += band) {
-        for (size_t column = 0; column < columns; column++) {
-            for (size_t row = first; row < rows && row < first + band; row++) {
-                memcpy(to + (column * rows + row) * size, from + (row * columns + column) * size,
-                       size);
-            }
-        }
-    }
-    ingot_file_release_pages(from, tensor->bytes);
-    tensor->shape[0] = columns;
-    tensor->shape[1] = rows;
-    tensor->data = to;
-    tensor->is_copy = true;
-    return INGOT_OK;
-}
-
 /* A tensor of a type that does not suit is left for the builder to refuse. */
 static ingot_status convert(ingot_checkpoint *checkpoint, ingot_stored_tensor *tensor) {
     const ingot_architecture *architecture = checkpoint->architecture;
     ingot_string name = ingot_string_of(tensor->name);
-    if (!tensor->supported || !ingot_type_is_real(tensor->type) || tensor->elements == 0 ||
-        ingot_is_lazy(&tensor->lazy)) {
+    if (!ingot_holds_floats(tensor) || tensor->elements == 0) {
         return INGOT_OK;
     }
     if (architecture->folder_lowers_norms && ingot_string_ends_with(name, "norm.weight") &&
@@ -168,7 +144,7 @@ static ingot_status convert(ingot_checkpoint *checkpoint, ingot_stored_tensor *t
     }
     return architecture->folder_transposes && tensor->rank == 2 &&
                    ingot_string_starts_with(name, "blk.")
-               ? transpose(&checkpoint->arena, tensor)
+               ? ingot_transpose_stored(&checkpoint->arena, tensor)
                : INGOT_OK;
 }
 
@@ -217,9 +193,15 @@ static ingot_status add_tensors(ingot_checkpoint *checkpoint, const ingot_tensor
 ingot_status ingot_add_folder_tensors(ingot_checkpoint *checkpoint, bool tied) {
     ingot_tensor_table selected = {0};
     ingot_tensor_table joined = {0};
+    ingot_tensor_table untangled = {0};
+    const bool alternates = checkpoint->architecture->folder_alternates_experts;
     ingot_status status = select_text_model(checkpoint, tied, &selected);
     status = status ? status : ingot_packed_weights_join(checkpoint, &selected, &joined);
-    status = status ? status : add_tensors(checkpoint, &joined);
+    if (status == INGOT_OK && alternates) {
+        status = ingot_untangle_experts(&checkpoint->arena, &joined, &untangled);
+    }
+    status = status ? status : add_tensors(checkpoint, alternates ? &untangled : &joined);
+    ingot_tensor_table_free(&untangled);
     ingot_tensor_table_free(&selected);
     ingot_tensor_table_free(&joined);
     INGOT_TRY(status);

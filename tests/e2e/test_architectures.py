@@ -101,8 +101,13 @@ def randomize(model):
         if values.dim() == 1:
             values.data += torch.randn_like(values) / 4
         else:
-            inputs = values.shape[0 if ".c_" in name else -1]  # GPT-2's are transposed
+            is_transposed = ".c_" in name or model.config.model_type == "gpt_oss" and values.dim() == 3
+            inputs = values.shape[-2 if is_transposed else -1]
             values.data = torch.randn_like(values) / inputs**0.5
+        if name.endswith("A_log"):  # some heads remember a token or two, and some hundreds
+            values.data = torch.linspace(-6, 1, len(values))[torch.randperm(len(values))]
+        if name.endswith("gate_up_proj_bias"):  # gpt-oss's clamps are at 7
+            values.data[:, ::5] *= 80
     return model
 
 
@@ -145,7 +150,7 @@ def test_llama_cpps_conversion_matches_transformers(logits, folders, converted, 
     assert relative_error(logits(converted / f"{name}.gguf", IDS), expected) <= TOLERANCE
 
 
-@pytest.mark.parametrize("name", ["qwen2-yarn", "gemma3", "phi3", "gpt2"])
+@pytest.mark.parametrize("name", ["gemma3", "phi3-long", "qwen35", "qwen35moe", "gpt-oss", "gpt2"])
 def test_on_opencl(logits, folders, opencl, name):
     assert (
         relative_error(logits(folders / name, IDS, *opencl), logits(folders / name, IDS))

@@ -37,6 +37,9 @@ static const ingot_renaming names[] = {
     {".post_attention_layernorm.", ".post_attention_norm."},
     {".self_attn.sinks", ".attn_sinks.weight"},
     {".mlp.router.", ".ffn_gate_inp."},
+    {".mlp.experts.gate_proj_bias", ".ffn_gate_exps.bias"},
+    {".mlp.experts.up_proj_bias", ".ffn_up_exps.bias"},
+    {".mlp.experts.down_proj_bias", ".ffn_down_exps.bias"},
     {0},
 };
 
