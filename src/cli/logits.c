@@ -57,7 +57,6 @@ static ingot_status write_logits(resources *held) {
                           settings.output);
     }
     INGOT_TRY(cli_open_model(settings.model, &cli_model_flags, &held->model));
-    INGOT_TRY(cli_open_session(held->model, settings.context, &held->session));
     const ingot_model_info *info = ingot_model_get_info(held->model);
     size_t total = held->tokens.count;
     size_t context = settings.context ? (size_t)settings.context : info->context;
@@ -65,6 +64,9 @@ static ingot_status write_logits(resources *held) {
         return ingot_fail(INGOT_LIMIT, "%s: --ids has %zu tokens, and the context holds %zu",
                           settings.model, total, context);
     }
+    /* As in transformers, the text's length then chooses LongRoPE's factors. */
+    int64_t needed = settings.context ? settings.context : (int64_t)total;
+    INGOT_TRY(cli_open_session(held->model, needed, &held->session));
     size_t chunk = ingot_min(info->chunk, total);
     held->batch = ingot_alloc(chunk, sizeof *held->batch);
     held->logits = ingot_alloc(chunk * info->vocabulary, sizeof *held->logits);

@@ -15,9 +15,12 @@ import conversion  # noqa: E402
 import gguf  # noqa: E402
 
 for folder in folders:
-    architecture = json.loads((folder / "config.json").read_text())["architectures"][0]
-    converter = conversion.get_model_class(architecture)
-    converter.no_mtp = True  # transformers makes no layers that draft tokens
-    model = converter(folder, gguf.LlamaFileType.ALL_F32, folder.with_suffix(".gguf"))
+    config = json.loads((folder / "config.json").read_text())
+    converter = conversion.get_model_class(config["architectures"][0])
+    # Only Qwen3.5's published form has a layer that drafts tokens. It also tries joint experts.
+    has_drafts = "mtp_num_hidden_layers" in config.get("text_config", {})
+    converter.no_mtp = not has_drafts
+    output = folder.with_suffix(".gguf")
+    model = converter(folder, gguf.LlamaFileType.ALL_F32, output, fuse_gate_up_exps=has_drafts)
     model.set_vocab = lambda model=model: model.gguf_writer.add_tokenizer_model("no_vocab")
     model.write()

@@ -10,123 +10,28 @@ import numpy as np
 import pytest
 import tiny_models
 from conftest import llama_cpp_program
+from gguf_files import dequantize, read_tensors
+from test_calibration import prose
 from test_logits import TOLERANCE, reference_logits, relative_error
+from transformers_models import GEMMA, MODELS, NOT_CONVERTED, read, write_all
 
 IDS = tiny_models.random_ids(200)  # past every window, and over several pages
-SIZES = {
-    "vocab_size": 300,
-    "hidden_size": 128,
-    "intermediate_size": 192,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 4,
-    "num_key_value_heads": 2,
-    "max_position_embeddings": 256,
-    "pad_token_id": 0,
-    "bos_token_id": 1,
-    "eos_token_id": 2,
-}
-YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64}
-GEMMA = SIZES | {"num_hidden_layers": 7, "head_dim": 64, "sliding_window": 70}
-GEMMA_ROPE = {
-    "full_attention": {"rope_type": "linear", "factor": 8.0, "rope_theta": 1e6},
-    "sliding_attention": {"rope_type": "default", "rope_theta": 5000.0},
-}
-GPT2 = {"vocab_size": 300, "n_embd": 128, "n_layer": 2, "n_head": 4, "n_positions": 256}
-QWEN35 = SIZES | {
-    "num_hidden_layers": 5,
-    "head_dim": 64,
-    "linear_num_key_heads": 2,
-    "linear_num_value_heads": 6,
-    "linear_key_head_dim": 32,
-    "linear_value_head_dim": 32,
-}
-QWEN35_MOE = QWEN35 | {
-    "layer_types": ["linear_attention", "full_attention"] * 2 + ["linear_attention"],
-    "num_experts": 6,
-    "num_experts_per_tok": 2,
-    "moe_intermediate_size": 64,
-    "shared_expert_intermediate_size": 128,
-}
-GPT_OSS = SIZES | {
-    "num_hidden_layers": 3,
-    "intermediate_size": 64,
-    "head_dim": 64,
-    "num_local_experts": 6,
-    "num_experts_per_tok": 2,
-    "sliding_window": 40,
-    "rope_parameters": YARN | {"rope_theta": 1.5e5, "truncate": False},
-}
-LONG_ROPE = {
-    "rope_type": "longrope",
-    "factor": 4.0,
-    "short_factor": [1 + i / 8 for i in range(16)],
-    "long_factor": [1.0 + i for i in range(16)],
-}
-
-# By name: the model type and its settings.
-MODELS = {
-    "llama": ("llama", SIZES),
-    "mistral": ("mistral", SIZES | {"sliding_window": None}),
-    "qwen2": ("qwen2", SIZES | {"tie_word_embeddings": True}),
-    "qwen2-yarn": ("qwen2", SIZES | {"rope_parameters": YARN | {"rope_theta": 1e4}}),
-    "qwen3": ("qwen3", SIZES | {"head_dim": 64}),
-    "gemma3": ("gemma3_text", GEMMA | {"query_pre_attn_scalar": 64, "rope_parameters": GEMMA_ROPE}),
-    "phi3": ("phi3", SIZES | {"sliding_window": 33, "original_max_position_embeddings": 256}),
-    "phi3-partial": ("phi3", SIZES | {"partial_rotary_factor": 0.75}),
-    "phi3-long": (
-        "phi3",
-        SIZES | {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 64},
-    ),
-    "qwen35": ("qwen3_5_text", QWEN35),
-    "qwen35moe": ("qwen3_5_moe_text", QWEN35_MOE),
-    "gpt-oss": ("gpt_oss", GPT_OSS),
-    "gpt2": ("gpt2", GPT2 | {"n_ctx": 256}),
-}
-# llama.cpp's converter drops one of these models' settings.
-NOT_CONVERTED = {
-    "mistral-window": ("mistral", SIZES | {"sliding_window": 64}),
-    "gemma3-scale": (
-        "gemma3_text",
-        GEMMA | {"query_pre_attn_scalar": 20, "sliding_window_pattern": 3},
-    ),
-}
-
-
-def randomize(model):
-    """Norms and biases too. Each layer changes its input by about the input's own size."""
-    import torch
-
-    torch.manual_seed(0)
-    for name, values in model.named_parameters():
-        if values.dim() == 1:
-            values.data += torch.randn_like(values) / 4
-        else:
-            is_transposed = ".c_" in name or model.config.model_type == "gpt_oss" and values.dim() == 3
-            inputs = values.shape[-2 if is_transposed else -1]
-            values.data = torch.randn_like(values) / inputs**0.5
-        if name.endswith("A_log"):  # some heads remember a token or two, and some hundreds
-            values.data = torch.linspace(-6, 1, len(values))[torch.randperm(len(values))]
-        if name.endswith("gate_up_proj_bias"):  # gpt-oss's clamps are at 7
-            values.data[:, ::5] *= 80
-    return model
+PUBLISHED = ["qwen35moe", "gpt-oss"]
 
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
-    transformers = pytest.importorskip("transformers")
+    pytest.importorskip("transformers")
     root = tmp_path_factory.mktemp("architectures")
-    for name, (model_type, settings) in (MODELS | NOT_CONVERTED).items():
-        config = transformers.AutoConfig.for_model(model_type, **settings)
-        randomize(transformers.AutoModelForCausalLM.from_config(config)).save_pretrained(
-            root / name
-        )
+    write_all(root)
     return root
 
 
 @pytest.fixture(scope="module")
 def converted(folders, llama_cpp_models, tmp_path_factory):
     root = tmp_path_factory.mktemp("converted")
-    copies = [shutil.copytree(folders / name, root / name) for name in MODELS]
+    names = [*MODELS, *(f"{name}-published" for name in PUBLISHED)]
+    copies = [shutil.copytree(folders / name, root / name) for name in names]
     vocabulary = {"model": {"vocab": dict.fromkeys(range(300), 0)}, "added_tokens": []}
     (root / "gemma3" / "tokenizer.json").write_text(json.dumps(vocabulary))  # it counts them
     script = Path(__file__).with_name("convert_with_llama_cpp.py")
@@ -167,16 +72,97 @@ def test_joint_matrices_in_nvfp4(logits, quantized, folders, name):
 
 def test_gemma3_with_images_and_older_spellings(logits, folders, tmp_path):
     """Its published folders leave out what equals transformers' defaults."""
-    from safetensors.numpy import load_file
-
     text = {key: value for key, value in GEMMA.items() if not key.endswith("_id")}
     text |= {"query_pre_attn_scalar": 64, "rope_local_base_freq": 5000}
     text["rope_scaling"] = {"rope_type": "linear", "factor": 8.0}
-    weights = load_file(folders / "gemma3" / "model.safetensors")
+    _, weights = read(folders / "gemma3")
     weights = {f"language_model.{name}": values for name, values in weights.items()}
     weights["vision_tower.vision_model.post_layernorm.weight"] = np.ones(8)
     tiny_models.write_model(tmp_path, {"model_type": "gemma3", "text_config": text}, weights)
     assert np.array_equal(logits(tmp_path, IDS), logits(folders / "gemma3", IDS))
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_as_they_are_published(logits, quantized, folders, converted, name):
+    expected = reference_logits(folders / name, IDS)
+    folder, gguf = folders / f"{name}-published", converted / f"{name}-published.gguf"
+    for model in (folder, gguf, quantized(folder, "f32"), quantized(gguf, "f32")):
+        assert relative_error(logits(model, IDS, "--act", "f32"), expected) <= TOLERANCE
+
+
+@pytest.mark.parametrize("name", ["qwen35moe", "gpt-oss", "phi3-long"])
+def test_a_context_binary(ingot, logits, folders, tmp_path, name):
+    """With a short context LongRoPE takes its other factors."""
+    ingot("compile", folders / name, "-o", tmp_path / "model.ingot")
+    for ids in (IDS, IDS[:64]):
+        found = logits(tmp_path / "model.ingot", ids, "-ub", 16)
+        assert relative_error(found, reference_logits(folders / name, ids)) <= TOLERANCE
+
+
+def with_tokenizer(source, folder):
+    shutil.copytree(source, folder)
+    tiny_models.write_tokenizer(folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["qwen35", "qwen35moe", "gpt-oss-truncated", "phi3-long"])
+def test_llama_cpp_runs_our_gguf(ingot, quantized, llama_perplexity, folders, tmp_path, name):
+    model = quantized(with_tokenizer(folders / name, tmp_path / name), "f32")
+    text = tmp_path / "text.txt"
+    text.write_text(prose(600, seed=0))
+    ours = json.loads(ingot("perplexity", model, "-f", text, "-c", 256, "--json").stdout)
+    theirs = llama_perplexity(model, text, "-c", 256, "-b", 256, "-t", 1)
+    assert ours["perplexity"] == pytest.approx(theirs, rel=2e-3)
+
+
+def test_calibration_follows_the_delta_nets_reordered_heads(ingot, folders, tmp_path):
+    """The folder's heads are reordered as they are quantized, and the GGUF file's were before."""
+    folder = with_tokenizer(folders / "qwen35", tmp_path / "folder")
+    ingot("quantize", folder, tmp_path / "floats.gguf", "--type", "f32")
+    text = tmp_path / "text.txt"
+    text.write_text(prose(1024, seed=0))
+
+    def weights(source, *options):
+        ingot("quantize", source, tmp_path / "out.gguf", "--type", "q4_0", *options)
+        return dequantize(read_tensors(tmp_path / "out.gguf"), "blk.0.ssm_out.weight")
+
+    calibrated = weights(tmp_path / "floats.gguf", "--calibration", text)
+    change = np.linalg.norm(weights(folder) - calibrated)
+    assert np.linalg.norm(weights(folder, "--calibration", text) - calibrated) < change / 4
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("qwen35", {"layer_types": ["full_attention"] + ["linear_attention"] * 4}, "for layer 1"),
+        ("qwen35", {"linear_num_key_heads": 4}, "6 heads, 4 key heads"),
+        ("qwen35", {"linear_conv_kernel_dim": 3}, "linear_attn.conv1d.weight': expected"),
+        ("gpt-oss", {"swiglu_limit": 5}, "swiglu_limit: only 7"),
+        ("gpt-oss", {"intermediate_size": 32}, "experts.gate_up_proj': expected the shape"),
+        (
+            "phi3-long",
+            {"partial_rotary_factor": 0.5, "rope_parameters": {"type": "su"}},
+            "long_factor: expected 8",
+        ),
+    ],
+)
+def test_a_setting_that_does_not_fit_is_named(ingot, folders, tmp_path, name, change, message):
+    config, weights = read(folders / name)
+    tiny_models.write_model(tmp_path, config | change, weights)
+    assert message in ingot("logits", tmp_path, "--ids", 1, "-o", tmp_path / "x", status=1).stderr
+
+
+def test_only_full_attention_grows_with_the_context(ingot, folders, tmp_path):
+    def memory(name):
+        config, weights = read(folders / name)
+        tiny_models.write_model(tmp_path, config | {"max_position_embeddings": 4096}, weights)
+        return json.loads(ingot("inspect", tmp_path, "--json").stdout)["memory"]
+
+    layer = 2 * 2 * 64 * 2  # keys and values of two heads, in F16
+    hybrid, windowed = memory("qwen35"), memory("gpt-oss")
+    assert hybrid["token_bytes"] == windowed["token_bytes"] == layer
+    assert hybrid["state_bytes"] == 2 * 4 * (6 * 32 * 32 + 3 * 10 * 32) * 4
+    assert windowed["state_bytes"] == 2 * 2 * 640 * layer
 
 
 def test_the_published_gpt2(ingot, logits):
