@@ -1,0 +1,53 @@
+#include "text/json/parts.h"
+
+#include "text/json/members.h"
+
+static ingot_status load_template_token(const ingot_tokenizer *tokenizer, const ingot_json *part,
+                                        const char *name, int32_t *id) {
+    const ingot_json *ids;
+    INGOT_TRY(ingot_member_array(ingot_json_get(ingot_json_get(part, "special_tokens"), name),
+                                 "ids", &ids));
+    if (ids->count != 1 || *id != INGOT_NO_TOKEN) {
+        return ingot_fail(INGOT_UNSUPPORTED, "expected at most one token on each side of the text");
+    }
+    const ingot_json *value = &ids->items[0];
+    if (value->kind != INGOT_JSON_INTEGER ||
+        (uint64_t)value->integer >= tokenizer->vocabulary.count) {
+        return ingot_fail(INGOT_BAD_FILE, "expected an id below %zu", tokenizer->vocabulary.count);
+    }
+    *id = (int32_t)value->integer;
+    return INGOT_OK;
+}
+
+static ingot_status load_template(ingot_tokenizer *tokenizer, const ingot_json *part) {
+    const ingot_json *pieces;
+    INGOT_TRY(ingot_member_array(part, "single", &pieces));
+    size_t texts = 0;
+    for (size_t i = 0; i < pieces->count; i++) {
+        const ingot_json *token = ingot_json_get(&pieces->items[i], "SpecialToken");
+        const char *name = ingot_json_text(ingot_json_get(token, "id"));
+        if (name) {
+            int32_t *id = texts == 0 ? &tokenizer->opening_id : &tokenizer->closing_id;
+            INGOT_TRY_WITHIN(load_template_token(tokenizer, part, name, id), "'%s'", name);
+        } else {
+            texts++;
+        }
+    }
+    if (texts != 1) {
+        return ingot_fail(INGOT_UNSUPPORTED, "expected the text once, found it %zu times", texts);
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_load_post_processor(ingot_tokenizer *tokenizer, const ingot_json *part) {
+    if (ingot_member_is(part, "type", "Sequence")) {
+        return ingot_load_each_part(tokenizer, part, "processors", ingot_load_post_processor);
+    }
+    if (ingot_member_is(part, "type", "TemplateProcessing")) {
+        return load_template(tokenizer, part);
+    }
+    if (ingot_member_is(part, "type", "ByteLevel")) {
+        return INGOT_OK; /* it changes only offsets */
+    }
+    return ingot_fail_part_type(part, "TemplateProcessing or ByteLevel");
+}
