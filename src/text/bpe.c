@@ -2,7 +2,6 @@
 
 #include "text/utf8.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define NONE UINT32_MAX /* as a rank, and as a symbol's place */
@@ -40,16 +39,6 @@ static uint32_t *probe(const ingot_bpe *bpe, int32_t left, int32_t right) {
     }
 }
 
-static int32_t find_byte(const ingot_vocabulary *vocabulary, uint8_t value) {
-    char name[sizeof "<0x00>"];
-    if (vocabulary->alphabet == INGOT_ALPHABET_SENTENCEPIECE) {
-        (void)snprintf(name, sizeof name, "<0x%02X>", value);
-        return ingot_vocabulary_find(vocabulary, ingot_string_of(name));
-    }
-    char byte = (char)value;
-    return ingot_vocabulary_find(vocabulary, ingot_spell_bytes((ingot_string){&byte, 1}, name));
-}
-
 ingot_status ingot_bpe_init(ingot_bpe *bpe, const ingot_vocabulary *vocabulary,
                             size_t merge_count) {
     if (merge_count > INGOT_MAX_MERGES) {
@@ -71,9 +60,7 @@ ingot_status ingot_bpe_init(ingot_bpe *bpe, const ingot_vocabulary *vocabulary,
         return ingot_fail_memory();
     }
     memset(bpe->slots, 0xFF, slot_count * sizeof *bpe->slots);
-    for (size_t value = 0; value < INGOT_COUNT(bpe->byte_ids); value++) {
-        bpe->byte_ids[value] = find_byte(vocabulary, (uint8_t)value);
-    }
+    ingot_byte_tokens_find(&bpe->bytes, vocabulary);
     return INGOT_OK;
 }
 
@@ -255,26 +242,6 @@ static ingot_status merge_word(const ingot_bpe *bpe, id_span word, ingot_bpe_scr
     return INGOT_OK;
 }
 
-static ingot_status append_bytes(const ingot_bpe *bpe, ingot_string bytes, ingot_token_list *ids) {
-    INGOT_TRY(INGOT_GROW(ids->ids, ids->capacity, ids->count + bytes.size));
-    for (size_t i = 0; i < bytes.size; i++) {
-        int32_t id = bpe->byte_ids[(uint8_t)bytes.data[i]];
-        if (id != INGOT_NO_TOKEN) {
-            ids->ids[ids->count++] = id;
-        }
-    }
-    return INGOT_OK;
-}
-
-static bool can_fall_back(const ingot_bpe *bpe, ingot_string character) {
-    for (size_t i = 0; i < character.size; i++) {
-        if (bpe->byte_ids[(uint8_t)character.data[i]] == INGOT_NO_TOKEN) {
-            return false;
-        }
-    }
-    return bpe->byte_fallback;
-}
-
 static ingot_status append_unknown(const ingot_bpe *bpe, ingot_token_list *ids) {
     bool follows_unknown = ids->count > 0 && ids->ids[ids->count - 1] == bpe->unknown_id;
     if (bpe->unknown_id == INGOT_NO_TOKEN || (bpe->fuses_unknown && follows_unknown)) {
@@ -291,8 +258,8 @@ static ingot_status append_characters(const ingot_bpe *bpe, ingot_string word,
         int32_t id = ingot_vocabulary_find_text(bpe->vocabulary, character);
         if (id != INGOT_NO_TOKEN) {
             INGOT_TRY(ingot_token_list_append(ids, id));
-        } else if (can_fall_back(bpe, character)) {
-            INGOT_TRY(append_bytes(bpe, character, ids));
+        } else if (bpe->byte_fallback && ingot_byte_tokens_cover(&bpe->bytes, character)) {
+            INGOT_TRY(ingot_byte_tokens_append(&bpe->bytes, character, ids));
         } else {
             INGOT_TRY(append_unknown(bpe, ids));
         }
@@ -313,7 +280,7 @@ ingot_status ingot_bpe_encode(const ingot_bpe *bpe, ingot_string word, ingot_bpe
     }
     ingot_token_list *unmerged = &scratch->unmerged;
     unmerged->count = 0;
-    INGOT_TRY(byte_level ? append_bytes(bpe, word, unmerged)
+    INGOT_TRY(byte_level ? ingot_byte_tokens_append(&bpe->bytes, word, unmerged)
                          : append_characters(bpe, word, unmerged));
     if (unmerged->count == 0) {
         return INGOT_OK;

@@ -4,7 +4,7 @@
 #ifndef INGOT_TEXT_BPE_H
 #define INGOT_TEXT_BPE_H
 
-#include "text/vocabulary.h"
+#include "text/byte_tokens.h"
 
 enum {
     INGOT_MAX_MERGES = 1 << 23
@@ -21,9 +21,9 @@ typedef struct ingot_merge {
 
 typedef struct ingot_bpe {
     const ingot_vocabulary *vocabulary;
-    bool whole_words;      /* a word that is itself a token skips the merges ("ignore_merges") */
-    int32_t byte_ids[256]; /* a byte with INGOT_NO_TOKEN is left out, as `tokenizers` does */
-    ingot_merge *merges;   /* by rank */
+    bool whole_words; /* a word that is itself a token skips the merges ("ignore_merges") */
+    ingot_byte_tokens bytes;
+    ingot_merge *merges; /* by rank */
     size_t merge_count;
     uint32_t *slots; /* an open hash table of ranks, keyed by the pair */
     size_t slot_mask;

@@ -15,39 +15,13 @@ enum {
 
 #define HOLDS_VALUE 0x80000000U
 
-static ingot_status decode_base64(ingot_string text, ingot_arena *arena, ingot_string *decoded) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    while (ingot_string_ends_with(text, "=")) {
-        text.size--;
-    }
-    char *bytes = ingot_arena_alloc(arena, text.size + 1, 1); /* so a NUL follows them */
-    if (!bytes) {
+/* The layout is the trie's size in bytes, the trie, and the replacements. */
+ingot_status ingot_character_map_read(ingot_string bytes, ingot_arena *arena,
+                                      ingot_character_map *map) {
+    bytes.data = ingot_arena_text(arena, bytes.data, bytes.size); /* so a NUL follows them */
+    if (!bytes.data) {
         return ingot_fail_memory();
     }
-    size_t size = 0;
-    uint32_t bits = 0;
-    unsigned bit_count = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
-        if (!digit) {
-            return ingot_fail(INGOT_BAD_FILE, "the character map is not base64 at offset %zu", i);
-        }
-        bits = (bits & 0xFF) << 6 | (uint32_t)(digit - digits);
-        bit_count += 6;
-        if (bit_count >= 8) {
-            bit_count -= 8;
-            bytes[size++] = (char)(bits >> bit_count);
-        }
-    }
-    *decoded = (ingot_string){bytes, size};
-    return INGOT_OK;
-}
-
-/* The layout is the trie's size in bytes, the trie, and the replacements. */
-ingot_status ingot_character_map_read(ingot_string base64, ingot_arena *arena,
-                                      ingot_character_map *map) {
-    ingot_string bytes = {0};
-    INGOT_TRY(decode_base64(base64, arena, &bytes));
     uint32_t trie_size;
     if (bytes.size < sizeof trie_size) {
         return ingot_fail(INGOT_BAD_FILE, "the character map has only %zu bytes", bytes.size);

@@ -11,8 +11,8 @@ typedef struct ingot_character_map {
     ingot_string replacements; /* valid UTF-8, with a NUL after each */
 } ingot_character_map;
 
-/* The map lives in `arena`. */
-ingot_status ingot_character_map_read(ingot_string base64, ingot_arena *arena,
+/* Copies `bytes` into `arena`. */
+ingot_status ingot_character_map_read(ingot_string bytes, ingot_arena *arena,
                                       ingot_character_map *map);
 
 /* Appends the normal form of `text`, which is valid UTF-8. */

@@ -23,7 +23,7 @@ typedef enum ingot_normalizer_kind {
 
 typedef struct ingot_normalizer_step {
     ingot_normalizer_kind kind;
-    ingot_string content; /* the prefix, the replacement, or the character map in base64 */
+    ingot_string content; /* the prefix, the replacement, or the character map's bytes */
     ingot_string pattern; /* what is replaced */
     bool literal;
 

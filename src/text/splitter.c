@@ -41,6 +41,11 @@ ingot_status ingot_splitter_add(ingot_splitter *splitter, ingot_split_step step)
     return INGOT_OK;
 }
 
+ingot_status ingot_splitter_add_white_space(ingot_splitter *splitter) {
+    ingot_split_step step = {.pattern = ingot_string_of("\\s+"), .behavior = INGOT_SPLIT_REMOVED};
+    return ingot_splitter_add(splitter, step);
+}
+
 void ingot_splitter_free(ingot_splitter *splitter) {
     for (size_t i = 0; i < splitter->step_count; i++) {
         ingot_pattern_free(splitter->patterns[i]);

@@ -10,6 +10,9 @@ enum {
     INGOT_MAX_SPLIT_STEPS = 16
 };
 
+/* BERT and Falcon count every ASCII symbol as punctuation. */
+#define INGOT_PUNCTUATION "[\\p{P}$+<=>^`|~]"
+
 /* What becomes of a match. */
 typedef enum ingot_split_behavior {
     INGOT_SPLIT_ISOLATED,
@@ -43,6 +46,7 @@ typedef struct ingot_splitter {
 
 /* Copies the pattern. */
 ingot_status ingot_splitter_add(ingot_splitter *splitter, ingot_split_step step);
+ingot_status ingot_splitter_add_white_space(ingot_splitter *splitter); /* cuts at it and drops it */
 void ingot_splitter_free(ingot_splitter *splitter);
 
 /* Where the words go, and one thread's memory for finding them. The caller owns every member. */

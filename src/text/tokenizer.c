@@ -40,6 +40,16 @@ bool ingot_token_ends_by_name(const ingot_vocabulary *vocabulary, const ingot_to
     return false;
 }
 
+ingot_status ingot_tokenizer_check_prefix(const ingot_tokenizer *tokenizer) {
+    const ingot_splitter *splitter = &tokenizer->splitter;
+    if (tokenizer->normalizer.step_count > 0 && splitter->step_count > 0 &&
+        splitter->steps[splitter->step_count - 1].prefix_only_at_start) {
+        return ingot_fail(INGOT_UNSUPPORTED,
+                          "the prepend scheme 'first' is not supported after a normalizer");
+    }
+    return INGOT_OK;
+}
+
 /* Some models leave their turn markers unflagged. The second pair of bars is U+FF5C. */
 static bool looks_like_control(ingot_string name) {
     return (ingot_string_starts_with(name, "<|") && ingot_string_ends_with(name, "|>")) ||
@@ -156,6 +166,7 @@ void ingot_tokenizer_free(ingot_tokenizer *tokenizer) {
     ingot_buffer_free(&tokenizer->chat.source);
     ingot_bpe_free(&tokenizer->bpe);
     ingot_unigram_free(&tokenizer->unigram);
+    ingot_free(tokenizer->scores);
     ingot_normalizer_free(&tokenizer->normalizer);
     ingot_splitter_free(&tokenizer->splitter);
     ingot_vocabulary_free(&tokenizer->vocabulary);

@@ -55,6 +55,8 @@ struct ingot_tokenizer {
     ingot_bpe bpe;
     ingot_unigram unigram;
     ingot_wordpiece wordpiece;
+    float *scores; /* by id, if the model was made from SentencePiece's; otherwise NULL */
+    size_t score_count;
     int32_t role_ids[INGOT_ROLE_COUNT];
     int32_t opening_id; /* what INGOT_ENCODE_ADD_SPECIAL puts before the text */
     int32_t closing_id; /* and after it */
@@ -73,6 +75,9 @@ ingot_status ingot_tokenizer_load_json(ingot_tokenizer *tokenizer, const ingot_j
 /* An entry of "added_tokens", or of tokenizer_config.json's "added_tokens_decoder". */
 ingot_status ingot_tokenizer_load_added_token(ingot_tokenizer *tokenizer, int64_t id,
                                               const ingot_json *entry);
+
+/* Refuses a space before only the start of the text if a normalizer hides where that is. */
+ingot_status ingot_tokenizer_check_prefix(const ingot_tokenizer *tokenizer);
 
 /* Whether every reader of the vocabulary can tell from its name that the token ends generation. */
 bool ingot_token_ends_by_name(const ingot_vocabulary *vocabulary, const ingot_token *token);

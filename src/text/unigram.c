@@ -46,6 +46,11 @@ ingot_status ingot_unigram_add(ingot_unigram *model, int32_t id, double score) {
     return INGOT_OK;
 }
 
+void ingot_unigram_fall_back_to_bytes(ingot_unigram *model) {
+    model->byte_fallback = true;
+    ingot_byte_tokens_find(&model->bytes, model->vocabulary);
+}
+
 void ingot_unigram_free(ingot_unigram *model) {
     ingot_free(model->scores);
     ingot_string_map_free(&model->prefixes);
@@ -88,6 +93,36 @@ static void reverse(int32_t *ids, size_t count) {
     }
 }
 
+/* Appends, last first, the tokens for a run of characters that have none. */
+static ingot_status append_unknown_backwards(const ingot_unigram *model, ingot_string run,
+                                             ingot_token_list *tokens) {
+    if (!model->byte_fallback || !ingot_byte_tokens_cover(&model->bytes, run)) {
+        return ingot_token_list_append(tokens, model->unknown_id);
+    }
+    INGOT_TRY(ingot_byte_tokens_append(&model->bytes, run, tokens));
+    reverse(tokens->ids + tokens->count - run.size, run.size);
+    return INGOT_OK;
+}
+
+static ingot_status append_backwards(const ingot_unigram *model, ingot_string word, const cut *cuts,
+                                     ingot_token_list *tokens) {
+    for (size_t end = word.size; end > 0;) {
+        size_t start = end;
+        while (start > 0 && cuts[start].last_id == model->unknown_id) {
+            start -= cuts[start].last_size;
+        }
+        if (start < end) {
+            ingot_string run = {word.data + start, end - start};
+            INGOT_TRY(append_unknown_backwards(model, run, tokens));
+        } else {
+            INGOT_TRY(ingot_token_list_append(tokens, cuts[end].last_id));
+            start -= cuts[end].last_size;
+        }
+        end = start;
+    }
+    return INGOT_OK;
+}
+
 ingot_status ingot_unigram_encode(const ingot_unigram *model, ingot_string word,
                                   ingot_unigram_scratch *scratch, ingot_token_list *tokens) {
     INGOT_TRY(INGOT_GROW(scratch->cuts, scratch->capacity, word.size + 1));
@@ -98,14 +133,7 @@ ingot_status ingot_unigram_encode(const ingot_unigram *model, ingot_string word,
     }
 
     size_t count_before = tokens->count;
-    int32_t following_id = INGOT_NO_TOKEN;
-    for (size_t end = word.size; end > 0; end -= cuts[end].last_size) {
-        int32_t id = cuts[end].last_id;
-        if (id != model->unknown_id || id != following_id) {
-            INGOT_TRY(ingot_token_list_append(tokens, id));
-        }
-        following_id = id;
-    }
+    INGOT_TRY(append_backwards(model, word, cuts, tokens));
     reverse(tokens->ids + count_before, tokens->count - count_before);
     return INGOT_OK;
 }

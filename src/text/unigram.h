@@ -3,7 +3,7 @@
 #ifndef INGOT_TEXT_UNIGRAM_H
 #define INGOT_TEXT_UNIGRAM_H
 
-#include "text/vocabulary.h"
+#include "text/byte_tokens.h"
 
 typedef struct ingot_unigram {
     const ingot_vocabulary *vocabulary;
@@ -11,12 +11,15 @@ typedef struct ingot_unigram {
     double lowest_score;
     int32_t unknown_id;        /* stands for a run of characters that have no token */
     ingot_string_map prefixes; /* every start of a token; a whole token gives its id */
+    bool byte_fallback;        /* such a run becomes its bytes instead, if they all have tokens */
+    ingot_byte_tokens bytes;
 } ingot_unigram;
 
 /* Borrows `vocabulary`. The scores of its first `count` tokens may follow. */
 ingot_status ingot_unigram_init(ingot_unigram *model, const ingot_vocabulary *vocabulary,
                                 size_t count);
 ingot_status ingot_unigram_add(ingot_unigram *model, int32_t id, double score);
+void ingot_unigram_fall_back_to_bytes(ingot_unigram *model); /* once the tokens are defined */
 void ingot_unigram_free(ingot_unigram *model);
 
 /* One thread's memory, reused from word to word. Start from {0}. */

@@ -2,21 +2,40 @@
 
 #include "text/json/members.h"
 
-static ingot_status load_template_token(const ingot_tokenizer *tokenizer, const ingot_json *part,
-                                        const char *name, int32_t *id) {
-    const ingot_json *ids;
-    INGOT_TRY(ingot_member_array(ingot_json_get(ingot_json_get(part, "special_tokens"), name),
-                                 "ids", &ids));
-    if (ids->count != 1 || *id != INGOT_NO_TOKEN) {
-        return ingot_fail(INGOT_UNSUPPORTED, "expected at most one token on each side of the text");
+static ingot_status fail_too_many(void) {
+    return ingot_fail(INGOT_UNSUPPORTED, "expected at most one token on each side of the text");
+}
+
+static ingot_status load_id(const ingot_tokenizer *tokenizer, const ingot_json *value,
+                            int32_t *id) {
+    if (*id != INGOT_NO_TOKEN) {
+        return fail_too_many();
     }
-    const ingot_json *value = &ids->items[0];
     if (value->kind != INGOT_JSON_INTEGER ||
         (uint64_t)value->integer >= tokenizer->vocabulary.count) {
         return ingot_fail(INGOT_BAD_FILE, "expected an id below %zu", tokenizer->vocabulary.count);
     }
     *id = (int32_t)value->integer;
     return INGOT_OK;
+}
+
+static ingot_status load_named_id(const ingot_tokenizer *tokenizer, const ingot_json *part,
+                                  const char *key, int32_t *id) {
+    const ingot_json *pair;
+    INGOT_TRY(ingot_member_array(part, key, &pair));
+    if (pair->count != 2) {
+        return ingot_fail(INGOT_BAD_FILE, "expected a name and an id at \"%s\"", key);
+    }
+    INGOT_TRY_WITHIN(load_id(tokenizer, &pair->items[1], id), "%s", key);
+    return INGOT_OK;
+}
+
+static ingot_status load_template_token(const ingot_tokenizer *tokenizer, const ingot_json *part,
+                                        const char *name, int32_t *id) {
+    const ingot_json *token = ingot_json_get(ingot_json_get(part, "special_tokens"), name);
+    const ingot_json *ids;
+    INGOT_TRY(ingot_member_array(token, "ids", &ids));
+    return ids->count == 1 ? load_id(tokenizer, &ids->items[0], id) : fail_too_many();
 }
 
 static ingot_status load_template(ingot_tokenizer *tokenizer, const ingot_json *part) {
@@ -46,8 +65,14 @@ ingot_status ingot_load_post_processor(ingot_tokenizer *tokenizer, const ingot_j
     if (ingot_member_is(part, "type", "TemplateProcessing")) {
         return load_template(tokenizer, part);
     }
+    if (ingot_member_is(part, "type", "BertProcessing") ||
+        ingot_member_is(part, "type", "RobertaProcessing")) {
+        INGOT_TRY(load_named_id(tokenizer, part, "cls", &tokenizer->opening_id));
+        return load_named_id(tokenizer, part, "sep", &tokenizer->closing_id);
+    }
     if (ingot_member_is(part, "type", "ByteLevel")) {
         return INGOT_OK; /* it changes only offsets */
     }
-    return ingot_fail_part_type(part, "TemplateProcessing or ByteLevel");
+    return ingot_fail_part_type(
+        part, "TemplateProcessing, BertProcessing, RobertaProcessing or ByteLevel");
 }

@@ -1,5 +1,6 @@
 #include "text/json/parts.h"
 
+#include "text/bert.h"
 #include "text/json/members.h"
 #include "text/split_rules.h"
 
@@ -62,17 +63,6 @@ static ingot_status load_metaspace(ingot_splitter *splitter, const ingot_json *p
     return ingot_splitter_add(splitter, step);
 }
 
-static ingot_status split_at_white_space(ingot_splitter *splitter) {
-    ingot_split_step step = {.pattern = ingot_string_of("\\s+"), .behavior = INGOT_SPLIT_REMOVED};
-    return ingot_splitter_add(splitter, step);
-}
-
-/* BERT counts every ASCII symbol as punctuation. */
-static ingot_status split_at_punctuation(ingot_splitter *splitter) {
-    ingot_split_step step = {.pattern = ingot_string_of("[\\p{P}$+<=>^`|~]")};
-    return ingot_splitter_add(splitter, step);
-}
-
 static bool ends_with_metaspace(const ingot_splitter *splitter) {
     return splitter->step_count > 0 && splitter->steps[splitter->step_count - 1].marks_spaces;
 }
@@ -94,11 +84,10 @@ static ingot_status load_steps(ingot_splitter *splitter, const ingot_json *part,
         return load_metaspace(splitter, part);
     }
     if (ingot_member_is(part, "type", "WhitespaceSplit")) {
-        return split_at_white_space(splitter);
+        return ingot_splitter_add_white_space(splitter);
     }
     if (ingot_member_is(part, "type", "BertPreTokenizer")) {
-        INGOT_TRY(split_at_white_space(splitter));
-        return split_at_punctuation(splitter);
+        return ingot_bert_add_splitter(splitter);
     }
     if (ingot_member_is(part, "type", "ByteLevel")) {
         *byte_level = true;
@@ -127,13 +116,7 @@ ingot_status ingot_load_pre_tokenizer(ingot_tokenizer *tokenizer, const ingot_js
     if (byte_level && tokenizer->model != INGOT_WORDS_BY_BPE) {
         return ingot_fail(INGOT_UNSUPPORTED, "ByteLevel is supported only with a BPE model");
     }
-    /* A normalizer hides which piece comes from the text's first character. */
-    const ingot_splitter *splitter = &tokenizer->splitter;
-    if (tokenizer->normalizer.step_count > 0 && ends_with_metaspace(splitter) &&
-        splitter->steps[splitter->step_count - 1].prefix_only_at_start) {
-        return ingot_fail(INGOT_UNSUPPORTED,
-                          "the prepend scheme 'first' is not supported after a normalizer");
-    }
+    INGOT_TRY(ingot_tokenizer_check_prefix(tokenizer));
     if (tokenizer->model == INGOT_WORDS_BY_WORDPIECE) {
         tokenizer->vocabulary.alphabet = INGOT_ALPHABET_WORDPIECE;
     } else if (!byte_level) {

@@ -68,9 +68,9 @@ static ingot_status check_fallback(const ingot_bpe *bpe, const ingot_json *model
     if (!ingot_json_get(model, "unk_token") && !ingot_member_flag(model, "byte_fallback", false)) {
         return INGOT_OK;
     }
-    for (size_t byte = 0; byte < INGOT_COUNT(bpe->byte_ids); byte++) {
+    for (size_t byte = 0; byte < INGOT_COUNT(bpe->bytes.ids); byte++) {
         bool occurs_in_utf8 = byte < 0xC0 || (byte >= 0xC2 && byte <= 0xF4);
-        if (occurs_in_utf8 && bpe->byte_ids[byte] == INGOT_NO_TOKEN) {
+        if (occurs_in_utf8 && bpe->bytes.ids[byte] == INGOT_NO_TOKEN) {
             return ingot_fail(INGOT_UNSUPPORTED,
                               "byte 0x%02zX has no token, and \"unk_token\" and "
                               "\"byte_fallback\" are not supported",
@@ -134,9 +134,6 @@ static ingot_status load_scored_token(ingot_tokenizer *tokenizer, size_t id,
 }
 
 static ingot_status load_unigram(ingot_tokenizer *tokenizer, const ingot_json *model) {
-    if (ingot_member_flag(model, "byte_fallback", false)) {
-        return ingot_fail(INGOT_UNSUPPORTED, "\"byte_fallback\" is not supported with Unigram");
-    }
     const ingot_json *entries;
     INGOT_TRY(ingot_member_array(model, "vocab", &entries));
     INGOT_TRY(ingot_unigram_init(&tokenizer->unigram, &tokenizer->vocabulary, entries->count));
@@ -149,6 +146,9 @@ static ingot_status load_unigram(ingot_tokenizer *tokenizer, const ingot_json *m
         return ingot_fail(INGOT_BAD_FILE, "expected an id below %zu at \"unk_id\"", entries->count);
     }
     tokenizer->unigram.unknown_id = (int32_t)unknown->integer;
+    if (ingot_member_flag(model, "byte_fallback", false)) {
+        ingot_unigram_fall_back_to_bytes(&tokenizer->unigram);
+    }
     return INGOT_OK;
 }
 
