@@ -4,6 +4,7 @@
 #include "cli/run/answer.h"
 #include "cli/run/chat.h"
 #include "cli/text_input.h"
+#include "text/utf8.h"
 
 #include <signal.h>
 #include <string.h>
@@ -98,6 +99,7 @@ static ingot_status read_prompt(ingot_buffer *prompt) {
         return ingot_fail(INGOT_BAD_FILE, "%s: byte %zu is NUL, so this is no text",
                           prompt_source(), strlen(prompt->data));
     }
+    INGOT_TRY_WITHIN(ingot_utf8_check(ingot_buffer_view(prompt)), "%s", prompt_source());
     return INGOT_OK;
 }
 
@@ -115,7 +117,6 @@ static ingot_status encode_raw(const ingot_tokenizer *tokenizer, const ingot_buf
     return tokens->count > 0 ? INGOT_OK : ingot_fail(INGOT_BAD_ARGUMENT, "the prompt is empty");
 }
 
-/* A chat is encoded here too, so that an error in it can name its source. */
 static ingot_status set_prompt(const ingot_tokenizer *tokenizer, resources *held,
                                ingot_generation *request) {
     if (settings.raw) {
@@ -128,8 +129,7 @@ static ingot_status set_prompt(const ingot_tokenizer *tokenizer, resources *held
     held->messages[1] = (ingot_chat_message){"user", held->prompt.data};
     request->message_count = settings.system ? 2 : 1;
     request->messages = held->messages + 2 - request->message_count;
-    return ingot_tokenizer_encode_chat(tokenizer, request->messages, request->message_count, true,
-                                       &held->tokens);
+    return INGOT_OK;
 }
 
 static void complete_sampling(void) {
@@ -140,6 +140,9 @@ static void complete_sampling(void) {
 }
 
 static ingot_status generate(resources *held, bool interactive) {
+    if (settings.system) {
+        INGOT_TRY_WITHIN(ingot_utf8_check(ingot_string_of(settings.system)), "--system");
+    }
     if (!interactive) {
         INGOT_TRY(read_prompt(&held->prompt));
     }
