@@ -12,6 +12,7 @@ enum {
     MAX_DECOMPOSITION = 4, /* code points that one character canonically decomposes into */
     CODE_POINT_BITS = 21,
     POSITION_BITS = 32,
+    HANGUL_O_YAE = 0x11A7,
     OPTIONS = UTF8PROC_COMPOSE | UTF8PROC_STABLE,
 };
 
@@ -85,19 +86,32 @@ static ingot_status order_marks(code_points *points) {
     return INGOT_OK;
 }
 
+/* The UTF-8 overwrites the code points, and the byte after them. */
+static ingot_status append_encoded(int32_t *points, size_t count, utf8proc_option_t composing,
+                                   ingot_buffer *storage) {
+    utf8proc_ssize_t size = utf8proc_reencode(points, (utf8proc_ssize_t)count, composing);
+    if (size < 0) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "cannot normalize: %s", utf8proc_errmsg(size));
+    }
+    return ingot_buffer_append(storage, points, (size_t)size);
+}
+
 static ingot_status normalize(ingot_string text, utf8proc_option_t composing, code_points *points,
                               ingot_buffer *storage) {
     INGOT_TRY(decompose(text, points));
     INGOT_TRY(order_marks(points));
-    /* The UTF-8 overwrites the code points, and ends with a NUL. */
     INGOT_TRY(INGOT_GROW(points->items, points->capacity, points->count + 1));
-    utf8proc_ssize_t size =
-        utf8proc_reencode(points->items, (utf8proc_ssize_t)points->count, composing);
-    if (size < 0) {
-        return ingot_fail(INGOT_BAD_ARGUMENT, "cannot normalize: %s", utf8proc_errmsg(size));
-    }
     storage->size = 0;
-    return ingot_buffer_append(storage, points->items, (size_t)size);
+    size_t start = 0;
+    for (size_t end = 0; end < points->count; end++) {
+        /* It composes with nothing, but utf8proc 2.8 drops it after a syllable. */
+        if (points->items[end] == HANGUL_O_YAE) {
+            INGOT_TRY(append_encoded(points->items + start, end - start, composing, storage));
+            points->items[end] = HANGUL_O_YAE;
+            start = end;
+        }
+    }
+    return append_encoded(points->items + start, points->count - start, composing, storage);
 }
 
 static ingot_status normalize_into(ingot_string text, utf8proc_option_t composing,
