@@ -1,6 +1,7 @@
 #include "text/json/parts.h"
 
 #include "text/json/members.h"
+#include "text/json/score.h"
 
 /* The oldest files give no type, but each model has a member of its own. */
 ingot_status ingot_identify_word_model(ingot_tokenizer *tokenizer, const ingot_json *model) {
@@ -130,7 +131,8 @@ static ingot_status load_scored_token(ingot_tokenizer *tokenizer, size_t id,
     }
     INGOT_TRY(ingot_vocabulary_define(&tokenizer->vocabulary, (int64_t)id, entry->items[0].string,
                                       INGOT_TOKEN_ORDINARY));
-    return ingot_unigram_add(&tokenizer->unigram, (int32_t)id, score);
+    return ingot_unigram_add(&tokenizer->unigram, (int32_t)id,
+                             ingot_score_as_tokenizers_reads(score));
 }
 
 static ingot_status load_unigram(ingot_tokenizer *tokenizer, const ingot_json *model) {
