@@ -15,8 +15,11 @@ typedef struct ingot_character_map {
 ingot_status ingot_character_map_read(ingot_string bytes, ingot_arena *arena,
                                       ingot_character_map *map);
 
-/* Appends the normal form of `text`, which is valid UTF-8. */
-ingot_status ingot_character_map_apply(const ingot_character_map *map, ingot_string text,
-                                       ingot_buffer *output);
+/* Both append the normal form of `text`, which is valid UTF-8. SentencePiece replaces the longest
+ * key at each place. `tokenizers` replaces a short grapheme cluster by its shortest key. */
+ingot_status ingot_character_map_apply_longest(const ingot_character_map *map, ingot_string text,
+                                               ingot_buffer *output);
+ingot_status ingot_character_map_apply_to_clusters(const ingot_character_map *map,
+                                                   ingot_string text, ingot_buffer *output);
 
 #endif

@@ -21,7 +21,7 @@ ingot_status ingot_normalizer_add(ingot_normalizer *normalizer, ingot_normalizer
     if (normalizer->step_count == INGOT_MAX_NORMALIZER_STEPS) {
         return ingot_fail(INGOT_LIMIT, "more than %d steps", INGOT_MAX_NORMALIZER_STEPS);
     }
-    if (step.kind == INGOT_NORMALIZE_CHARACTER_MAP) {
+    if (step.kind == INGOT_NORMALIZE_MAP_LONGEST || step.kind == INGOT_NORMALIZE_MAP_CLUSTERS) {
         INGOT_TRY(ingot_character_map_read(step.content, &normalizer->arena, &step.map));
         step.content = (ingot_string){0};
     }
@@ -159,8 +159,11 @@ static ingot_status run_step(const ingot_normalizer_step *step, ingot_normalizer
     case INGOT_NORMALIZE_REPLACE:
         INGOT_TRY(replace(step, scratch, text, output));
         break;
-    case INGOT_NORMALIZE_CHARACTER_MAP:
-        INGOT_TRY(ingot_character_map_apply(&step->map, text, output));
+    case INGOT_NORMALIZE_MAP_LONGEST:
+        INGOT_TRY(ingot_character_map_apply_longest(&step->map, text, output));
+        break;
+    case INGOT_NORMALIZE_MAP_CLUSTERS:
+        INGOT_TRY(ingot_character_map_apply_to_clusters(&step->map, text, output));
         break;
     default:
         INGOT_TRY(rewrite_each(rules[step->kind], text, output));

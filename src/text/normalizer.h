@@ -18,7 +18,8 @@ typedef enum ingot_normalizer_kind {
     INGOT_NORMALIZE_PAD_IDEOGRAPHS, /* a space on each side of a Chinese character */
     INGOT_NORMALIZE_DROP_ACCENTS,   /* of decomposed text */
     INGOT_NORMALIZE_LOWERCASE,
-    INGOT_NORMALIZE_CHARACTER_MAP,
+    INGOT_NORMALIZE_MAP_LONGEST, /* a character map, in its two readings */
+    INGOT_NORMALIZE_MAP_CLUSTERS,
 } ingot_normalizer_kind;
 
 typedef struct ingot_normalizer_step {

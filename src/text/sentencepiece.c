@@ -35,7 +35,7 @@ static ingot_status add_normalizer(ingot_normalizer *normalizer,
                                    const ingot_sentencepiece_rules *rules) {
     if (rules->character_map.size > 0) {
         ingot_normalizer_step step = {
-            .kind = INGOT_NORMALIZE_CHARACTER_MAP,
+            .kind = INGOT_NORMALIZE_MAP_LONGEST,
             .content = rules->character_map,
         };
         INGOT_TRY(ingot_normalizer_add(normalizer, step));
@@ -54,32 +54,12 @@ static ingot_status add_normalizer(ingot_normalizer *normalizer,
     return INGOT_OK;
 }
 
-static bool tokens_cross_spaces(const ingot_vocabulary *vocabulary) {
-    for (size_t id = 0; id < vocabulary->count; id++) {
-        const ingot_token *token = &vocabulary->tokens[id];
-        if (token->kind == INGOT_TOKEN_ORDINARY && token->bytes.size > 1 &&
-            memchr(token->bytes.data + 1, ' ', token->bytes.size - 1)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 ingot_status ingot_sentencepiece_add_rules(ingot_tokenizer *tokenizer,
                                            const ingot_sentencepiece_rules *rules) {
     INGOT_TRY(add_normalizer(&tokenizer->normalizer, rules));
-    ingot_split_step step = {
-        .literal = true,
-        .behavior = INGOT_SPLIT_MERGED_WITH_NEXT,
-        .marks_spaces = true,
-    };
+    ingot_split_step step = {.marks_spaces = true};
     if (rules->prepend_scheme.size > 0) {
         INGOT_TRY(ingot_split_step_set_scheme(&step, rules->prepend_scheme));
-    }
-    /* Word by word, as `tokenizers` goes: how a sum of scores rounds decides between equal cuts. */
-    if (tokenizer->model == INGOT_WORDS_BY_UNIGRAM &&
-        !tokens_cross_spaces(&tokenizer->vocabulary)) {
-        step.pattern = ingot_string_of(INGOT_SPACE_MARK);
     }
     INGOT_TRY(ingot_splitter_add(&tokenizer->splitter, step));
     return ingot_tokenizer_check_prefix(tokenizer);

@@ -53,7 +53,7 @@ static ingot_status load_character_map(ingot_normalizer *normalizer, const ingot
     ingot_string base64;
     INGOT_TRY(ingot_member_string(part, "precompiled_charsmap", &base64));
     ingot_arena arena = {0};
-    ingot_normalizer_step step = {.kind = INGOT_NORMALIZE_CHARACTER_MAP};
+    ingot_normalizer_step step = {.kind = INGOT_NORMALIZE_MAP_CLUSTERS};
     ingot_status status = decode_base64(base64, &arena, &step.content);
     if (status == INGOT_OK) {
         status = ingot_normalizer_add(normalizer, step);
