@@ -49,6 +49,9 @@ static size_t ambiguous_size(ingot_string rest, bool in_class) {
     if (ingot_string_starts_with(rest, "{,")) {
         return 2;
     }
+    if (ingot_string_starts_with(rest, "(?m")) { /* Oniguruma's lets a dot match a newline */
+        return 3;
+    }
     bool repeats_a_count = rest.size >= 3 && is_one_of(rest.data[0], "0123456789,") &&
                            rest.data[1] == '}' && rest.data[2] == '+';
     return repeats_a_count ? 3 : 0;
