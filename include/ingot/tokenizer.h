@@ -19,7 +19,8 @@ enum {
     INGOT_NO_TOKEN = -1
 };
 
-/* `path` is a GGUF file, or a Hugging Face folder with a tokenizer.json. No weights are needed. */
+/* `path` is a GGUF file, or a Hugging Face folder with a tokenizer.json or a tokenizer.model. No
+ * weights are needed. */
 INGOT_API ingot_status ingot_tokenizer_open(const char *path, ingot_tokenizer **tokenizer);
 INGOT_API void ingot_tokenizer_free(ingot_tokenizer *tokenizer);
 

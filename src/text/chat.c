@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    REASONING_ALIASES = 2
+};
+
 static ingot_json string_member(const char *key, ingot_string value) {
     return (ingot_json){.kind = INGOT_JSON_STRING, .key = ingot_string_of(key), .string = value};
 }
@@ -22,6 +26,7 @@ static ingot_json with_key(const char *key, ingot_json value) {
 /* The caller's messages, put in the form that templates expect. */
 typedef struct conversation {
     ingot_arena arena;
+    const ingot_jinja_template *template;
     ingot_json *messages;
     size_t message_count;
     const ingot_json *tools; /* or NULL */
@@ -98,6 +103,22 @@ static ingot_status prepare_member(conversation *chat, ingot_json *member) {
     return INGOT_OK;
 }
 
+/* Templates know a message's reasoning under two names, and clients send it under three. Returns
+ * the new count. */
+static size_t alias_reasoning(const ingot_json *message, ingot_json *members, size_t count) {
+    static const char *const names[] = {"reasoning_content", "thinking", "reasoning"};
+    const ingot_json *reasoning = NULL;
+    for (size_t i = 0; !reasoning && i < INGOT_COUNT(names); i++) {
+        reasoning = ingot_json_get(message, names[i]);
+    }
+    for (size_t i = 0; reasoning && i < REASONING_ALIASES; i++) {
+        if (!ingot_json_get(message, names[i])) {
+            members[count++] = with_key(names[i], *reasoning);
+        }
+    }
+    return count;
+}
+
 static ingot_status prepare_message(conversation *chat, const ingot_json *message,
                                     ingot_json *prepared) {
     if (!ingot_json_text(ingot_json_get(message, "role"))) {
@@ -111,14 +132,18 @@ static ingot_status prepare_message(conversation *chat, const ingot_json *messag
                           "expected a string or a list of text parts at \"content\"");
     }
     ingot_json *members =
-        ingot_arena_copy(&chat->arena, message->items, message->count, sizeof *members);
+        ingot_arena_alloc(&chat->arena, message->count + REASONING_ALIASES, sizeof *members);
     if (!members) {
         return ingot_fail_memory();
     }
+    size_t count = 0;
     for (size_t i = 0; i < message->count; i++) {
-        INGOT_TRY(prepare_member(chat, &members[i]));
+        if (message->items[i].kind != INGOT_JSON_NULL) { /* templates print a null as "None" */
+            members[count] = message->items[i];
+            INGOT_TRY(prepare_member(chat, &members[count++]));
+        }
     }
-    *prepared = container(INGOT_JSON_OBJECT, members, message->count);
+    *prepared = container(INGOT_JSON_OBJECT, members, alias_reasoning(message, members, count));
     return INGOT_OK;
 }
 
@@ -168,8 +193,8 @@ static ingot_status render(const ingot_tokenizer *tokenizer, const conversation 
         .data = &data_object,
         .trust_plain_roles = !chat->has_unusual_role,
     };
-    INGOT_TRY_WITHIN(ingot_jinja_render(tokenizer->chat.compiled, &variables, prompt),
-                     "%s: chat template", tokenizer->path.data);
+    INGOT_TRY_WITHIN(ingot_jinja_render(chat->template, &variables, prompt), "%s: chat template",
+                     tokenizer->path.data);
     return INGOT_OK;
 }
 
@@ -177,17 +202,31 @@ static const char *role_of(const ingot_json *message) {
     return ingot_json_text(ingot_json_get(message, "role"));
 }
 
-/* Many templates pass silently over a second system message, or a role that they do not know. */
+static bool has_role(const conversation *chat, size_t index, const char *role) {
+    return strcmp(role_of(&chat->messages[index]), role) == 0;
+}
+
+static bool has_late_system_message(const conversation *chat) {
+    for (size_t i = 1; i < chat->message_count; i++) {
+        if (has_role(chat, i, "system") || has_role(chat, i, "developer")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Many templates pass silently over one of two system messages, or a role that they do not know.
+ * A lone opening system message is their own affair: Mistral's omits it after a tool's result. */
 static bool risks_being_dropped(const conversation *chat, size_t index) {
-    const char *role = role_of(&chat->messages[index]);
-    return strcmp(role, "system") == 0 || strcmp(role, "developer") == 0 ||
-           !is_usual_role(ingot_string_of(role));
+    if (index == 0 && has_role(chat, 0, "system")) {
+        return has_late_system_message(chat);
+    }
+    return !has_role(chat, index, "user") && !has_role(chat, index, "assistant");
 }
 
 static bool needs_probe(const conversation *chat) {
     for (size_t i = 0; i < chat->message_count; i++) {
-        bool opening_system = i == 0 && strcmp(role_of(&chat->messages[i]), "system") == 0;
-        if (!opening_system && risks_being_dropped(chat, i)) {
+        if (risks_being_dropped(chat, i)) {
             return true;
         }
     }
@@ -202,7 +241,7 @@ static ingot_status plant_markers(conversation *chat, bool *missing) {
     for (size_t i = 0; i < chat->message_count; i++) {
         /* The members are our own copies. */
         ingot_json *content = (ingot_json *)ingot_json_get(&chat->messages[i], "content");
-        if (!content || content->string.size == 0) {
+        if (!ingot_json_text(content) || content->string.size == 0) {
             continue;
         }
         const char *text = ingot_arena_format(&chat->arena, "%s%zu.", marker, i);
@@ -293,16 +332,21 @@ static ingot_status encode_conversation(const ingot_tokenizer *tokenizer, conver
 ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_json *messages,
                                const ingot_json *tools, bool add_generation_prompt,
                                ingot_token_list *tokens) {
-    if (!ingot_tokenizer_has_chat_template(tokenizer)) {
+    const ingot_chat_template *chosen = &tokenizer->templates[INGOT_TEMPLATE_FOR_TOOLS];
+    if (!tools || chosen->source.size == 0) {
+        chosen = &tokenizer->templates[INGOT_TEMPLATE_DEFAULT];
+    }
+    if (chosen->source.size == 0) {
         return ingot_fail(INGOT_UNSUPPORTED, "%s: the model has no chat template",
                           tokenizer->path.data);
     }
-    if (tokenizer->chat.status != INGOT_OK) {
-        return ingot_fail(tokenizer->chat.status, "%s: chat template: %s", tokenizer->path.data,
-                          tokenizer->chat.error.data);
+    if (chosen->status != INGOT_OK) {
+        return ingot_fail(chosen->status, "%s: chat template: %s", tokenizer->path.data,
+                          chosen->error.data);
     }
-    const char *source = tokenizer->chat.source.data;
+    const char *source = chosen->source.data;
     conversation chat = {
+        .template = chosen->compiled,
         .tools = tools,
         .add_generation_prompt = add_generation_prompt,
         .template_knows_developer =

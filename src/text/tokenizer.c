@@ -11,6 +11,12 @@ const ingot_role_names ingot_token_roles[INGOT_ROLE_COUNT] = {
     [INGOT_ROLE_PADDING] = {"pad_token", "tokenizer.ggml.padding_token_id"},
 };
 
+const ingot_template_names ingot_template_uses[INGOT_TEMPLATE_COUNT] = {
+    [INGOT_TEMPLATE_DEFAULT] = {"default", "chat_template.jinja", "tokenizer.chat_template"},
+    [INGOT_TEMPLATE_FOR_TOOLS] = {"tool_use", "additional_chat_templates/tool_use.jinja",
+                                  "tokenizer.chat_template.tool_use"},
+};
+
 static bool is_added(const ingot_token *token) {
     return token->kind == INGOT_TOKEN_ADDED || token->kind == INGOT_TOKEN_CONTROL;
 }
@@ -62,7 +68,7 @@ static ingot_status index_added_token(ingot_tokenizer *tokenizer, int32_t id,
     ingot_token *token = &tokenizer->vocabulary.tokens[id];
     token->ends_generation |= ingot_token_ends_by_name(&tokenizer->vocabulary, token);
     if (token->ends_generation || looks_like_control(token->spelling)) {
-        token->kind = INGOT_TOKEN_CONTROL;
+        ingot_token_make_control(token);
     }
     ingot_string text = token->spelling;
     if (ingot_utf8_check(text) != INGOT_OK) {
@@ -119,7 +125,10 @@ static ingot_status load(ingot_tokenizer *tokenizer, const char *path, const ing
     }
     INGOT_TRY(index_added_tokens(tokenizer));
     ingot_bpe_disable_control_merges(&tokenizer->bpe);
-    return compile_chat_template(&tokenizer->chat);
+    for (size_t use = 0; use < INGOT_TEMPLATE_COUNT; use++) {
+        INGOT_TRY(compile_chat_template(&tokenizer->templates[use]));
+    }
+    return INGOT_OK;
 }
 
 /* From `file`, or without one from the folder at `path`. */
@@ -161,9 +170,11 @@ void ingot_tokenizer_free(ingot_tokenizer *tokenizer) {
     }
     ingot_added_tokens_free(&tokenizer->found_in_normalized_text);
     ingot_added_tokens_free(&tokenizer->found_in_raw_text);
-    ingot_jinja_free(tokenizer->chat.compiled);
-    ingot_buffer_free(&tokenizer->chat.error);
-    ingot_buffer_free(&tokenizer->chat.source);
+    for (size_t use = 0; use < INGOT_TEMPLATE_COUNT; use++) {
+        ingot_jinja_free(tokenizer->templates[use].compiled);
+        ingot_buffer_free(&tokenizer->templates[use].error);
+        ingot_buffer_free(&tokenizer->templates[use].source);
+    }
     ingot_bpe_free(&tokenizer->bpe);
     ingot_unigram_free(&tokenizer->unigram);
     ingot_free(tokenizer->scores);
@@ -220,5 +231,5 @@ bool ingot_tokenizer_prefixes_space(const ingot_tokenizer *tokenizer) {
 }
 
 bool ingot_tokenizer_has_chat_template(const ingot_tokenizer *tokenizer) {
-    return tokenizer->chat.source.size > 0;
+    return tokenizer->templates[INGOT_TEMPLATE_DEFAULT].source.size > 0;
 }

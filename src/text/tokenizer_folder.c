@@ -1,6 +1,8 @@
-/* Reads a Hugging Face folder: tokenizer.json, then the optional files that name its special
- * tokens and hold its chat template. */
+/* Reads a Hugging Face folder: tokenizer.json or else tokenizer.model, then the optional files that
+ * name its special tokens and hold its chat template. */
 #include "text/tokenizer_parts.h"
+
+#include "text/sentencepiece_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +34,7 @@ static int32_t mark_special(ingot_vocabulary *vocabulary, const ingot_json *name
     }
     int32_t id = ingot_vocabulary_find(vocabulary, name->string);
     if (id != INGOT_NO_TOKEN) {
-        vocabulary->tokens[id].kind = INGOT_TOKEN_CONTROL;
+        ingot_token_make_control(&vocabulary->tokens[id]);
     }
     return id;
 }
@@ -55,30 +57,38 @@ static ingot_status load_special_tokens(ingot_tokenizer *tokenizer, const ingot_
 }
 
 /* "chat_template" is a string, or a list of {"name": ..., "template": ...}. */
-static const ingot_json *default_template(const ingot_json *templates) {
+static const ingot_json *find_template(const ingot_json *templates, size_t use) {
     if (!templates || templates->kind != INGOT_JSON_ARRAY) {
-        return templates;
+        return use == INGOT_TEMPLATE_DEFAULT ? templates : NULL;
     }
     for (size_t i = 0; i < templates->count; i++) {
         const char *name = ingot_json_text(ingot_json_get(&templates->items[i], "name"));
-        if (name && strcmp(name, "default") == 0) {
+        if (name && strcmp(name, ingot_template_uses[use].entry) == 0) {
             return ingot_json_get(&templates->items[i], "template");
         }
     }
     return NULL;
 }
 
+static ingot_status load_templates(ingot_tokenizer *tokenizer, const ingot_json *root) {
+    for (size_t use = 0; use < INGOT_TEMPLATE_COUNT; use++) {
+        const ingot_json *found = find_template(ingot_json_get(root, "chat_template"), use);
+        ingot_buffer *source = &tokenizer->templates[use].source;
+        if (!found || source->size > 0) {
+            continue;
+        }
+        if (found->kind != INGOT_JSON_STRING) {
+            return ingot_fail(INGOT_BAD_FILE, "expected a string at \"chat_template\"");
+        }
+        INGOT_TRY(ingot_buffer_append(source, found->string.data, found->string.size));
+    }
+    return INGOT_OK;
+}
+
 static ingot_status load_tokenizer_config(ingot_tokenizer *tokenizer, const ingot_json *root) {
     INGOT_TRY_WITHIN(load_added_tokens_decoder(tokenizer, root), "added_tokens_decoder");
     INGOT_TRY(load_special_tokens(tokenizer, root));
-    const ingot_json *source = default_template(ingot_json_get(root, "chat_template"));
-    if (!source) {
-        return INGOT_OK;
-    }
-    if (source->kind != INGOT_JSON_STRING) {
-        return ingot_fail(INGOT_BAD_FILE, "expected a string at \"chat_template\"");
-    }
-    return ingot_buffer_append(&tokenizer->chat.source, source->string.data, source->string.size);
+    return load_templates(tokenizer, root);
 }
 
 /* "eos_token_id" is an id or a list of them. Configs copied from another model may name ids that
@@ -104,44 +114,116 @@ static ingot_status load_end_ids(ingot_tokenizer *tokenizer, const ingot_json *r
     return INGOT_OK;
 }
 
-/* Where two files name a role's token, the earlier wins. */
-static const struct json_file {
-    const char *name;
-    ingot_status (*load)(ingot_tokenizer *tokenizer, const ingot_json *root);
-    bool required;
-} json_files[] = {
-    {"tokenizer.json", ingot_tokenizer_load_json, true},
-    {"tokenizer_config.json", load_tokenizer_config, false},
-    {"special_tokens_map.json", load_special_tokens, false},
-    {"generation_config.json", load_end_ids, false},
-    {"config.json", load_end_ids, false},
-};
-
-static ingot_status load_json_file(ingot_tokenizer *tokenizer, ingot_arena *arena,
-                                   const char *folder, const struct json_file *file) {
-    const char *path = ingot_arena_format(arena, "%s/%s", folder, file->name);
-    if (!path) {
-        return ingot_fail_memory();
+/* added_tokens.json, which gives an id for each spelling. */
+static ingot_status load_added_ids(ingot_tokenizer *tokenizer, const ingot_json *root) {
+    if (root->kind != INGOT_JSON_OBJECT) {
+        return ingot_fail(INGOT_BAD_FILE, "expected an object of tokens");
     }
-    if (!ingot_path_exists(path)) {
-        return file->required
-                   ? ingot_fail(INGOT_UNSUPPORTED, "%s: the folder has no %s", folder, file->name)
-                   : INGOT_OK;
+    ingot_vocabulary *vocabulary = &tokenizer->vocabulary;
+    for (const ingot_json *id = root->items; id < root->items + root->count; id++) {
+        if (id->kind != INGOT_JSON_INTEGER) {
+            return ingot_fail(INGOT_BAD_FILE, "expected an integer as the id of '%.*s'",
+                              INGOT_STRING_ARGS(id->key));
+        }
+        if (ingot_vocabulary_find(vocabulary, id->key) == INGOT_NO_TOKEN) {
+            INGOT_TRY(ingot_vocabulary_define(vocabulary, id->integer, id->key, INGOT_TOKEN_ADDED));
+        }
     }
-    const ingot_json *root;
-    INGOT_TRY(ingot_json_read_file(arena, path, &root));
-    INGOT_TRY_WITHIN(file->load(tokenizer, root), "%s", path);
     return INGOT_OK;
 }
 
-/* This file replaces the template in tokenizer_config.json. */
-static ingot_status load_template_file(ingot_buffer *source, ingot_arena *arena,
-                                       const char *folder) {
-    const char *path = ingot_arena_format(arena, "%s/chat_template.jinja", folder);
-    if (!path) {
+typedef struct folder {
+    const char *path;
+    ingot_arena arena;
+} folder;
+
+/* `path` becomes NULL if the folder has no such file. */
+static ingot_status find_file(folder *from, const char *name, const char **path) {
+    *path = ingot_arena_format(&from->arena, "%s/%s", from->path, name);
+    if (!*path) {
         return ingot_fail_memory();
     }
-    if (!ingot_path_exists(path)) {
+    if (!ingot_path_exists(*path)) {
+        *path = NULL;
+    }
+    return INGOT_OK;
+}
+
+/* Likewise `root`. */
+static ingot_status read_json_file(folder *from, const char *name, const ingot_json **root) {
+    const char *path;
+    INGOT_TRY(find_file(from, name, &path));
+    *root = NULL;
+    return path ? ingot_json_read_file(&from->arena, path, root) : INGOT_OK;
+}
+
+typedef ingot_status file_loader(ingot_tokenizer *tokenizer, const ingot_json *root);
+
+static ingot_status load_json_file(ingot_tokenizer *tokenizer, folder *from, const char *name,
+                                   file_loader *load) {
+    const ingot_json *root;
+    INGOT_TRY(read_json_file(from, name, &root));
+    if (root) {
+        INGOT_TRY_WITHIN(load(tokenizer, root), "%s/%s", from->path, name);
+    }
+    return INGOT_OK;
+}
+
+/* Where two files name a role's token or hold a template, the earlier wins. */
+static ingot_status load_configs(ingot_tokenizer *tokenizer, folder *from) {
+    INGOT_TRY(load_json_file(tokenizer, from, "tokenizer_config.json", load_tokenizer_config));
+    INGOT_TRY(load_json_file(tokenizer, from, "special_tokens_map.json", load_special_tokens));
+    INGOT_TRY(load_json_file(tokenizer, from, "chat_template.json", load_templates));
+    INGOT_TRY(load_json_file(tokenizer, from, "generation_config.json", load_end_ids));
+    return load_json_file(tokenizer, from, "config.json", load_end_ids);
+}
+
+static ingot_status load_sentencepiece(ingot_tokenizer *tokenizer, folder *from, const char *path) {
+    const ingot_json *config;
+    int32_t own_roles[INGOT_ROLE_COUNT];
+    INGOT_TRY(read_json_file(from, "tokenizer_config.json", &config));
+    INGOT_TRY(ingot_sentencepiece_load_file(tokenizer, path, config, own_roles));
+    INGOT_TRY(load_json_file(tokenizer, from, "added_tokens.json", load_added_ids));
+    INGOT_TRY(load_configs(tokenizer, from));
+
+    for (size_t role = 0; role < INGOT_ROLE_COUNT; role++) {
+        if (tokenizer->role_ids[role] == INGOT_NO_TOKEN) {
+            tokenizer->role_ids[role] = own_roles[role];
+        }
+    }
+    if (ingot_json_flag(ingot_json_get(config, "add_bos_token"), true)) {
+        tokenizer->opening_id = tokenizer->role_ids[INGOT_ROLE_BOS];
+    }
+    if (ingot_json_flag(ingot_json_get(config, "add_eos_token"), false)) {
+        tokenizer->closing_id = tokenizer->role_ids[INGOT_ROLE_EOS];
+    }
+    /* Added tokens are cut out before SentencePiece sees the text. */
+    for (size_t id = 0; id < tokenizer->vocabulary.count; id++) {
+        tokenizer->vocabulary.tokens[id].matching.after_normalizing = false;
+    }
+    return INGOT_OK;
+}
+
+static ingot_status load_vocabulary_and_configs(ingot_tokenizer *tokenizer, folder *from) {
+    const char *path;
+    INGOT_TRY(find_file(from, "tokenizer.json", &path));
+    if (path) {
+        INGOT_TRY(load_json_file(tokenizer, from, "tokenizer.json", ingot_tokenizer_load_json));
+        return load_configs(tokenizer, from);
+    }
+    INGOT_TRY(find_file(from, "tokenizer.model", &path));
+    if (path) {
+        return load_sentencepiece(tokenizer, from, path);
+    }
+    return ingot_fail(INGOT_UNSUPPORTED, "%s: the folder has no tokenizer.json or tokenizer.model",
+                      from->path);
+}
+
+/* Such a file replaces a template from the JSON files. */
+static ingot_status load_template_file(ingot_buffer *source, folder *from, const char *name) {
+    const char *path;
+    INGOT_TRY(find_file(from, name, &path));
+    if (!path) {
         return INGOT_OK;
     }
     ingot_buffer contents = {0};
@@ -155,15 +237,13 @@ static ingot_status load_template_file(ingot_buffer *source, ingot_arena *arena,
     return status;
 }
 
-ingot_status ingot_tokenizer_load_folder(ingot_tokenizer *tokenizer, const char *folder) {
-    ingot_arena arena = {0};
-    ingot_status status = INGOT_OK;
-    for (size_t i = 0; status == INGOT_OK && i < INGOT_COUNT(json_files); i++) {
-        status = load_json_file(tokenizer, &arena, folder, &json_files[i]);
+ingot_status ingot_tokenizer_load_folder(ingot_tokenizer *tokenizer, const char *path) {
+    folder from = {.path = path};
+    ingot_status status = load_vocabulary_and_configs(tokenizer, &from);
+    for (size_t use = 0; status == INGOT_OK && use < INGOT_TEMPLATE_COUNT; use++) {
+        status = load_template_file(&tokenizer->templates[use].source, &from,
+                                    ingot_template_uses[use].file);
     }
-    if (status == INGOT_OK) {
-        status = load_template_file(&tokenizer->chat.source, &arena, folder);
-    }
-    ingot_arena_free(&arena);
+    ingot_arena_free(&from.arena);
     return status;
 }

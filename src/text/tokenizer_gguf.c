@@ -4,7 +4,6 @@
 #include "text/gguf/values.h"
 
 static const char model_key[] = "tokenizer.ggml.model";
-static const char template_key[] = "tokenizer.chat_template";
 
 typedef struct family {
     const char *name;
@@ -46,9 +45,12 @@ ingot_status ingot_tokenizer_load_gguf(ingot_tokenizer *tokenizer, const ingot_g
     tokenizer->model = found->model;
     INGOT_TRY(ingot_read_tokens(&tokenizer->vocabulary, file));
     INGOT_TRY(found->read(tokenizer, file));
-    ingot_string source = ingot_string_of("");
-    INGOT_TRY(ingot_read_optional_string(file, template_key, &source));
-    return ingot_buffer_append(&tokenizer->chat.source, source.data, source.size);
+    for (size_t use = 0; use < INGOT_TEMPLATE_COUNT; use++) {
+        ingot_string source = ingot_string_of("");
+        INGOT_TRY(ingot_read_optional_string(file, ingot_template_uses[use].gguf_key, &source));
+        INGOT_TRY(ingot_buffer_append(&tokenizer->templates[use].source, source.data, source.size));
+    }
+    return INGOT_OK;
 }
 
 static ingot_status write_model(const ingot_tokenizer *tokenizer, size_t vocabulary_size,
@@ -69,10 +71,13 @@ static ingot_status write_metadata(const ingot_tokenizer *tokenizer, size_t voca
                                    ingot_arena *arena, ingot_gguf_writer *writer) {
     INGOT_TRY(write_model(tokenizer, vocabulary_size, arena, writer));
     INGOT_TRY(ingot_write_roles(tokenizer, arena, writer));
-    if (!ingot_tokenizer_has_chat_template(tokenizer)) {
-        return INGOT_OK;
+    for (size_t use = 0; use < INGOT_TEMPLATE_COUNT; use++) {
+        ingot_string source = ingot_buffer_view(&tokenizer->templates[use].source);
+        if (source.size > 0) {
+            INGOT_TRY(ingot_gguf_set_string(writer, ingot_template_uses[use].gguf_key, source));
+        }
     }
-    return ingot_gguf_set_string(writer, template_key, ingot_buffer_view(&tokenizer->chat.source));
+    return INGOT_OK;
 }
 
 ingot_status ingot_tokenizer_write_gguf(const ingot_tokenizer *tokenizer, size_t vocabulary_size,

@@ -36,6 +36,20 @@ typedef struct ingot_role_names {
 
 extern const ingot_role_names ingot_token_roles[INGOT_ROLE_COUNT];
 
+typedef enum ingot_template_use {
+    INGOT_TEMPLATE_DEFAULT,
+    INGOT_TEMPLATE_FOR_TOOLS, /* a few models have a second one, for chats that offer tools */
+    INGOT_TEMPLATE_COUNT,
+} ingot_template_use;
+
+typedef struct ingot_template_names {
+    const char *entry; /* in tokenizer_config.json's list */
+    const char *file;
+    const char *gguf_key;
+} ingot_template_names;
+
+extern const ingot_template_names ingot_template_uses[INGOT_TEMPLATE_COUNT];
+
 /* A template that does not compile fails only the calls that need it. */
 typedef struct ingot_chat_template {
     ingot_buffer source; /* empty if the model has none */
@@ -60,7 +74,7 @@ struct ingot_tokenizer {
     int32_t role_ids[INGOT_ROLE_COUNT];
     int32_t opening_id; /* what INGOT_ENCODE_ADD_SPECIAL puts before the text */
     int32_t closing_id; /* and after it */
-    ingot_chat_template chat;
+    ingot_chat_template templates[INGOT_TEMPLATE_COUNT];
 
     /* Derived from the vocabulary. */
     ingot_added_tokens found_in_raw_text;
@@ -69,7 +83,7 @@ struct ingot_tokenizer {
 
 /* The loaders. Only the folder's names its files in errors; the others leave that to the caller. */
 ingot_status ingot_tokenizer_load_gguf(ingot_tokenizer *tokenizer, const ingot_gguf *file);
-ingot_status ingot_tokenizer_load_folder(ingot_tokenizer *tokenizer, const char *folder);
+ingot_status ingot_tokenizer_load_folder(ingot_tokenizer *tokenizer, const char *path);
 ingot_status ingot_tokenizer_load_json(ingot_tokenizer *tokenizer, const ingot_json *root);
 
 /* An entry of "added_tokens", or of tokenizer_config.json's "added_tokens_decoder". */

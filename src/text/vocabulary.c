@@ -156,6 +156,11 @@ ingot_status ingot_vocabulary_define(ingot_vocabulary *vocabulary, int64_t id,
     return ingot_string_map_put(&vocabulary->ids_by_spelling, token->spelling, (uint32_t)id);
 }
 
+void ingot_token_make_control(ingot_token *token) {
+    token->kind = INGOT_TOKEN_CONTROL;
+    token->bytes = token->spelling;
+}
+
 int32_t ingot_vocabulary_find(const ingot_vocabulary *vocabulary, ingot_string spelling) {
     uint32_t id;
     bool found = ingot_string_map_get(&vocabulary->ids_by_spelling, spelling, &id);

@@ -60,6 +60,8 @@ typedef struct ingot_vocabulary {
 ingot_status ingot_vocabulary_define(ingot_vocabulary *vocabulary, int64_t id,
                                      ingot_string spelling, ingot_token_kind kind);
 
+void ingot_token_make_control(ingot_token *token);
+
 /* INGOT_NO_TOKEN if there is none. */
 int32_t ingot_vocabulary_find(const ingot_vocabulary *vocabulary, ingot_string spelling);
 
