@@ -36,6 +36,6 @@ else
     cmake -S "$source" -B build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
         -DLLAMA_BUILD_TOOLS=ON -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_TESTS=OFF \
         -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_SERVER=OFF -DLLAMA_BUILD_APP=OFF
-    cmake --build build --target llama-perplexity llama-quantize llama-gguf-split
+    cmake --build build --target llama-perplexity llama-quantize llama-gguf-split llama-tokenize
     ln -sfn build/bin bin
 fi

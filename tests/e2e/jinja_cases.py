@@ -1,5 +1,7 @@
 """Small templates and conversations. Jinja2 supplies what each should render as."""
 
+import re
+
 VARIABLES = {
     "s": "  Hé wörld, 日本 🙂 ",
     "quotes": "a'b\"c\\d\n\t\x00\x7f\u00a0\u200b<&>",
@@ -196,3 +198,8 @@ CONVERSATIONS = {
     "tools called": {"messages": tool_turns(ARGUMENTS), "tools": TOOLS},
     "arguments as text": {"messages": tool_turns('{"port": "Oban"}'), "tools": TOOLS},
 }
+
+
+def without_clock(template):
+    """The two renderings may fall on either side of a minute, or of midnight."""
+    return re.sub(r"strftime_now\s*\(", "'{}'.format(", template)

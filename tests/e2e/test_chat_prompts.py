@@ -2,6 +2,7 @@
 
 import json
 
+import jinja_cases
 import pytest
 from conftest import Program
 from tokenizer_samples import RULES, save, small_tokenizer, varied_text
@@ -79,13 +80,16 @@ def test_a_typed_control_token_stays_text(encode, demo_folder):
     [
         "Qwen-Qwen2.5-7B-Instruct",
         "Qwen-Qwen3-0.6B",
+        "Qwen3.5-4B",
+        "openai-gpt-oss-120b",
         "meta-llama-Llama-3.1-8B-Instruct",
         "microsoft-Phi-3.5-mini-instruct",
         "mistralai-Mistral-Nemo-Instruct-2407",
     ],
 )
 def test_real_templates(encode, make_model, llama_cpp_models, tmp_path, name):
-    reference = make_model((llama_cpp_models / "templates" / f"{name}.jinja").read_text())
+    template = (llama_cpp_models / "templates" / f"{name}.jinja").read_text()
+    reference = make_model(jinja_cases.without_clock(template))
     messages = chat("system", "user", "assistant", "user")
     assert encode(tmp_path, messages) == prompt_ids(reference, messages)
 
@@ -93,6 +97,48 @@ def test_real_templates(encode, make_model, llama_cpp_models, tmp_path, name):
     tools = [{"type": "function", "function": function}]
     expected = prompt_ids(reference, messages, tools=tools)
     assert encode(tmp_path, {"messages": messages, "tools": tools}) == expected
+
+    messages = jinja_cases.tool_turns(jinja_cases.ARGUMENTS)[:4]
+    messages[1]["tool_calls"] = None
+    messages[2]["reasoning"] = "Look it up."
+    request = {"messages": messages, "tools": jinja_cases.TOOLS}
+    if "Phi" in name:  # it has no place for tools
+        assert "leave out message 4 (role 'tool')" in encode(tmp_path, request, status=1)
+    else:
+        assert encode(tmp_path, request) == prompt_ids(reference, messages, tools=jinja_cases.TOOLS)
+
+
+def test_nulls_are_dropped_and_reasoning_has_both_names(encode, make_model, tmp_path):
+    reference = make_model("{% for m in messages %}{{ m | dictsort }}{% endfor %}")
+    messages = [
+        {"role": "assistant", "content": None, "tool_calls": [], "reasoning": "a"},
+        {"role": "assistant", "content": "", "reasoning_content": None, "thinking": "b"},
+        {"role": "assistant", "content": "", "reasoning_content": "c", "thinking": "d"},
+    ]
+    assert encode(tmp_path, messages) == prompt_ids(reference, messages)
+
+
+def test_a_template_for_tools(encode, make_model, to_gguf, tmp_path):
+    templates = {"default": PLAIN, "tool_use": "{{ tools | tojson }}" + PLAIN}
+    reference = make_model([{"name": name, "template": text} for name, text in templates.items()])
+
+    def check(model):
+        for tools in [None, jinja_cases.TOOLS]:
+            expected = prompt_ids(reference, user("hi"), tools=tools)
+            assert encode(model, {"messages": user("hi"), "tools": tools}) == expected
+
+    check(tmp_path)
+    to_gguf(tmp_path, tmp_path / "a.gguf")
+    check(tmp_path / "a.gguf")
+    reference.save_pretrained(tmp_path / "saved")  # each in a file of its own
+    check(tmp_path / "saved")
+
+
+def test_the_template_of_a_processor(encode, make_model, tmp_path):
+    expected = prompt_ids(make_model(PLAIN), user("hi"))
+    make_model(None)
+    (tmp_path / "chat_template.json").write_text(json.dumps({"chat_template": PLAIN}))
+    assert encode(tmp_path, user("hi")) == expected
 
 
 def test_messages_cannot_assemble_a_control_token(encode, make_model, tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import subprocess
 from dataclasses import dataclass
 
@@ -112,17 +111,12 @@ def test_random_slices_and_arithmetic(render):
     assert differences(render, printed("\n".join(lines))) == []
 
 
-def without_clock(template):
-    """The two renderings may fall on either side of a minute, or of midnight."""
-    return re.sub(r"strftime_now\s*\(", "'{}'.format(", template)
-
-
 @pytest.mark.parametrize("conversation", cases.CONVERSATIONS)
 def test_real_templates_render_alike(render, llama_cpp_models, conversation):
     variables = {"bos_token": "<s>", "eos_token": "</s>", "add_generation_prompt": True}
     variables |= cases.CONVERSATIONS[conversation]
     paths = sorted((llama_cpp_models / "templates").glob("*.jinja"))
-    jobs = [(without_clock(path.read_text(encoding="utf-8")), variables) for path in paths]
+    jobs = [(cases.without_clock(path.read_text(encoding="utf-8")), variables) for path in paths]
     renderings = render(jobs)
     for path, job, ours in zip(paths, jobs, renderings, strict=True):
         assert ours.text == reference(*job), f"{path.name}: {ours.error}"

@@ -1,6 +1,7 @@
 """`ingot run` with one prompt, mostly on models whose weights force the answer."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -152,6 +153,12 @@ def test_a_prompt_file_that_is_no_text(ingot, colours, tmp_path, contents, cause
     path.write_bytes(contents)
     result = ingot("run", colours, "-f", path, status=1)
     assert f"{path}: " in result.stderr and cause in result.stderr
+
+
+def test_a_system_message_that_is_no_text(ingot, colours):
+    latin1 = os.fsdecode("café".encode("latin-1"))
+    result = ingot("run", colours, "--system", latin1, "-p", "ping", status=1)
+    assert "--system: invalid UTF-8 at offset 3" in result.stderr
 
 
 def test_each_sampling_option_reaches_the_sampler(answer):

@@ -6,8 +6,11 @@ import random
 import unicodedata
 
 import gguf
+import gguf_vocabularies
 import pytest
+import tiny_models
 import transformers
+from conftest import llama_cpp_program
 from tokenizer_samples import EMOJI, RULES, byte_level, save, small_tokenizer, split_by, varied_text
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers, processors
 
@@ -37,6 +40,47 @@ def test_named_rules_from_folder_and_gguf(encode, to_gguf, tmp_path, name):
     assert encode(folder, text) == expected
     assert encode(tmp_path / "a.gguf", text) == expected
     assert gguf.GGUFReader(tmp_path / "a.gguf").fields["tokenizer.ggml.pre"].contents() == name
+
+
+def test_gguf_keeps_what_a_rule_does_not_say(encode, to_gguf, tmp_path):
+    """The rule keeps its matches, the merges always run, and the markers swallow white space."""
+    steps = json.loads(small_tokenizer(**RULES["gpt-4o"]).to_str())["pre_tokenizer"][
+        "pretokenizers"
+    ]
+    pattern = Regex(steps[0]["pattern"]["Regex"])
+    reference = small_tokenizer(split_by(pattern, "removed", invert=True), ignore_merges=False)
+    reference.add_special_tokens([AddedToken("<L>", lstrip=True), AddedToken("<R>", rstrip=True)])
+    to_gguf(save(reference, tmp_path), tmp_path / "a.gguf")
+    text = varied_text(7, extra=["<L>", "<R>"])
+    assert encode(tmp_path / "a.gguf", text) == reference.encode(text).ids
+
+
+@pytest.mark.parametrize(("rule", "answer"), [("gpt-4o", "ab"), ("qwen35", "a")])
+@pytest.mark.parametrize("stop", ["<|return|>", "<|call|>"])
+def test_quantizing_keeps_the_rule_and_the_ends(ingot, tmp_path, rule, answer, stop):
+    """Only beside both of gpt-oss's own ends does `<|end|>` leave the turn open."""
+    markers = ["<|end|>", stop] + (["<|return|>", "<|call|>"] if rule == "gpt-4o" else [])
+    markers = list(dict.fromkeys(markers))
+    script = [b"a", b"<|end|>", b"b", *(marker.encode() for marker in markers[1:]), b"c"]
+    folder = tiny_models.scripted_model(tmp_path / "model", script)
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    like = small_tokenizer(**RULES[rule])
+    tokenizer.normalizer, tokenizer.pre_tokenizer = like.normalizer, like.pre_tokenizer
+    tokenizer.add_special_tokens(markers)
+    save(tokenizer, folder)
+    ingot("quantize", folder, tmp_path / "a.gguf", "--type", "f16")
+    assert gguf_vocabularies.read(ingot.path, tmp_path / "a.gguf")["pre"] == rule
+    for model in [folder, tmp_path / "a.gguf"]:
+        result = ingot("run", model, "-p", "x")
+        assert result.stdout == f"{answer}\n"
+        decoded = 3 if rule == "gpt-4o" else 1  # after the first, up to the one that ends it
+        assert f"decode: {decoded} token" in result.stderr
+
+
+def test_nfc_keeps_the_last_hangul_vowel(encode, tmp_path):
+    reference = small_tokenizer(nfc=True)
+    text = "\uac00\u11a7\u11a7 \u1100\u1161\u11a7\u11a8 \u1100\u1161\u11a8"
+    assert encode(save(reference, tmp_path), text) == reference.encode(text).ids
 
 
 @pytest.mark.parametrize("invert", [False, True])
@@ -105,22 +149,59 @@ def test_the_end_of_a_long_word_can_decide_its_start(encode, tmp_path):
         assert encode(tmp_path, text) == reference.encode(text).ids
 
 
-@pytest.mark.parametrize(
-    "name", ["gpt-2", "llama-bpe", "qwen2", "qwen35", "starcoder", "refact", "command-r", "mpt"]
-)
+# Every vocabulary that has expected ids, and a control token of its own.
+SEPARATORS = {
+    **dict.fromkeys(
+        ["gpt-2", "qwen2", "qwen35", "starcoder", "refact", "mpt", "falcon"], "<|endoftext|>"
+    ),
+    **dict.fromkeys(["deepseek-coder", "deepseek-llm"], "<\uff5cend\u2581of\u2581sentence\uff5c>"),
+    **dict.fromkeys(["llama-spm", "phi-3"], "<s>"),
+    "llama-bpe": "<|eot_id|>",
+    "command-r": "<PAD>",
+    "gemma-4": "<pad>",
+    "bert-bge": "[PAD]",
+}
+
+
+def test_no_vocabulary_with_expected_ids_is_left_out(llama_cpp_models):
+    found = {path.name for path in llama_cpp_models.glob("*.out")}
+    assert found == {f"ggml-vocab-{name}.gguf.out" for name in SEPARATORS}
+
+
+@pytest.mark.parametrize("name", SEPARATORS)
 def test_llama_cpp_vocabularies(encode, llama_cpp_models, name):
     model = llama_cpp_models / f"ggml-vocab-{name}.gguf"
-    texts = model.with_suffix(".gguf.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")
-    lines = model.with_suffix(".gguf.out").read_text().splitlines()
-    # One run for all the cases: the model's own control token keeps them apart.
-    separator = {"llama-bpe": "<|eot_id|>", "command-r": "<PAD>"}.get(name, "<|endoftext|>")
-    *bos, separator_id = encode(model, separator)
-    cases = list(zip(texts[:-1], lines, strict=True))
+    cases = gguf_vocabularies.expected_ids(model)
     if name == "qwen35":  # its file has llama.cpp's own ids, which lack the model's NFC
-        cases = [(text, line) for text, line in cases if unicodedata.is_normalized("NFC", text)]
+        cases = [(text, ids) for text, ids in cases if unicodedata.is_normalized("NFC", text)]
     assert len(cases) > 40
-    expected = [int(id) for _, line in cases for id in [*line.split(), separator_id]]
-    assert encode(model, "".join(text + separator for text, _ in cases)) == bos + expected
+    # One run for all the cases: the control token keeps them apart.
+    separator = SEPARATORS[name]
+    framed = encode(model, separator)
+    closing = [framed.pop()] if name == "bert-bge" else []
+    *opening, separator_id = framed
+    expected = [id for _, ids in cases for id in [*ids, separator_id]]
+    text = "".join(text + separator for text, _ in cases)
+    assert encode(model, text) == opening + expected + closing
+
+
+def test_falcon_splits_as_its_tokenizer_json_does(ingot, encode, llama_cpp_models):
+    model = llama_cpp_models / "ggml-vocab-falcon.gguf"
+    reference = gguf_vocabularies.rebuild(gguf_vocabularies.read(ingot.path, model))
+    text = varied_text(8, 5000)
+    assert encode(model, text) == reference.encode(text).ids
+
+
+@pytest.mark.parametrize("name", ["deepseek-llm", "nomic-bert-moe"])
+def test_against_llama_tokenize(encode, llama_cpp_models, tmp_path, name):
+    model = llama_cpp_models / f"ggml-vocab-{name}.gguf"
+    text = varied_text(9, 5000, extra=["\u304d\u3099", "\u0933\u093c", "a <mask>", "-" * 40])
+    # llama.cpp's regular expressions miss U+3000 in DeepSeek's list of punctuation.
+    text = text.replace("\0", "").replace("\u3000", "") + "x"
+    (tmp_path / "text").write_bytes(text.encode())
+    options = ["--ids", "--no-escape", "--log-disable"]
+    theirs = llama_cpp_program("llama-tokenize")("-m", model, "-f", tmp_path / "text", *options)
+    assert encode(model, text) == json.loads(theirs.stdout)
 
 
 @pytest.mark.parametrize(("name", "model"), [("qwen2", "Qwen2"), ("qwen35", "Qwen3_5")])
@@ -137,14 +218,9 @@ def test_rules_are_those_of_transformers(name, model):
 )
 def test_whitespace_digits_and_emoji(ingot, encode, llama_cpp_models, name, digits):
     model = llama_cpp_models / f"ggml-vocab-{name}.gguf"
-    metadata = json.loads(ingot("inspect", model, "--json").stdout)["metadata"]
-    tokens = metadata["tokenizer.ggml.tokens"]
-    reference = small_tokenizer(**RULES[name])
-    reference.model = models.BPE(
-        {token: id for id, token in enumerate(tokens)},
-        [tuple(merge.split(" ")) for merge in metadata["tokenizer.ggml.merges"]],
-        ignore_merges=reference.model.ignore_merges,
-    )
+    vocabulary = gguf_vocabularies.read(ingot.path, model)
+    tokens = vocabulary["tokens"]
+    reference = gguf_vocabularies.rebuild(vocabulary)
     bos = encode(model, "")
     assert [tokens[id] for id in bos] == (["<|begin_of_text|>"] if name == "llama-bpe" else [])
 
@@ -155,7 +231,7 @@ def test_whitespace_digits_and_emoji(ingot, encode, llama_cpp_models, name, digi
     assert spell("90817+4256") == digits
     assert "".join(spell(EMOJI)) == byte_level().pre_tokenize_str(EMOJI)[0][0]
     for text in ["one\r\n\r\ntwo", "if a:\n\t\tb  \n", EMOJI, varied_text(6)]:
-        assert spell(text) == reference.encode(text).tokens
+        assert spell(text) == reference.encode(text, add_special_tokens=False).tokens
 
 
 def test_input_files(ingot, tmp_path):
@@ -196,7 +272,14 @@ def bpe(**members):
         ("pre_tokenizer", {"type": "UnicodeScripts"}, "'UnicodeScripts' is not supported"),
         ("pre_tokenizer", split_on("[a-z&&[^b]]"), "'&&' at offset 4"),
         ("pre_tokenizer", split_on("(a"), "missing closing parenthesis"),
-        ("post_processor", {"type": "BertProcessing"}, "'BertProcessing' is not supported"),
+        ("pre_tokenizer", split_on("(?m:.)"), "'(?m' at offset 0"),
+        ("post_processor", {"type": "Reverse"}, "'Reverse' is not supported"),
+        ("post_processor", {"type": "BertProcessing", "cls": ["a"]}, 'a name and an id at "cls"'),
+        (
+            "post_processor",
+            {"type": "BertProcessing", "cls": ["a", 1]},
+            "cls: expected an id below 1",
+        ),
         ("added_tokens", [{"id": 1}], "content"),
     ],
 )
@@ -209,24 +292,25 @@ def test_bad_tokenizer_json(ingot, tmp_path, part, value, cause):
 
 
 @pytest.mark.parametrize(
-    ("model", "rule", "cause"),
+    ("model", "keys", "cause"),
     [
-        ("no_vocab", None, "has no tokenizer"),
-        ("t5", None, "Unigram"),
-        ("llama", None, "tokenizer.ggml.tokens"),
-        ("gpt2", "newfangled", "'newfangled' is not supported"),
-        ("gpt2", None, "tokenizer.ggml.pre"),
-        ("gpt2", "qwen2", "tokenizer.ggml.tokens"),
+        ("no_vocab", {}, "has no tokenizer"),
+        ("rwkv", {}, "'rwkv'; expected gpt2"),
+        ("llama", {"tokens": None}, "tokenizer.ggml.tokens"),
+        ("llama", {"token_type": [1, 7]}, "item 1: expected a token type from 0 to 6, found 7"),
+        ("llama", {"scores": [0.0]}, "tokenizer.ggml.scores: expected 2 items, found 1"),
+        ("llama", {"scores": [0.0, float("nan")]}, "the score of token 1 is not a number"),
+        ("llama", {"precompiled_charsmap": [1]}, "expected an array of bytes"),
+        ("gpt2", {"pre": "newfangled"}, "'newfangled' is not supported"),
+        ("gpt2", {}, "tokenizer.ggml.pre"),
+        ("gpt2", {"pre": "qwen2"}, "tokenizer.ggml.merges"),
+        ("gemma4", {"merges": ["a b"]}, "merge 0 needs 'ab'"),
+        ("t5", {}, "expected a token at tokenizer.ggml.unknown_token_id"),
+        ("bert", {"unknown_token_id": 0, "cls_token_id": 2}, "expected an id below 2, found 2"),
     ],
 )
-def test_bad_gguf_tokenizer(ingot, tmp_path, model, rule, cause):
-    writer = gguf.GGUFWriter(tmp_path / "m.gguf", "llama")
-    writer.add_tokenizer_model(model)
-    if rule:
-        writer.add_tokenizer_pre(rule)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.close()
+def test_bad_gguf_tokenizer(ingot, tmp_path, model, keys, cause):
+    gguf_vocabularies.write(tmp_path / "m.gguf", **{"model": model, "tokens": ["a", "b"], **keys})
     error = ingot("tokenize", tmp_path / "m.gguf", "-p", "a", status=1).stderr
     assert "m.gguf: " in error
     assert cause in error
@@ -234,8 +318,8 @@ def test_bad_gguf_tokenizer(ingot, tmp_path, model, rule, cause):
 
 def test_what_gguf_cannot_describe_is_not_written(to_gguf, tmp_path):
     unnamed = small_tokenizer(split_by(Regex(r"\s+")))
-    stripping = small_tokenizer()
-    stripping.add_tokens([AddedToken("<mask>", lstrip=True)])
-    for tokenizer, cause in [(unnamed, "no name for this splitting rule"), (stripping, "<mask>")]:
+    whole_word = small_tokenizer()
+    whole_word.add_tokens([AddedToken("<mask>", single_word=True)])
+    for tokenizer, cause in [(unnamed, "no name for this splitting rule"), (whole_word, "<mask>")]:
         assert cause in to_gguf(save(tokenizer, tmp_path), tmp_path / "a.gguf", status=1).stderr
         assert not (tmp_path / "a.gguf").exists()

@@ -4,13 +4,16 @@ import base64
 import functools
 import json
 import random
+import shutil
 import struct
+from pathlib import Path
 
-import gguf
+import gguf_vocabularies
 import pytest
 import tiny_models
+from gguf_vocabularies import CONTROL, NORMAL
 from huggingface_hub import hf_hub_download
-from tokenizer_samples import save, varied_text
+from tokenizer_samples import MARK, MARK_SPACES, SENTENCEPIECE_STYLES, save, varied_text
 from tokenizers import (
     AddedToken,
     Regex,
@@ -23,21 +26,10 @@ from tokenizers import (
     trainers,
 )
 
-MARK = "\u2581"
 CONTROLS = ["<unk>", "<s>", "</s>"]
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 UNSEEN = ["\u0130", "\u03a3", "\ufb01", "\uff21", "\ufffd", "\ue000", "\U00020000", "`", "^", "~"]
 EXTRA = [*CONTROLS, *UNSEEN, MARK, "<0x41>", "<|end|>", "<think>", "##"]
-
-MARK_SPACES = normalizers.Replace(" ", MARK)
-# A normalizer and a pre-tokenizer, as each family's tokenizer.json has them.
-STYLES = {
-    "llama2": (normalizers.Sequence([normalizers.Prepend(MARK), MARK_SPACES]), None),
-    "gemma3": (MARK_SPACES, pre_tokenizers.Split(" ", "merged_with_previous")),
-    "mistral": (None, pre_tokenizers.Metaspace(prepend_scheme="first", split=False)),
-    "always": (None, pre_tokenizers.Metaspace(prepend_scheme="always", split=False)),
-    "never": (None, pre_tokenizers.Metaspace(prepend_scheme="never", split=False)),
-}
 
 
 @functools.cache
@@ -56,7 +48,7 @@ def trained_model():
 def sentencepiece(style, model=None, **options):
     options = {"unk_token": "<unk>", "byte_fallback": True, "fuse_unk": True, **options}
     tokenizer = Tokenizer(models.BPE(*(model or trained_model()), **options))
-    tokenizer.normalizer, tokenizer.pre_tokenizer = STYLES[style]
+    tokenizer.normalizer, tokenizer.pre_tokenizer = SENTENCEPIECE_STYLES[style]
     tokenizer.decoder = decoders.Sequence(
         [decoders.Replace(MARK, " "), decoders.ByteFallback(), decoders.Fuse()]
     )
@@ -67,25 +59,16 @@ def sentencepiece(style, model=None, **options):
 
 def published(name):
     try:
-        return Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+        return Path(hf_hub_download(name, "tokenizer.json"))
     except OSError as error:
         pytest.skip(f"cannot download {name}: {error}")
 
 
 def write_gguf(path, tokens, scores, **flags):
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_tokenizer_model("llama")
-    writer.add_token_list(tokens)
-    writer.add_token_scores(scores)
-    for key, value in flags.items():
-        writer.add_bool(f"tokenizer.ggml.{key}", value)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.close()
-    return path
+    return gguf_vocabularies.write(path, model="llama", tokens=tokens, scores=scores, **flags)
 
 
-@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("style", SENTENCEPIECE_STYLES)
 def test_sentencepiece_from_folder_and_gguf(encode, to_gguf, tmp_path, style):
     reference = sentencepiece(style)
     reference.add_special_tokens([AddedToken("<|end|>", rstrip=True, normalized=False)])
@@ -115,18 +98,6 @@ def test_metaspace_that_splits(encode, to_gguf, tmp_path):
     assert "GGUF cannot hold" in to_gguf(tmp_path, tmp_path / "a.gguf", status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["llama-spm", "phi-3"])
-def test_llama_cpp_vocabularies(encode, llama_cpp_models, name):
-    model = llama_cpp_models / f"ggml-vocab-{name}.gguf"
-    texts = model.with_suffix(".gguf.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")
-    lines = model.with_suffix(".gguf.out").read_text().splitlines()
-    cases = list(zip(texts[:-1], lines, strict=True))
-    assert len(cases) > 40
-    # One run for all the cases: BOS, which is token 1, keeps them apart.
-    expected = [int(id) for _, line in cases for id in [1, *line.split()]]
-    assert encode(model, "<s>".join(text for text, _ in cases)) == expected
-
-
 def test_phi3_markers_swallow_white_space(encode, llama_cpp_models):
     model = llama_cpp_models / "ggml-vocab-phi-3.gguf"
     assert encode(model, "<|user|>\nHi<|end|>\n") == encode(model, "<|user|>Hi<|end|>")
@@ -135,16 +106,8 @@ def test_phi3_markers_swallow_white_space(encode, llama_cpp_models):
 def test_llama2_vocabulary_from_folder_and_scores(
     ingot, encode, to_gguf, llama_cpp_models, tmp_path
 ):
-    def read(model):
-        metadata = json.loads(ingot("inspect", model, "--json").stdout)["metadata"]
-        return [metadata[f"tokenizer.ggml.{key}"] for key in ["tokens", "scores", "token_type"]]
-
-    tokens, scores, types = read(llama_cpp_models / "ggml-vocab-llama-spm.gguf")
-    ids = {token: id for id, token in enumerate(tokens)}
-    by_score = sorted(tokens[len(CONTROLS + BYTES) :], key=lambda token: -scores[ids[token]])
-    halves = [(token[:cut], token[cut:]) for token in by_score for cut in range(1, len(token))]
-    merges = [(left, right) for left, right in halves if left in ids and right in ids]
-    reference = sentencepiece("llama2", (ids, merges))
+    original = gguf_vocabularies.read(ingot.path, llama_cpp_models / "ggml-vocab-llama-spm.gguf")
+    reference = gguf_vocabularies.rebuild(original)
     folder = save(reference, tmp_path / "model")
     letters = "".join(random.Random(5).choices("etaoinshr", k=30_000))
     text = varied_text(5, 5000, UNSEEN) + letters + " " * 30_001
@@ -152,9 +115,9 @@ def test_llama2_vocabulary_from_folder_and_scores(
 
     # Other programs read only the scores.
     to_gguf(folder, tmp_path / "a.gguf")
-    our_tokens, our_scores, our_types = read(tmp_path / "a.gguf")
-    assert our_types[1 : len(types)] == types[1:]
-    scored = write_gguf(tmp_path / "scored.gguf", our_tokens, our_scores)
+    ours = gguf_vocabularies.read(ingot.path, tmp_path / "a.gguf")
+    assert ours["token_type"][1:] == original["token_type"][1:]
+    scored = write_gguf(tmp_path / "scored.gguf", ours["tokens"], ours["scores"])
     assert encode(scored, letters) == reference.encode(letters, add_special_tokens=False).ids
 
 
@@ -167,14 +130,75 @@ def test_scores_decide_and_ties_go_left(encode, tmp_path):
         assert encode(write_gguf(model, tokens, scores), "abc") == [0, *expected]
 
 
+def published_text():
+    """Rows of dashes have many cuts of equal score."""
+    dashes = " ".join("-" * count for count in range(80))
+    return (
+        varied_text(6, extra=[*EXTRA, "[SEP]", "a" * 100, "<extra_id_7>", "<mask>"])
+        + dashes
+        + "." * 30_000
+    )
+
+
 @pytest.mark.parametrize(
-    "name", ["google-bert/bert-base-uncased", "google-bert/bert-base-cased", "google-t5/t5-small"]
+    ("name", "refusal"),
+    [
+        ("google-bert/bert-base-uncased", "WordPiece"),
+        ("google-bert/bert-base-cased", "WordPiece"),
+        ("google-t5/t5-small", "Unigram"),
+        ("FacebookAI/roberta-base", None),
+    ],
 )
-def test_published_tokenizers(encode, to_gguf, tmp_path, name):
-    reference = published(name)
-    text = varied_text(6, extra=[*EXTRA, "[SEP]", "a" * 100, "<extra_id_7>"]) + "." * 30_000
-    assert encode(save(reference, tmp_path), text) == reference.encode(text).ids
-    assert "cannot be written to GGUF" in to_gguf(tmp_path, tmp_path / "a.gguf", status=1).stderr
+def test_published_tokenizers(encode, to_gguf, tmp_path, name, refusal):
+    reference = Tokenizer.from_file(str(shutil.copy(published(name), tmp_path)))
+    expected = reference.encode(published_text()).ids
+    assert encode(tmp_path, published_text()) == expected
+    result = to_gguf(tmp_path, tmp_path / "a.gguf", status=1 if refusal else 0)
+    if refusal:
+        assert f"a {refusal} tokenizer cannot be written to GGUF" in result.stderr
+    else:
+        assert encode(tmp_path / "a.gguf", published_text()) == expected
+
+
+def test_bert_from_gguf(encode, llama_cpp_models, tmp_path):
+    uncased = Tokenizer.from_file(str(published("google-bert/bert-base-uncased")))
+    text = varied_text(7, 5000, ["[SEP]", "a" * 100])
+    assert encode(llama_cpp_models / "ggml-vocab-bert-bge.gguf", text) == uncased.encode(text).ids
+
+    # As llama.cpp's converter writes a cased model now.
+    cased = Tokenizer.from_file(str(published("google-bert/bert-base-cased")))
+    controls = cased.get_added_tokens_decoder()
+    tokens = [cased.id_to_token(id) for id in range(cased.get_vocab_size())]
+    marked = [token[2:] if token.startswith("##") else MARK + token for token in tokens]
+    model = gguf_vocabularies.write(
+        tmp_path / "a.gguf",
+        model="bert",
+        tokens=[tokens[id] if id in controls else token for id, token in enumerate(marked)],
+        token_type=[CONTROL if id in controls else NORMAL for id in range(len(tokens))],
+        unknown_token_id=100,
+        seperator_token_id=102,
+        **{"normalizer.lowercase": False},
+    )
+    assert encode(model, text) == cased.encode(text).ids
+
+
+def test_bert_processing(encode, tmp_path):
+    reference = sentencepiece("llama2")
+    reference.post_processor = processors.BertProcessing(("</s>", 2), ("<s>", 1))
+    assert encode(save(reference, tmp_path), "the river") == reference.encode("the river").ids
+
+
+@pytest.mark.parametrize("missing", [None, "<0xF0>"])
+def test_unigram_with_byte_fallback(encode, tmp_path, missing):
+    rng = random.Random(8)
+    pieces = [(piece, -20 * rng.random()) for piece in trained_model()[0] if piece != missing]
+    reference = Tokenizer(models.Unigram(pieces, unk_id=0, byte_fallback=True))
+    reference.pre_tokenizer = pre_tokenizers.Metaspace()
+    reference.add_special_tokens(CONTROLS)
+    text = varied_text(8, 5000, UNSEEN)
+    expected = reference.encode(text)
+    assert "<0xE2>" in expected.tokens and (0 in expected.ids) == bool(missing)
+    assert encode(save(reference, tmp_path), text) == expected.ids
 
 
 PIECES = [*CONTROLS, MARK, "<", "/", "s", ">", "</", "s>"]
@@ -219,13 +243,13 @@ def character_map(data):
         ("model", {"type": "Unigram", "vocab": [["a"]]}, "token 0: expected a text and a score"),
         ("model", {"type": "Unigram", "vocab": [["a", 0]], "unk_id": 1}, "an id below 1"),
         ("model", {"type": "Unigram", "vocab": [["a" * 1025, 0]]}, "at most 1024 bytes"),
-        ("model", {"type": "Unigram", "byte_fallback": True}, "byte_fallback"),
         ("model", {"type": "WordPiece", "continuing_subword_prefix": "@@"}, "expected '##'"),
         ("model", {"vocab": {"a": 0}, "merges": [], "unk_token": "?"}, "'?' is not in the"),
         ("normalizer", {"type": "Precompiled", "precompiled_charsmap": "A?"}, "not base64"),
         ("normalizer", character_map(b"\0"), "only 1 bytes"),
         ("normalizer", character_map(struct.pack("<II", 8, 0)), "needs 8 bytes, found 4"),
         ("normalizer", character_map(b"\0\0\0\0\xff"), "invalid UTF-8"),
+        ("normalizer", character_map(bytes(4) + b"a" * 129), "at most 128 bytes to insert"),
         ("normalizer", {"type": "Replace", "content": ""}, 'a string at "String"'),
         ("pre_tokenizer", {"type": "Metaspace", "replacement": "_"}, "U+2581"),
         (
@@ -245,19 +269,6 @@ def test_bad_tokenizer_json(ingot, tmp_path, part, value, cause):
 
 
 @pytest.mark.parametrize(
-    ("scores", "flags", "cause"),
-    [
-        ([0.0], {}, "tokenizer.ggml.scores: expected 2 items, found 1"),
-        ([0.0, float("nan")], {}, "item 1 is not a number"),
-        ([0.0, 0.0], {"remove_extra_whitespaces": True}, "remove_extra_whitespaces"),
-    ],
-)
-def test_bad_gguf_tokenizer(ingot, tmp_path, scores, flags, cause):
-    model = write_gguf(tmp_path / "a.gguf", ["a", "b"], scores, **flags)
-    assert cause in ingot("tokenize", model, "-p", "a", status=1).stderr
-
-
-@pytest.mark.parametrize(
     ("style", "answer"), [("llama2", "a b"), ("mistral", "a b"), ("gemma3", " a b")]
 )
 def test_an_answer_drops_the_space_that_encoding_adds(ingot, tmp_path, style, answer):
@@ -265,7 +276,7 @@ def test_an_answer_drops_the_space_that_encoding_adds(ingot, tmp_path, style, an
     names = [*BYTES, *tiny_models.CONTROL_TOKENS, f"{MARK}a", f"{MARK}b"]
     vocabulary = {name: id for id, name in enumerate(names)}
     tokenizer = Tokenizer(models.BPE(vocabulary, [], byte_fallback=True))
-    tokenizer.normalizer, tokenizer.pre_tokenizer = STYLES[style]
+    tokenizer.normalizer, tokenizer.pre_tokenizer = SENTENCEPIECE_STYLES[style]
     tokenizer.add_special_tokens(tiny_models.CONTROL_TOKENS)
     tokenizer.save(str(folder / "tokenizer.json"))
     assert ingot("run", folder, "-p", "x").stdout == f"{answer}\n"

@@ -84,6 +84,21 @@ _QWEN2 = _any_of(_CONTRACTION, _PREFIX + r"\p{L}+", r"\p{N}", _SYMBOLS + r"[\r\n
 _QWEN35 = _any_of(
     _CONTRACTION, _PREFIX + r"[\p{L}\p{M}]+", r"\p{N}", r" ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*"
 )
+_DEEPSEEK_CODER = pre_tokenizers.Sequence(
+    [
+        *(
+            pre_tokenizers.Split(Regex(pattern), "isolated")
+            for pattern in [
+                "[\r\n]",
+                r"\s?\p{L}+",
+                r"\s?\p{P}+",
+                "[\u4e00-\u9fa5\u0800-\u4e00\uac00-\ud7ff]+",
+            ]
+        ),
+        pre_tokenizers.Digits(True),
+        byte_level(),
+    ]
+)
 _TEKKEN = _any_of(*_CASED_WORDS, r"\p{N}", _SYMBOLS + r"[\r\n/]*")
 _GPT4O = _any_of(
     *(f"{word}{_CONTRACTION}?" for word in _CASED_WORDS), r"\p{N}{1,3}", _SYMBOLS + r"[\r\n/]*"
@@ -102,4 +117,16 @@ RULES = {
     "qwen35": {"pre_tokenizer": _QWEN35, "nfc": True},
     "tekken": {"pre_tokenizer": _TEKKEN, "ignore_merges": True},
     "gpt-4o": {"pre_tokenizer": _GPT4O, "ignore_merges": True},
+    "deepseek-coder": {"pre_tokenizer": _DEEPSEEK_CODER},
+}
+
+MARK = "\u2581"
+MARK_SPACES = normalizers.Replace(" ", MARK)
+# A normalizer and a pre-tokenizer, as each family's tokenizer.json has them.
+SENTENCEPIECE_STYLES = {
+    "llama2": (normalizers.Sequence([normalizers.Prepend(MARK), MARK_SPACES]), None),
+    "gemma3": (MARK_SPACES, pre_tokenizers.Split(" ", "merged_with_previous")),
+    "mistral": (None, pre_tokenizers.Metaspace(prepend_scheme="first", split=False)),
+    "always": (None, pre_tokenizers.Metaspace(prepend_scheme="always", split=False)),
+    "never": (None, pre_tokenizers.Metaspace(prepend_scheme="never", split=False)),
 }
