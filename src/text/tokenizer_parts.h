@@ -36,6 +36,20 @@ typedef struct ingot_role_names {
 
 extern const ingot_role_names ingot_token_roles[INGOT_ROLE_COUNT];
 
+typedef enum ingot_template_use {
+    INGOT_TEMPLATE_DEFAULT,
+    INGOT_TEMPLATE_FOR_TOOLS, /* a few models have a second one, for chats that offer tools */
+    INGOT_TEMPLATE_COUNT,
+} ingot_template_use;
+
+typedef struct ingot_template_names {
+    const char *entry; /* in tokenizer_config.json's list */
+    const char *file;
+    const char *gguf_key;
+} ingot_template_names;
+
+extern const ingot_template_names ingot_template_uses[INGOT_TEMPLATE_COUNT];
+
 /* A template that does not compile fails only the calls that need it. */
 typedef struct ingot_chat_template {
     ingot_buffer source; /* empty if the model has none */
@@ -55,10 +69,12 @@ struct ingot_tokenizer {
     ingot_bpe bpe;
     ingot_unigram unigram;
     ingot_wordpiece wordpiece;
+    float *scores; /* by id, if the model was made from SentencePiece's; otherwise NULL */
+    size_t score_count;
     int32_t role_ids[INGOT_ROLE_COUNT];
     int32_t opening_id; /* what INGOT_ENCODE_ADD_SPECIAL puts before the text */
     int32_t closing_id; /* and after it */
-    ingot_chat_template chat;
+    ingot_chat_template templates[INGOT_TEMPLATE_COUNT];
 
     /* Derived from the vocabulary. */
     ingot_added_tokens found_in_raw_text;
@@ -67,12 +83,15 @@ struct ingot_tokenizer {
 
 /* The loaders. Only the folder's names its files in errors; the others leave that to the caller. */
 ingot_status ingot_tokenizer_load_gguf(ingot_tokenizer *tokenizer, const ingot_gguf *file);
-ingot_status ingot_tokenizer_load_folder(ingot_tokenizer *tokenizer, const char *folder);
+ingot_status ingot_tokenizer_load_folder(ingot_tokenizer *tokenizer, const char *path);
 ingot_status ingot_tokenizer_load_json(ingot_tokenizer *tokenizer, const ingot_json *root);
 
 /* An entry of "added_tokens", or of tokenizer_config.json's "added_tokens_decoder". */
 ingot_status ingot_tokenizer_load_added_token(ingot_tokenizer *tokenizer, int64_t id,
                                               const ingot_json *entry);
+
+/* Refuses a space before only the start of the text if a normalizer hides where that is. */
+ingot_status ingot_tokenizer_check_prefix(const ingot_tokenizer *tokenizer);
 
 /* Whether every reader of the vocabulary can tell from its name that the token ends generation. */
 bool ingot_token_ends_by_name(const ingot_vocabulary *vocabulary, const ingot_token *token);
