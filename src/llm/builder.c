@@ -114,7 +114,7 @@ ingot_tensor *ingot_llm_experts(ingot_llm_builder *b, ingot_tensor *x, ingot_ten
     }
     shape = INGOT_SHAPE(b->hyper->experts, outputs);
     ingot_tensor *biases = constant_part(b, name, ".bias", shape, all_of(shape.dims[0]));
-    return ingot_add(y, ingot_gather(biases, choices));
+    return ingot_add(y, ingot_take(biases, choices, 0));
 }
 
 static ingot_status compute_frequencies(ingot_llm_builder *b, const ingot_rope_settings *rope,
