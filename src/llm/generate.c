@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/config.h"
 #include "base/size.h"
+#include "llm/channels.h"
 #include "llm/session.h"
 #include "text/stream.h"
 #include "text/tokenizer_parts.h"
@@ -19,6 +20,7 @@ typedef struct generator {
     const ingot_tokenizer *tokenizer;
     ingot_token_list chat_prompt;
     ingot_sampler *sampler;
+    ingot_channels channels;
     ingot_text_stream *stream;
     ingot_batch_token *batch; /* [chunk] */
     float *logits;            /* [vocabulary] */
@@ -117,11 +119,11 @@ static ingot_status prefill(generator *g) {
 }
 
 static ingot_status show_token(generator *g, int32_t token) {
-    ingot_string bytes = {"", 0};
+    ingot_string bytes;
     ingot_string text;
-    if (!ingot_tokenizer_is_control(g->tokenizer, token)) {
-        bytes.data = ingot_tokenizer_bytes(g->tokenizer, token, &bytes.size);
-    }
+    bytes.data = ingot_tokenizer_bytes(g->tokenizer, token, &bytes.size);
+    bytes =
+        ingot_channels_show(&g->channels, bytes, ingot_tokenizer_is_control(g->tokenizer, token));
     /* An answer is a text of its own, where a raw prompt's continuation is not. */
     if (g->request.messages && g->report->generated_tokens == 1 &&
         ingot_string_starts_with(bytes, " ") && ingot_tokenizer_prefixes_space(g->tokenizer)) {

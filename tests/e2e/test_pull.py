@@ -148,9 +148,22 @@ def test_a_gguf_file_is_chosen_by_type_or_name(ingot, pull, hub):
         assert ingot("pull", name, status=1).stderr.splitlines()[1:] == [f"  {n}" for n in names]
 
 
+def test_all_parts_of_a_split_gguf_arrive(pull, hub):
+    parts = [f"Q8_0/t-Q8_0-0000{number}-of-00003.gguf" for number in (1, 2, 3)]
+    hub.files = {name: name.encode() for name in [*parts, "t-Q4_0.gguf"]}
+    first = pull(f"{REPO}:Q8_0")
+    assert first.read_text() == parts[0]
+    assert [path.read_text() for path in sorted(first.parent.iterdir())] == parts
+
+
+def test_tokenizer_model_stands_in_for_tokenizer_json(pull, hub):
+    hub.files = {"tokenizer.model": b"pieces", "config.json": b"{}"}
+    assert (pull(REPO, "--no-weights") / "tokenizer.model").read_bytes() == b"pieces"
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
-    [(UNNEEDED.keys() - {"m.gguf"}, "neither"), (["t-00001-of-00002.gguf"], "split into parts")],
+    [(UNNEEDED.keys() - {"m.gguf"}, "neither"), (["t-00001-of-00002.gguf"], "00002-of-00002.gguf' is missing")],
 )
 def test_a_repository_without_a_usable_model(ingot, hub, files, message):
     hub.files = dict.fromkeys(files, b"x")

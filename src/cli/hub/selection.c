@@ -2,13 +2,21 @@
 
 #include "formats/safetensors.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* What a folder needs beside its weights. */
 static const char *const small_files[] = {
-    HUB_CONFIG,          "generation_config.json", "hf_quant_config.json",
-    "tokenizer.json",    "tokenizer_config.json",  "special_tokens_map.json",
-    "added_tokens.json", "chat_template.jinja",    "chat_template.json",
+    HUB_CONFIG,
+    "generation_config.json",
+    "hf_quant_config.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+    "chat_template.json",
+    "additional_chat_templates/tool_use.jinja",
 };
 
 enum {
@@ -36,13 +44,57 @@ static bool is_match(const hub_file *file, const char *tag) {
     return is_gguf_model(file->path) && (!tag || has_tag(file->path, tag));
 }
 
-/* Such as x-00001-of-00002.gguf. Some repositories hold a model both whole and in parts. */
-static bool is_part(const hub_file *file) {
-    return strstr(file->path, "-of-000") != NULL;
+/* A split model's files end so. */
+#define PART_FORMAT "-%05u-of-%05u.gguf"
+#define PART_EXAMPLE "-00001-of-00002.gguf"
+
+typedef struct part {
+    int stem; /* the length of the path before that ending */
+    unsigned number;
+    unsigned count; /* zero for a whole model */
+} part;
+
+static part part_of(const hub_file *file) {
+    const size_t size = strlen(file->path);
+    const size_t ending_size = strlen(PART_EXAMPLE);
+    bool fits = size >= ending_size;
+    const char *ending = file->path + (fits ? size - ending_size : 0);
+    for (size_t i = 0; fits && i < ending_size; i++) {
+        fits = isdigit((unsigned char)PART_EXAMPLE[i]) ? isdigit((unsigned char)ending[i])
+                                                       : ending[i] == PART_EXAMPLE[i];
+    }
+    if (!fits) {
+        return (part){0};
+    }
+    return (part){(int)(size - ending_size), (unsigned)strtoul(ending + strlen("-"), NULL, 10),
+                  (unsigned)strtoul(ending + strlen("-00001-of-"), NULL, 10)};
 }
 
-static bool is_choice(const hub_file *file, const char *tag) {
-    return is_match(file, tag) && !is_part(file);
+/* A split model's first part stands for it, unless the repository also holds it whole. */
+static bool is_choice(hub_repo *repo, const hub_file *file, const char *tag) {
+    const part own = part_of(file);
+    if (!is_match(file, tag) || own.count == 0) {
+        return is_match(file, tag);
+    }
+    const char *whole;
+    return own.number == 1 &&
+           (hub_format(repo, &whole, "%.*s.gguf", own.stem, file->path) != INGOT_OK ||
+            !hub_repo_find_file(repo, whole));
+}
+
+static ingot_status want_parts(hub_repo *repo, const hub_file *first) {
+    const part own = part_of(first);
+    for (unsigned number = 2; own.number == 1 && number <= own.count; number++) {
+        const char *path;
+        INGOT_TRY(
+            hub_format(repo, &path, "%.*s" PART_FORMAT, own.stem, first->path, number, own.count));
+        hub_file *file = hub_repo_find_file(repo, path);
+        if (!file) {
+            return ingot_fail(INGOT_BAD_FILE, "the part '%s' is missing", path);
+        }
+        file->wanted = true;
+    }
+    return INGOT_OK;
 }
 
 /* Adds the GGUF files that match `tag` to the recorded error, one a line. */
@@ -50,7 +102,7 @@ static ingot_status add_choices_to_error(hub_repo *repo, const char *tag) {
     const char *choices = "";
     size_t left_out = 0;
     for (size_t i = 0; i < repo->file_count; i++) {
-        if (!is_choice(&repo->files[i], tag)) {
+        if (!is_choice(repo, &repo->files[i], tag)) {
             continue;
         }
         if (strlen(choices) < MAX_CHOICES_BYTES) {
@@ -71,16 +123,11 @@ static ingot_status add_choices_to_error(hub_repo *repo, const char *tag) {
 
 static ingot_status select_gguf(hub_repo *repo, const char *tag, hub_file **chosen) {
     size_t matches = 0;
-    bool has_parts = false;
     for (size_t i = 0; i < repo->file_count; i++) {
-        if (is_choice(&repo->files[i], tag)) {
+        if (is_choice(repo, &repo->files[i], tag)) {
             *chosen = &repo->files[i];
             matches++;
         }
-        has_parts |= is_match(&repo->files[i], tag) && is_part(&repo->files[i]);
-    }
-    if (matches == 0 && has_parts) {
-        return ingot_fail(INGOT_UNSUPPORTED, "GGUF models split into parts are not supported");
     }
     if (matches == 1) {
         return INGOT_OK;
@@ -99,7 +146,7 @@ static ingot_status select_gguf(hub_repo *repo, const char *tag, hub_file **chos
                       HUB_CONFIG, INGOT_SAFETENSORS_WEIGHTS);
 }
 
-static ingot_status select_single(hub_repo *repo, hub_selection *selection) {
+static ingot_status select_single(hub_repo *repo, bool with_weights, hub_selection *selection) {
     const char *selector = repo->name->selector;
     hub_file *file = selector ? hub_repo_find_file(repo, selector) : NULL;
     if (!file) {
@@ -107,7 +154,7 @@ static ingot_status select_single(hub_repo *repo, hub_selection *selection) {
     }
     file->wanted = true;
     selection->single = file;
-    return INGOT_OK;
+    return with_weights ? want_parts(repo, file) : INGOT_OK;
 }
 
 static bool has_gguf_model(const hub_repo *repo) {
@@ -123,7 +170,9 @@ ingot_status hub_select(hub_repo *repo, bool with_weights, hub_selection *select
     *selection = (hub_selection){0};
     hub_file *whole = hub_repo_find_file(repo, INGOT_SAFETENSORS_WEIGHTS);
     hub_file *weights = whole ? whole : hub_repo_find_file(repo, INGOT_SAFETENSORS_INDEX);
-    bool has_tokenizer = hub_repo_find_file(repo, "tokenizer.json") != NULL;
+    hub_file *tokenizer = hub_repo_find_file(repo, "tokenizer.json");
+    tokenizer = tokenizer ? tokenizer : hub_repo_find_file(repo, "tokenizer.model");
+    bool has_tokenizer = tokenizer != NULL;
     bool folder_serves = with_weights ? weights && hub_repo_find_file(repo, HUB_CONFIG)
                                       : has_tokenizer && (weights || !has_gguf_model(repo));
     if (!repo->name->selector && !with_weights && !has_tokenizer && !has_gguf_model(repo)) {
@@ -131,13 +180,16 @@ ingot_status hub_select(hub_repo *repo, bool with_weights, hub_selection *select
                           "the repository holds neither a GGUF file nor tokenizer.json");
     }
     if (repo->name->selector || !folder_serves) {
-        return select_single(repo, selection);
+        return select_single(repo, with_weights, selection);
     }
     for (size_t i = 0; i < INGOT_COUNT(small_files); i++) {
         hub_file *file = hub_repo_find_file(repo, small_files[i]);
         if (file) {
             file->wanted = true;
         }
+    }
+    if (tokenizer) {
+        tokenizer->wanted = true;
     }
     if (with_weights) {
         weights->wanted = true;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cli/run/answer.h"
 #include "cli/terminal.h"
+#include "llm/channels.h"
 
 #include <editline/readline.h>
 #include <locale.h>
@@ -71,6 +72,16 @@ static ingot_status read_question(ingot_buffer *question, bool *input_ended) {
     return INGOT_OK;
 }
 
+/* Models are trained without the reasoning of earlier turns, and not every template drops it. */
+static ingot_string without_reasoning(ingot_string answer) {
+    const char *closing = ingot_string_starts_with(answer, INGOT_REASONING_OPENING)
+                              ? strstr(answer.data, INGOT_REASONING_CLOSING)
+                              : NULL;
+    size_t skipped =
+        closing ? (size_t)(closing - answer.data) + strlen(INGOT_REASONING_CLOSING) : 0;
+    return (ingot_string){answer.data + skipped, answer.size - skipped};
+}
+
 static ingot_status take_turn(chat *c) {
     INGOT_TRY(add_message(c, "user", ingot_buffer_view(&c->question)));
     c->request.messages = c->messages;
@@ -85,7 +96,7 @@ static ingot_status take_turn(chat *c) {
         return INGOT_OK;
     }
     INGOT_TRY(status);
-    return add_message(c, "assistant", ingot_buffer_view(&c->answer));
+    return add_message(c, "assistant", without_reasoning(ingot_buffer_view(&c->answer)));
 }
 
 static ingot_status converse(chat *c, const char *system) {
