@@ -19,8 +19,11 @@ def dequantize(tensors, name):
     return values * scale.data.reshape(-1, *[1] * (values.ndim - 1)) if scale else values
 
 
-def rewrite(source, destination, floats=None, metadata=None):
-    """Copies a file, adding or replacing the F32 tensors `floats` and adding `metadata`."""
+def rewrite(source, destination, floats=None, metadata=None, blocks=None):
+    """Copies a file, adding or replacing the F32 tensors `floats` and adding `metadata`.
+
+    `blocks` replaces tensors too, each by a type and its rows of bytes.
+    """
     reader = gguf.GGUFReader(source)
     writer = gguf.GGUFWriter(destination, reader.fields["general.architecture"].contents())
     for key, field in reader.fields.items():
@@ -32,7 +35,8 @@ def rewrite(source, destination, floats=None, metadata=None):
     floats = floats or {}
     for tensor in reader.tensors:
         if tensor.name not in floats:
-            writer.add_tensor(tensor.name, tensor.data, raw_dtype=tensor.tensor_type)
+            kind, data = (blocks or {}).get(tensor.name, (tensor.tensor_type, tensor.data))
+            writer.add_tensor(tensor.name, data, raw_dtype=kind)
     for name, values in floats.items():
         writer.add_tensor(name, np.asarray(values, np.float32))
     writer.write_header_to_file()

@@ -1,5 +1,8 @@
 """Files from llama-quantize, against the same bytes as the gguf package dequantizes them."""
 
+import itertools
+
+import gguf
 import gguf_files
 import numpy as np
 import pytest
@@ -53,6 +56,33 @@ def test_dense_models(check_logits, llama_quantized, wide_folder, preset, type_n
 def test_experts(check_logits, llama_quantized, wide_moe_folder, preset, type_name):
     model = llama_quantized(wide_moe_folder, preset)
     assert gguf_files.types_of(model)["blk.0.ffn_up_exps.weight"] == type_name
+    check_logits(model)
+
+
+def random_codebook_blocks(generator, kind, shape):
+    """Any bytes are valid. The scale, which comes first, gives the size of a random model's."""
+    rows, inputs = shape
+    size, block_bytes = gguf.GGML_QUANT_SIZES[kind]
+    blocks = generator.integers(0, 256, (rows * inputs // size, block_bytes), np.uint8)
+    scales = blocks[:, :2].view(np.float16)
+    scales[:] = 1
+    scales[:] = 1 / (gguf.dequantize(blocks, kind).std() * inputs**0.5)
+    return blocks.reshape(rows, -1)
+
+
+def test_iq2_and_iq3(check_logits, quantized, wide_folder, tmp_path):
+    """The blocks are random, since llama-quantize is slow to make them."""
+    names = ["IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S"]
+    kinds = itertools.cycle(gguf.GGMLQuantizationType[name] for name in names)
+    generator = np.random.default_rng(0)
+    source = quantized(wide_folder, "f32")
+    matrices = [each for each in gguf_files.read_tensors(source).values() if each.data.ndim == 2]
+    blocks = {
+        matrix.name: (kind, random_codebook_blocks(generator, kind, matrix.data.shape))
+        for matrix, kind in zip(matrices, kinds, strict=False)
+    }
+    model = gguf_files.rewrite(source, tmp_path / "iq.gguf", blocks=blocks)
+    assert set(gguf_files.types_of(model).values()) == {"F32", *names}
     check_logits(model)
 
 

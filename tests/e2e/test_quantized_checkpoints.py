@@ -3,6 +3,8 @@
 import functools
 import json
 import shutil
+import subprocess
+import sys
 
 import gguf
 import numpy as np
@@ -221,6 +223,49 @@ def test_inspect_supports_and_measures_fp8(ingot, checkpoint):
     stored = sum(each["bytes"] for each in report["types"].values())
     block_scales = report["types"]["F8_E4M3"]["bytes"] // 128 * 4
     assert report["memory"]["weight_bytes"] == stored + block_scales
+
+
+@pytest.fixture(scope="module")
+def large_folder(tmp_path_factory):
+    """FP8 matrices of 17 MB, which load in more than one batch of rows."""
+    folder = tmp_path_factory.mktemp("large")
+    config = tiny_models.DEFAULT_CONFIG | tiny_models.WIDE | {"intermediate_size": 520 * 128}
+    (folder / "config.json").write_text(json.dumps(config))
+    torch.manual_seed(0)
+    tensors = {}
+    for name, shape in tiny_models.weight_shapes(config).items():
+        if ".mlp." in name:
+            codes = torch.empty(shape, dtype=torch.uint8)
+            codes.view(torch.int64).random_(-(2**63), None)
+            tensors[name] = (codes & 0xBF).view(torch.float8_e4m3fn)  # below 2 in size
+            tensors[f"{name}_scale"] = torch.rand(shape[0]) * 4 / shape[1] ** 0.5
+        else:
+            tensors[name] = torch.randn(shape) / (shape[1] ** 0.5 if len(shape) == 2 else 1)
+    save_file(tensors, folder / "model.safetensors")
+    return folder
+
+
+def peak_bytes(*command):
+    """From a small parent, since a child's count starts at its parent's size."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, *map(str, command)])
+    return 1024 * int(output.split()[-1])
+
+
+def test_no_weight_is_in_memory_twice(ingot, large_folder, tmp_path):
+    size = (large_folder / "model.safetensors").stat().st_size
+    running = peak_bytes(ingot.path, "logits", large_folder, "--ids", 1, "-o", tmp_path / "x.npy")
+    assert size < running < 1.75 * size
+    assert peak_bytes(ingot.path, "quantize", large_folder, "/dev/null", "--type", "bf16") < size
+
+
+def test_batches_of_rows_make_the_whole_matrix(logits, large_folder, opencl):
+    expected = logits(large_folder, [1], "--backend", "reference")
+    for options in ([], opencl):
+        assert relative_error(logits(large_folder, [1], *options), expected) <= TOLERANCE
 
 
 def negated(tensor):
