@@ -1,7 +1,7 @@
 /* The block formats: GGUF's, and FP8. Inline and free of libc, so kernels can use them.
  *
  * A new format is a struct ingot_NAME_block and its ingot_NAME_decode_block in blocks/, a row here,
- * and an unpacker in kernels/linear/formats/. */
+ * and, if its codes are integers, an unpacker in kernels/linear/formats/. */
 #ifndef INGOT_DTYPE_BLOCKS_H
 #define INGOT_DTYPE_BLOCKS_H
 

@@ -248,12 +248,19 @@ DEVICE void unpack_codebook(weight_span *w, tensor weights, ulong span) {
                                               : 110;
     GLOBAL const uchar *block = weights.data + span / 8 * bytes;
     float unit = type == INGOT_TYPE_IQ3_S ? 1 : type == INGOT_TYPE_IQ3_XXS ? 0.25f : 0.125f;
-    UNROLL
+    /* Unrolled, this loop would slow the compiling of every matmul. Shifting the results along
+     * keeps the indices constant all the same, and so `w` in registers. */
+#pragma unroll 1
     for (uint i = 0; i < 4; i++) {
         codebook_eight eight = find_eight(type, block, (uint)span % 8 * 4 + i);
-        w->codes[2 * i] = codebook_quad(type, eight, 0);
-        w->codes[2 * i + 1] = codebook_quad(type, eight, 1);
-        w->scales[i / 2] = half_at(block) * (float)(2 * eight.factor + 1) * unit;
+        UNROLL
+        for (uint word = 0; word < 6; word++) {
+            w->codes[word] = w->codes[word + 2];
+        }
+        w->codes[6] = codebook_quad(type, eight, 0);
+        w->codes[7] = codebook_quad(type, eight, 1);
+        w->scales[1] = half_at(block) * (float)(2 * eight.factor + 1) * unit;
+        w->scales[0] = i < 2 ? w->scales[1] : w->scales[0];
     }
 }
 
