@@ -154,7 +154,7 @@ static ingot_status add_stack(ingot_checkpoint *checkpoint, const ingot_tensor_t
         .shape = {experts, outputs, inputs},
         .elements = experts * s.matrices->elements,
         .bytes = experts * s.matrices->bytes,
-        .lazy = {write_rows, s.matrices},
+        .lazy = {.write = write_rows, .source = s.matrices},
     };
     return add(&s, "weight", tensor);
 }

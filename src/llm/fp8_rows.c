@@ -145,7 +145,7 @@ ingot_status ingot_fp8_rows(ingot_arena *arena, const ingot_stored_tensor *codes
         .type = source.type,
         .rank = 2,
         .shape = {codes->shape[0], codes->shape[1]},
-        .lazy = {write_rows, ingot_arena_copy(arena, &source, 1, sizeof source)},
+        .lazy = {.write = write_rows, .source = ingot_arena_copy(arena, &source, 1, sizeof source)},
     };
     ingot_block_size block = ingot_block_size_of(source.type);
     INGOT_TRY(ingot_stored_tensor_measure(weight, block.elements, block.bytes));

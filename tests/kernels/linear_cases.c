@@ -106,6 +106,9 @@ static void make_linear(kernel_case *self, bool quantized) {
     ingot_type type = case_weight_type(self, quantized);
     size_t depth = case_depth(self, type);
     size_t rows = case_tokens(self, kind == TALL ? 2 * INGOT_LINEAR_TILE_TOKENS : 50);
+    if (ingot_type_is_fp8(type) && case_flag(self, false)) {
+        rows = 1; /* which alone is streamed */
+    }
     args->input = quantized ? quantized_input(self, rows, depth)
                             : (ingot_rows){.data = case_floats(self, rows * depth), .width = depth};
     args->slots_per_input = kind == EXPERTS ? 1 + case_below(self, 3) : 1;

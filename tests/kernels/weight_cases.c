@@ -9,7 +9,11 @@ ingot_type case_weight_type(kernel_case *self, bool blocks_only) {
                    ? INGOT_TYPE_NVFP4
                    : self->timed_weights;
     }
-    ingot_type type = case_below(self, 4) == 0 ? INGOT_TYPE_NVFP4 : INGOT_TYPE_I32;
+    /* These have loops of their own, so they come up more often. */
+    static const ingot_type favoured[] = {INGOT_TYPE_NVFP4, INGOT_TYPE_NVFP4, INGOT_TYPE_FP8_128,
+                                          INGOT_TYPE_FP8_32};
+    size_t draw = case_below(self, 2 * INGOT_COUNT(favoured));
+    ingot_type type = draw < INGOT_COUNT(favoured) ? favoured[draw] : INGOT_TYPE_I32;
     while (!(blocks_only ? ingot_type_has_integer_codes(type) : ingot_type_is_real(type))) {
         type = (ingot_type)case_below(self, INGOT_TYPE_COUNT);
     }
