@@ -21,6 +21,10 @@ typedef struct ingot_quantization {
      * rounded for the least error on it, and NVFP4 ones get the scales for 4-bit activations. */
     const char *calibration_text;
     size_t calibration_bytes;
+
+    /* Gives every NVFP4 matrix a tensor scale. That is more exact, but llama.cpp then computes the
+     * feed-forward blocks of qwen2, gemma3, phi3, gpt-oss and gpt2 wrongly. */
+    bool scales_every_tensor;
 } ingot_quantization;
 
 INGOT_API ingot_status ingot_quantize_model(const ingot_quantization *quantization);

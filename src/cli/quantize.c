@@ -19,6 +19,7 @@ static struct {
     const char *calibration;
     int type;
     bool has_type;
+    bool all_scales;
     int64_t threads;
 } settings;
 
@@ -33,6 +34,8 @@ static const cli_option options[] = {
      .choice = &settings.type, .choices = type_names, .given = &settings.has_type},
     {NULL, "calibration", "FILE", "a text on which to fit a language model's 4-bit weights",
      .text = &settings.calibration},
+    {NULL, "all-scales", NULL, "give NVFP4 tensor scales also where llama.cpp ignores them",
+     .flag = &settings.all_scales},
     {"t", "threads", "N", "threads; the file is the same for any number",
      .integer = &settings.threads, .min = 1, .max = INGOT_MAX_THREADS},
     {0},
@@ -66,6 +69,7 @@ static ingot_status quantize(const char *source, const ingot_buffer *calibration
         .user = &progress,
         .calibration_text = calibration->data,
         .calibration_bytes = calibration->size,
+        .scales_every_tensor = settings.all_scales,
     };
     cli_catch_once(SIGINT, on_signal);
     cli_catch_once(SIGTERM, on_signal);

@@ -101,11 +101,11 @@ static ingot_status split_biases(ingot_arena *arena, const ingot_stored_tensor *
     if (!ingot_holds_floats(both) || both->rank != 2 || both->shape[1] % 2 != 0) {
         return ingot_fail(INGOT_BAD_FILE, "expected floats [experts, 2 * outputs]");
     }
-    static const char *const endings[] = {"gate_proj_bias", "up_proj_bias"};
+    static const char *const endings[] = {"[::2]", "[1::2]"};
     for (size_t half = 0; half < INGOT_COUNT(endings); half++) {
         float *values = ingot_arena_alloc(arena, both->elements / 2, sizeof *values);
         ingot_stored_tensor tensor = ingot_scales_as_tensor(values, both->elements / 2);
-        tensor.name = with_ending(arena, both->name, "gate_up_proj_bias", endings[half]);
+        tensor.name = with_ending(arena, both->name, "", endings[half]);
         if (!values || !tensor.name) {
             return ingot_fail_memory();
         }

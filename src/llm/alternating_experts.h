@@ -8,7 +8,7 @@
 #include "formats/stored_tensor.h"
 
 /* Adds the tensors of `stored` to `plain`, with the experts in the fused form of other models, and
- * gate_up_proj_bias split into gate_proj_bias and up_proj_bias. */
+ * gate_up_proj_bias split into two whose names end in [::2] and [1::2]. */
 ingot_status ingot_untangle_experts(ingot_arena *arena, const ingot_tensor_table *stored,
                                     ingot_tensor_table *plain);
 

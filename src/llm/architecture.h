@@ -31,11 +31,14 @@ typedef struct ingot_architecture {
 
     int64_t window_pattern; /* unless the model says otherwise; see layer_pattern.h */
     bool has_window;        /* it may have a sliding one */
+    bool needs_window;
     bool window_has_own_rope;
     bool has_smooth_yarn;  /* unless the model says otherwise */
     bool learns_positions; /* it has a table of them, in place of RoPE */
     bool has_layer_norm;   /* in place of RMSNorm */
     bool scales_embedding; /* by the root of the width */
+    bool has_qkv_biases;   /* any layer may have biases, and with these two they must be there */
+    bool has_all_biases;
     bool has_delta_net;
     bool has_experts;
     bool has_shared_expert;
@@ -43,6 +46,9 @@ typedef struct ingot_architecture {
     bool folder_lowers_norms;       /* a folder stores their weights less 1 */
     bool folder_transposes;         /* a folder stores a layer's matrices as [inputs, outputs] */
     bool folder_alternates_experts; /* see alternating_experts.h */
+
+    /* llama.cpp loads the tensor scales of these feed-forward blocks, and never applies them. */
+    bool gguf_lacks_ffn_scales;
 
     /* GGUF stores each query and key head with its halves interleaved, so that RoPE's pairs are
      * adjacent. Hugging Face never does. */

@@ -78,6 +78,23 @@ ingot_tensor *ingot_llm_norm(ingot_llm_builder *b, ingot_tensor *x, const char *
     return ingot_layer_norm(x, weight, bias, b->hyper->norm_epsilon);
 }
 
+/* A bias that the layer before or after has is missing too, and not merely absent. */
+static bool needs_bias(const ingot_llm_builder *b, const char *name) {
+    const ingot_architecture *architecture = b->checkpoint->architecture;
+    if (b->prefix[0] == '\0') {
+        return find(b, name_of(b, name, ".bias").text) != NULL;
+    }
+    bool is_qkv =
+        strcmp(name, "attn_q") == 0 || strcmp(name, "attn_k") == 0 || strcmp(name, "attn_v") == 0;
+    bool needs = architecture->has_all_biases || (architecture->has_qkv_biases && is_qkv);
+    for (int64_t layer = b->layer - 1; layer <= b->layer + 1; layer++) {
+        ingot_weight_name bias;
+        snprintf(bias.text, sizeof bias.text, "blk.%" PRId64 ".%s.bias", layer, name);
+        needs |= layer < b->hyper->layers && find(b, bias.text) != NULL;
+    }
+    return needs;
+}
+
 ingot_tensor *ingot_llm_project_part(ingot_llm_builder *b, ingot_tensor *x, const char *name,
                                      ingot_llm_part part) {
     if (!x) {
@@ -85,7 +102,7 @@ ingot_tensor *ingot_llm_project_part(ingot_llm_builder *b, ingot_tensor *x, cons
     }
     ingot_tensor *y = ingot_linear(
         x, constant_part(b, name, ".weight", INGOT_SHAPE(part.total, ingot_last_dim(x)), part));
-    return find(b, name_of(b, name, ".bias").text)
+    return needs_bias(b, name)
                ? ingot_add(y, constant_part(b, name, ".bias", INGOT_SHAPE(part.total), part))
                : y;
 }
@@ -109,7 +126,7 @@ ingot_tensor *ingot_llm_experts(ingot_llm_builder *b, ingot_tensor *x, ingot_ten
     }
     ingot_shape shape = INGOT_SHAPE(b->hyper->experts, outputs, ingot_last_dim(x));
     ingot_tensor *y = ingot_expert_linear(x, ingot_llm_weight(b, name, shape), choices);
-    if (!find(b, name_of(b, name, ".bias").text)) {
+    if (!needs_bias(b, name)) {
         return y;
     }
     shape = INGOT_SHAPE(b->hyper->experts, outputs);

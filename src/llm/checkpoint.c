@@ -5,11 +5,26 @@
 
 #include <string.h>
 
+/* Such files also spell settings and order heads in ways of their own. */
+static ingot_status refuse_bundle(const ingot_tensor_table *tensors) {
+    for (size_t i = 0; i < tensors->count; i++) {
+        ingot_string name = ingot_string_of(tensors->items[i].name);
+        if (ingot_string_starts_with(name, "v.") || ingot_string_starts_with(name, "mtp.")) {
+            return ingot_fail(INGOT_UNSUPPORTED,
+                              "tensor '%s' marks it as Ollama's export, which is not supported; "
+                              "use a file that llama.cpp converted, or the Hugging Face folder",
+                              name.data);
+        }
+    }
+    return INGOT_OK;
+}
+
 static ingot_status describe_gguf(ingot_checkpoint *checkpoint) {
     const ingot_gguf *file = checkpoint->gguf;
     ingot_string name;
     INGOT_TRY(ingot_gguf_get_string(file, "general.architecture", &name));
     INGOT_TRY(ingot_architecture_find(name, INGOT_NAMING_GGUF, &checkpoint->architecture));
+    INGOT_TRY(refuse_bundle(&checkpoint->tensors));
     INGOT_TRY(ingot_hyperparameters_from_gguf(file, checkpoint->architecture, &checkpoint->hyper));
     checkpoint->hyper.rope_adjacent = checkpoint->architecture->gguf_interleaves_heads;
     const ingot_stored_tensor *embedding =

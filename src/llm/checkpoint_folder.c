@@ -63,14 +63,17 @@ static ingot_status add_rope_tensors(ingot_checkpoint *checkpoint,
 
 static ingot_status check_activation(const ingot_folder_config *config, const char *expected) {
     static const char *const keys[] = {"hidden_activation", "activation_function", "hidden_act"};
+    const char *key = NULL;
     const char *found = NULL;
     for (size_t i = 0; !found && i < INGOT_COUNT(keys); i++) {
-        found = ingot_json_text(ingot_setting(config, keys[i]));
+        key = keys[i];
+        found = ingot_json_text(ingot_setting(config, key));
     }
     bool fits = !found || (expected ? strcmp(found, expected) == 0
                                     : strcmp(found, "silu") == 0 || strcmp(found, "swish") == 0);
     return fits ? INGOT_OK
-                : ingot_fail(INGOT_UNSUPPORTED, "the activation '%.200s' is not supported", found);
+                : ingot_fail(INGOT_UNSUPPORTED, "%s: the activation '%.200s' is not supported", key,
+                             found);
 }
 
 /* Settings that change the results and leave no trace in the tensors. */

@@ -145,6 +145,10 @@ static ingot_status add_stack(ingot_checkpoint *checkpoint, const ingot_tensor_t
     ingot_weight_name fused_name;
     snprintf(fused_name.text, sizeof fused_name.text, "%s.%s", s.prefix, row->fused_name);
     const ingot_stored_tensor *fused = take(&s, fused_name.text);
+    if (!fused && checkpoint->architecture->folder_alternates_experts) {
+        return ingot_fail(INGOT_BAD_FILE, "tensor '%s' is missing, as are its _blocks",
+                          fused_name.text);
+    }
     INGOT_TRY(fused ? take_fused(&s, fused) : take_separate(&s));
     ingot_stored_tensor tensor = {
         .type_name = s.matrices->type_name,

@@ -154,14 +154,42 @@ static ingot_status add_named(ingot_arena *arena, ingot_stored_tensor tensor, co
     return tensor.name ? ingot_tensor_table_add(table, &tensor) : ingot_fail_memory();
 }
 
+static const ingot_stored_tensor *find_unwrapped(const ingot_tensor_table *stored,
+                                                 const char *name) {
+    for (size_t i = 0; i < stored->count; i++) {
+        if (strcmp(unwrap(stored->items[i].name).text, name) == 0) {
+            return &stored->items[i];
+        }
+    }
+    return NULL;
+}
+
+static bool are_equal(const ingot_stored_tensor *a, const ingot_stored_tensor *b) {
+    bool equal = strcmp(a->type_name, b->type_name) == 0 && a->bytes == b->bytes &&
+                 memcmp(a->data, b->data, a->bytes) == 0;
+    ingot_stored_release(a);
+    ingot_stored_release(b);
+    return equal;
+}
+
+/* As in transformers, either of two tied matrices serves as both, and two that differ are not tied.
+ */
 static ingot_status select_text_model(ingot_checkpoint *checkpoint, bool tied,
                                       ingot_tensor_table *selected) {
     const ingot_tensor_table *stored = &checkpoint->safetensors->tensors;
+    const ingot_weight_name embedding_name =
+        ingot_checkpoint_stored_name(checkpoint, "token_embd.weight");
+    const ingot_stored_tensor *embedding = find_unwrapped(stored, embedding_name.text);
+    const ingot_stored_tensor *head = tied ? find_unwrapped(stored, "lm_head.weight") : NULL;
+    const bool drops_head = tied && (!head || !embedding || are_equal(head, embedding));
+    if (head && !embedding) {
+        INGOT_TRY(add_named(&checkpoint->arena, *head, embedding_name.text, selected));
+    }
     for (size_t i = 0; i < stored->count; i++) {
         const ingot_stored_tensor *tensor = &stored->items[i];
         ingot_weight_name name = unwrap(tensor->name);
         bool is_head = ingot_string_starts_with(ingot_string_of(name.text), "lm_head.");
-        if (!is_left_out(tensor->name) && !(tied && is_head)) {
+        if (!is_left_out(tensor->name) && !(drops_head && is_head)) {
             INGOT_TRY(add_named(&checkpoint->arena, *tensor, name.text, selected));
         }
     }

@@ -211,16 +211,20 @@ ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file,
 
 /* The settings that GGUF has in another form. */
 static ingot_status read_derived(const ingot_folder_config *config, ingot_hyperparameters *hyper) {
-    double scalar;
-    if (ingot_json_number(ingot_setting(config, "query_pre_attn_scalar"), &scalar)) {
+    const char *key = "query_pre_attn_scalar";
+    double scalar = 0;
+    if (ingot_setting(config, key)) {
         const field row = {MEMBER(attention_scale), .is_real = true};
+        INGOT_TRY(ingot_optional_number(ingot_setting(config, key), key, &scalar));
         INGOT_TRY(set_field(&row, "1 / sqrt(query_pre_attn_scalar)", 1 / sqrt(scalar), hyper));
     }
-    const char *key = "partial_rotary_factor";
+    key = "partial_rotary_factor";
     const ingot_json *share = ingot_json_get(ingot_setting(config, "rope_parameters"), key);
-    if (!ingot_json_number(share ? share : ingot_setting(config, key), &scalar)) {
+    share = share ? share : ingot_setting(config, key);
+    if (!share) {
         return INGOT_OK;
     }
+    INGOT_TRY(ingot_optional_number(share, key, &scalar));
     int64_t head_size = hyper->head_size ? hyper->head_size : hyper->width / hyper->heads;
     return set_field(&(field){MEMBER(rotary_size)}, key, floor((double)head_size * scalar), hyper);
 }
@@ -245,9 +249,13 @@ ingot_status ingot_hyperparameters_from_json(const ingot_folder_config *config,
                               json ? "no number" : "missing");
         }
     }
+    if (hyper->vocabulary == 0) { /* only GGUF may leave it to the embedding */
+        return ingot_fail(INGOT_BAD_FILE, "vocab_size is missing");
+    }
     INGOT_TRY(read_derived(config, hyper));
     if (architecture->has_delta_net) {
-        INGOT_TRY(ingot_pattern_from_json(config, "linear_attention", &hyper->delta.pattern));
+        INGOT_TRY(ingot_pattern_from_json(config, "linear_attention", hyper->layers,
+                                          &hyper->delta.pattern));
     }
     if (!architecture->learns_positions) {
         INGOT_TRY(ingot_rope_from_json(config, "full_attention", hyper->context, &hyper->rope));

@@ -8,11 +8,15 @@ static const char *type_of_layer(const ingot_json *types, size_t layer) {
 }
 
 ingot_status ingot_pattern_from_json(const ingot_folder_config *config, const char *other_type,
-                                     int64_t *pattern) {
+                                     int64_t layers, int64_t *pattern) {
     static const char full_type[] = "full_attention";
     const ingot_json *types = ingot_setting(config, "layer_types");
     if (!ingot_json_is(types, INGOT_JSON_ARRAY)) {
         return INGOT_OK;
+    }
+    if (types->count != (size_t)layers) {
+        return ingot_fail(INGOT_BAD_FILE, "layer_types has %zu entries for %zu layers",
+                          types->count, (size_t)layers);
     }
     *pattern = 0;
     for (size_t i = 0; i < types->count; i++) {

@@ -14,7 +14,7 @@ static inline bool ingot_is_full_layer(int64_t pattern, int64_t layer) {
 
 /* From layer_types, whose other layers are of `other_type`; NULL if there must be none. */
 ingot_status ingot_pattern_from_json(const ingot_folder_config *config, const char *other_type,
-                                     int64_t *pattern);
+                                     int64_t layers, int64_t *pattern);
 
 /* From an array that is true for the others, of which the first `layers` count. */
 ingot_status ingot_pattern_from_gguf(const ingot_gguf *file, const char *key, int64_t layers,

@@ -8,6 +8,7 @@
 
 enum {
     SHORTEST_DEFAULT_CONTEXT = 4096,
+    COPIES = 2,           /* of a ring or a recurrent state; the other is the mark's */
     RESERVED_PERCENT = 10 /* for activations, the tokenizer and other programs */
 };
 
@@ -22,12 +23,13 @@ static void add_product(size_t *total, size_t a, size_t b) {
 /* `unit` is the bytes of a page, or of a sequence's recurrent state. */
 static void count_cache(ingot_memory_estimate *estimate, ingot_cache_kind kind, size_t unit,
                         size_t ring_pages) {
-    const size_t copies = 2; /* the other is the mark's */
     if (kind == INGOT_CACHE_SEQUENCES) {
-        add_product(&estimate->state_bytes, unit, copies);
+        add_product(&estimate->state_bytes, unit, COPIES);
     } else if (kind == INGOT_CACHE_WINDOW_PAGES &&
                ring_pages * INGOT_PAGE_TOKENS < estimate->trained_context) {
-        add_product(&estimate->state_bytes, unit, copies * ring_pages);
+        add_product(&estimate->state_bytes, unit, COPIES * ring_pages);
+        add_product(&estimate->ring_bytes, unit, COPIES * ring_pages);
+        estimate->ring_tokens = ring_pages * INGOT_PAGE_TOKENS;
     } else {
         add_product(&estimate->token_bytes, unit / INGOT_PAGE_TOKENS, 1);
     }
@@ -104,13 +106,26 @@ ingot_status ingot_estimate_session(const ingot_model *model, size_t sequences,
     return INGOT_OK;
 }
 
+static size_t less(size_t total, size_t part) {
+    return total - ingot_min(total, part);
+}
+
 size_t ingot_context_that_fits(const ingot_memory_estimate *estimate, size_t budget) {
-    if (budget == 0 || estimate->token_bytes == 0) {
+    if (budget == 0) {
         return estimate->trained_context;
     }
-    size_t usable = budget - budget / 100 * RESERVED_PERCENT;
-    size_t room = usable - ingot_min(usable, estimate->weight_bytes);
-    room -= ingot_min(room, estimate->state_bytes);
-    size_t tokens = room / estimate->token_bytes / INGOT_PAGE_TOKENS * INGOT_PAGE_TOKENS;
+    const size_t room = less(budget - budget / 100 * RESERVED_PERCENT, estimate->weight_bytes);
+    size_t tokens = room < estimate->state_bytes ? 0
+                    : estimate->token_bytes == 0
+                        ? SIZE_MAX
+                        : (room - estimate->state_bytes) / estimate->token_bytes;
+    if (tokens < estimate->ring_tokens) { /* then no ring comes round, or is copied */
+        size_t token_bytes =
+            estimate->token_bytes + estimate->ring_bytes / COPIES / estimate->ring_tokens;
+        tokens =
+            less(room, estimate->state_bytes - estimate->ring_bytes) / ingot_max(token_bytes, 1);
+        tokens = ingot_min(tokens, estimate->ring_tokens);
+    }
+    tokens -= tokens % INGOT_PAGE_TOKENS;
     return ingot_min(estimate->trained_context, ingot_max(tokens, SHORTEST_DEFAULT_CONTEXT));
 }

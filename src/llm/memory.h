@@ -9,6 +9,10 @@ typedef struct ingot_memory_estimate {
     size_t token_bytes; /* of the KV cache, over all layers and sequences */
     size_t trained_context;
     size_t state_bytes; /* of windows and recurrent states, which do not grow with the context */
+
+    /* The rings' share of that, and their length. A shorter context shortens them. */
+    size_t ring_bytes;
+    size_t ring_tokens;
 } ingot_memory_estimate;
 
 /* From a model's headers alone, for one sequence with an F16 cache. */

@@ -30,7 +30,7 @@ static ingot_status describe_folder(const ingot_checkpoint *checkpoint, const in
     ingot_status status =
         ingot_tokenizer_write_gguf(tokenizer, (size_t)checkpoint->hyper.vocabulary, writer);
     ingot_tokenizer_free(tokenizer);
-    return status == INGOT_OK ? INGOT_OK : ingot_fail_within(status, "%s", checkpoint->path);
+    return status;
 }
 
 ingot_status ingot_write_model_metadata(const ingot_checkpoint *checkpoint,

@@ -1,6 +1,9 @@
 #include "llm/model.h"
 
+#include "backends/backend.h"
 #include "base/config.h"
+#include "base/memory_budget.h"
+#include "base/size.h"
 #include "dtype/dtype.h"
 #include "formats/sniff.h"
 #include "ingot/gpu.h"
@@ -114,10 +117,16 @@ static ingot_status read_configs(const ingot_config *configs, const char **backe
 
 ingot_status ingot_model_split(ingot_model *model, int64_t layers, int64_t gpu_layers,
                                ingot_config *configs) {
-    if (!ingot_gpu_get_info(model->backend)) {
+    const ingot_gpu_info *gpu = ingot_gpu_get_info(model->backend);
+    model->memory_budget = ingot_memory_budget("");
+    if (!gpu) {
         return INGOT_OK;
     }
     model->gpu_layers = (size_t)(gpu_layers < layers ? gpu_layers : layers);
+    if (!gpu->is_cpu && gpu_layers > 0) { /* it holds its layers' share of everything */
+        size_t whole = gpu->memory_bytes / model->gpu_layers * (size_t)layers;
+        model->memory_budget = gpu_layers < layers ? ingot_min(model->memory_budget, whole) : whole;
+    }
     if (gpu_layers >= layers) {
         return INGOT_OK;
     }
@@ -140,8 +149,14 @@ static ingot_status build(const char *path, ingot_config *configs, ingot_llm_opt
         ingot_model_split(model, model->checkpoint.hyper.layers, options.gpu_layers, configs));
     INGOT_TRY(ingot_graph_create(model->context, "model", configs, &model->graph));
     INGOT_TRY(ingot_llm_build(&model->checkpoint, model->graph, &options, &model->ports));
-    INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
     describe(model, (size_t)options.chunk);
+    if (model->memory_budget > 0 && model->info.weight_bytes > model->memory_budget) {
+        ingot_log(&model->backend->logger, INGOT_LOG_WARNING,
+                  "%s: its weights take %.1f GB, and there are %.1f GB of memory; "
+                  "`ingot quantize` makes a model smaller",
+                  path, (double)model->info.weight_bytes / 1e9, (double)model->memory_budget / 1e9);
+    }
+    INGOT_TRY_WITHIN(ingot_graph_finalize(model->graph), "%s", path);
     return INGOT_OK;
 }
 

@@ -27,7 +27,7 @@ static ingot_dim find_window(const ingot_graph *graph, ingot_llm_ports *ports) {
         const ingot_node *node = graph->nodes.items[i];
         if (node->op == &ingot_op_attention &&
             node->inputs[INGOT_KV_PAGE_TABLE] == ports->window_table) {
-            ports->window = ingot_integer_attribute(node, 1);
+            ports->window = ingot_integer_attribute(node, INGOT_ATTENTION_WINDOW);
             return node->inputs[INGOT_KV_KEYS]->shape.dims[0];
         }
     }

@@ -73,8 +73,12 @@ ingot_status ingot_read_quantization_config(ingot_checkpoint *checkpoint,
     if (!quantization) {
         return INGOT_OK;
     }
-    INGOT_TRY(check_choice(quantization, "quant_method", methods));
-    if (ingot_json_get(quantization, "quant_algo")) {
+    const bool has_algorithm = ingot_json_get(quantization, "quant_algo") != NULL;
+    if (!has_algorithm ||
+        ingot_json_get(quantization, "quant_method")) { /* older ModelOpt has none */
+        INGOT_TRY(check_choice(quantization, "quant_method", methods));
+    }
+    if (has_algorithm) {
         INGOT_TRY(check_choice(quantization, "quant_algo", algorithms));
     }
     if (ingot_json_get(ingot_json_get(quantization, "transform_config"), "config_groups")) {

@@ -101,7 +101,8 @@ static ingot_status read_scaling(const ingot_folder_config *config, const ingot_
     if (!type || strcmp(type, "default") == 0) {
         return INGOT_OK;
     }
-    if (strcmp(type, "longrope") == 0 || strcmp(type, "su") == 0) {
+    if (strcmp(type, "longrope") == 0 || strcmp(type, "su") == 0 ||
+        ingot_json_get(object, "long_factor")) /* early Phi-3 folders call it "yarn" */ {
         rope->scaling = INGOT_ROPE_LONG;
         return read_long(config, object, rope);
     }

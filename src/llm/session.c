@@ -3,7 +3,6 @@
 
 #include "backends/backend.h"
 #include "base/config.h"
-#include "base/memory_budget.h"
 #include "llm/memory.h"
 
 enum {
@@ -15,7 +14,7 @@ static ingot_status choose_context(ingot_session *session) {
     const ingot_model *model = session->model;
     ingot_memory_estimate estimate;
     INGOT_TRY(ingot_estimate_session(model, session->sequence_count, &estimate));
-    session->context = ingot_context_that_fits(&estimate, ingot_memory_budget(""));
+    session->context = ingot_context_that_fits(&estimate, model->memory_budget);
     if (session->context < model->info.context) {
         ingot_log(&model->backend->logger, INGOT_LOG_WARNING,
                   "the context is %zu tokens, as the model's %zu would not fit in memory",
@@ -36,6 +35,13 @@ static ingot_status read_configs(ingot_session *session, const ingot_config *con
     INGOT_TRY(ingot_config_read(configs, rules, "a session"));
     session->sequence_count = (size_t)sequences;
     session->context = (size_t)context;
+    const ingot_architecture *architecture = session->model->checkpoint.architecture;
+    if (architecture && architecture->learns_positions &&
+        session->context > session->model->info.context) {
+        return ingot_fail(
+            INGOT_LIMIT, "%s: it has only %zu positions, so the context cannot be %zu",
+            session->model->checkpoint.path, session->model->info.context, session->context);
+    }
     return context ? INGOT_OK : choose_context(session);
 }
 

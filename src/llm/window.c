@@ -28,6 +28,10 @@ ingot_status ingot_window_from_gguf(const ingot_gguf *file, const ingot_architec
     double pattern = (double)architecture->window_pattern;
     INGOT_TRY(ingot_optional_real(file, architecture, window_key, &window));
     INGOT_TRY(take_count(window_key, window, &hyper->window));
+    if (architecture->needs_window && hyper->window == 0) {
+        return ingot_fail(INGOT_BAD_FILE, "%s is missing",
+                          ingot_key_of(architecture, window_key).text);
+    }
     if (!architecture->has_window) {
         bool matters = hyper->window > 0 && hyper->window < hyper->context;
         hyper->window = 0;
@@ -75,7 +79,7 @@ ingot_status ingot_window_from_json(const ingot_folder_config *config,
     }
     if (!architecture->has_delta_net) {
         INGOT_TRY(ingot_pattern_from_json(config, hyper->window ? "sliding_attention" : NULL,
-                                          &hyper->window_pattern));
+                                          hyper->layers, &hyper->window_pattern));
     }
     if (!architecture->window_has_own_rope) {
         return INGOT_OK;

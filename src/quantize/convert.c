@@ -68,7 +68,7 @@ ingot_status ingot_conversion_measure(ingot_pool *pool, ingot_conversion *conver
     ingot_pool_run(pool, find_peak, &job,
                    ingot_ceil_div(job.source->elements, PIECES_PER_TASK * PIECE));
     float peak = ingot_f32_from_bits(job.peak) * fabsf(conversion->source_scale);
-    conversion->scale = conversion->type == INGOT_TYPE_NVFP4 ? ingot_nvfp4_tensor_scale(peak) : 1;
+    conversion->scale = conversion->has_scale ? ingot_nvfp4_tensor_scale(peak) : 1;
 
     /* Whether a type can hold the peak shows in a round trip. */
     float block[INGOT_LARGEST_BLOCK] = {peak / conversion->scale, -peak / conversion->scale};
@@ -77,7 +77,9 @@ ingot_status ingot_conversion_measure(ingot_pool *pool, ingot_conversion *conver
         encode(conversion->type, block, encoded, INGOT_COUNT(block));
         ingot_decode(conversion->type, encoded, 0, INGOT_COUNT(block), block);
     }
-    if (!isfinite(block[0])) {
+    const bool saturates = conversion->type == INGOT_TYPE_NVFP4 && !conversion->has_scale &&
+                           peak > INGOT_E2M1_MAX * INGOT_E4M3_MAX;
+    if (!isfinite(block[0]) || saturates) {
         return ingot_fail(INGOT_BAD_FILE, "tensor '%s' has a weight of %g, which %s cannot hold",
                           job.source->name, peak, ingot_type_name(conversion->type));
     }

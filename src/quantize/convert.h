@@ -13,6 +13,7 @@ typedef struct ingot_conversion {
     ingot_reordering rows;
     ingot_reordering columns;
     ingot_type type;
+    bool has_scale;
     float scale; /* the result's tensor scale, which ingot_conversion_measure sets */
     const ingot_error_metric *metric; /* if set, the type has a grid and errors are compensated */
 } ingot_conversion;

@@ -85,10 +85,11 @@ static ingot_status plan_tensor(quantizer *q, const ingot_stored_tensor *tensor)
     if (q->calibrator && ingot_grid_of(planned->type)) {
         planned->turn = ingot_calibrator_turn(q->calibrator, tensor);
     }
-    planned->has_scale = planned->type == INGOT_TYPE_NVFP4;
+    const bool is_nvfp4 = planned->type == INGOT_TYPE_NVFP4;
+    planned->has_scale = is_nvfp4 && (q->request.scales_every_tensor ||
+                                      ingot_recipe_allows_scale(&q->checkpoint, tensor));
     /* The source's describes the activations, which stay the same. Only NVFP4 has a use for it. */
-    planned->has_input_scale =
-        planned->has_scale && (planned->turn || planned->source_scales.input);
+    planned->has_input_scale = is_nvfp4 && (planned->turn || planned->source_scales.input);
     q->total += tensor->elements;
     return INGOT_OK;
 }
@@ -235,6 +236,7 @@ static ingot_status write_tensor(quantizer *q, const planned_tensor *planned) {
             .rows = ingot_row_reordering(&q->checkpoint, matrix.name),
             .columns = ingot_column_reordering(&q->checkpoint, matrix.name),
             .type = planned->type,
+            .has_scale = planned->has_scale,
         };
         INGOT_TRY_WITHIN(ingot_conversion_measure(q->pool, &conversion), "%s", q->checkpoint.path);
         INGOT_TRY(planned->turn ? calibrate(q, planned, i, &conversion) : INGOT_OK);

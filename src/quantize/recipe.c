@@ -92,3 +92,8 @@ ingot_type_choice ingot_recipe_choose(ingot_type file_type, const ingot_checkpoi
     }
     return (ingot_type_choice){wanted, type};
 }
+
+bool ingot_recipe_allows_scale(const ingot_checkpoint *checkpoint,
+                               const ingot_stored_tensor *tensor) {
+    return !checkpoint->architecture->gguf_lacks_ffn_scales || !strstr(tensor->name, ".ffn_");
+}

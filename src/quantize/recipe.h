@@ -15,4 +15,8 @@ typedef struct ingot_type_choice {
 ingot_type_choice ingot_recipe_choose(ingot_type file_type, const ingot_checkpoint *checkpoint,
                                       const ingot_stored_tensor *tensor);
 
+/* Whether llama.cpp would apply a tensor scale beside it. */
+bool ingot_recipe_allows_scale(const ingot_checkpoint *checkpoint,
+                               const ingot_stored_tensor *tensor);
+
 #endif

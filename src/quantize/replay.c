@@ -240,6 +240,8 @@ static ingot_status fill_input(ingot_replay *replay, const ingot_tensor *input) 
     for (size_t i = 0; i < count * replay->samples->count; i++) {
         if (input == replay->ports.tokens) {
             values[i] = replay->samples->tokens[i];
+        } else if (input == replay->ports.is_long) {
+            values[i] = 1; /* as with the default context */
         } else if (input != replay->ports.sequences) {
             values[i] = (int32_t)(i % count);
         }

@@ -105,14 +105,72 @@ def with_tokenizer(source, folder):
     return folder
 
 
-@pytest.mark.parametrize("name", ["qwen35", "qwen35moe", "gpt-oss-truncated", "phi3-long"])
+@pytest.mark.parametrize(
+    "name", ["qwen2", "gemma3", "qwen35", "qwen35moe", "gpt-oss-truncated", "phi3-long", "gpt2"]
+)
 def test_llama_cpp_runs_our_gguf(ingot, quantized, llama_perplexity, folders, tmp_path, name):
-    model = quantized(with_tokenizer(folders / name, tmp_path / name), "f32")
+    """With NVFP4 it rounds the activations, and the comparison does not."""
+    folder = with_tokenizer(folders / name, tmp_path / name)
     text = tmp_path / "text.txt"
     text.write_text(prose(600, seed=0))
-    ours = json.loads(ingot("perplexity", model, "-f", text, "-c", 256, "--json").stdout)
-    theirs = llama_perplexity(model, text, "-c", 256, "-b", 256, "-t", 1)
-    assert ours["perplexity"] == pytest.approx(theirs, rel=2e-3)
+    for type_name, tolerance in (("f32", 2e-3), ("nvfp4", 2e-2)):
+        model = quantized(folder, type_name)
+        ours = ingot("perplexity", model, "-f", text, "-c", 256, "--act", "f32", "--json").stdout
+        theirs = llama_perplexity(model, text, "-c", 256, "-b", 256, "-t", 1)
+        assert json.loads(ours)["perplexity"] == pytest.approx(theirs, rel=tolerance)
+
+
+def test_all_scales(quantized, ingot, folders, tmp_path):
+    ingot("quantize", folders / "qwen2", tmp_path / "all.gguf", "--all-scales")
+    usual = read_tensors(quantized(folders / "qwen2", "nvfp4"))
+    assert "blk.0.attn_q.scale" in usual and "blk.0.ffn_up.scale" not in usual
+    assert "blk.0.ffn_up.scale" in read_tensors(tmp_path / "all.gguf")
+
+
+def test_a_hybrid_that_modelopt_quantized(logits, folders, tmp_path):
+    """NVFP4, FP8 and float layers."""
+    import quantized_folders
+
+    recipe = {"mlp": "NVFP4_DEFAULT", "in_proj_qkv": "FP8_DEFAULT", "out_proj": "NVFP4_DEFAULT"}
+    decoded = quantized_folders.write_with_modelopt(folders / "qwen35", tmp_path / "packed", recipe)
+    assert len(decoded) == 5 * 3 + 4 * 2
+    config, weights = read(folders / "qwen35")
+    weights |= {name: values.numpy() for name, values in decoded.items()}
+    expected = reference_logits(tiny_models.write_model(tmp_path / "floats", config, weights), IDS)
+    assert relative_error(logits(tmp_path / "packed", IDS, "--act", "f32"), expected) <= TOLERANCE
+
+
+@pytest.mark.parametrize("kept", [["lm_head"], ["lm_head", "model.embed_tokens"]])
+def test_a_tied_model_that_stores_a_head(logits, folders, tmp_path, kept):
+    config, weights = read(folders / "llama")
+    if "model.embed_tokens" not in kept:
+        del weights["model.embed_tokens.weight"]
+    folder = tiny_models.write_model(tmp_path, config | {"tie_word_embeddings": True}, weights)
+    assert relative_error(logits(folder, IDS), reference_logits(folder, IDS)) <= TOLERANCE
+
+
+def test_added_tokens_past_the_vocabulary_are_left_out(ingot, tmp_path):
+    folder = tiny_models.random_model(tmp_path / "model", vocab_size=tiny_models.FIRST_PIECE - 1)
+    ingot("quantize", folder, tmp_path / "a.gguf")
+    assert json.loads(ingot("tokenize", tmp_path / "a.gguf", "-p", "a").stdout)[-1] == ord("a")
+
+
+@pytest.mark.parametrize(
+    ("name", "tensor"),
+    [
+        ("qwen2", "model.layers.0.self_attn.k_proj.bias"),
+        ("gpt2", "h.1.mlp.c_fc.bias"),
+        ("gpt-oss", "model.layers.0.mlp.experts.gate_up_proj_bias"),
+        ("gpt-oss", "model.layers.2.mlp.experts.gate_up_proj"),
+        ("qwen35", "model.layers.0.linear_attn.A_log"),
+    ],
+)
+def test_a_missing_tensor_is_named(ingot, folders, tmp_path, name, tensor):
+    config, weights = read(folders / name)
+    kept = {key: values for key, values in weights.items() if not key.endswith(tensor)}
+    tiny_models.write_model(tmp_path, config, kept)
+    error = ingot("logits", tmp_path, "--ids", 1, "-o", tmp_path / "x", status=1).stderr
+    assert tensor in error and "is missing" in error
 
 
 def test_calibration_follows_the_delta_nets_reordered_heads(ingot, folders, tmp_path):
@@ -137,6 +195,8 @@ def test_calibration_follows_the_delta_nets_reordered_heads(ingot, folders, tmp_
         ("qwen35", {"layer_types": ["full_attention"] + ["linear_attention"] * 4}, "for layer 1"),
         ("qwen35", {"linear_num_key_heads": 4}, "6 heads, 4 key heads"),
         ("qwen35", {"linear_conv_kernel_dim": 3}, "linear_attn.conv1d.weight': expected"),
+        ("gemma3", {"layer_types": []}, "0 entries for 7 layers"),
+        ("gemma3", {"query_pre_attn_scalar": "64"}, "query_pre_attn_scalar is no number"),
         ("gpt-oss", {"swiglu_limit": 5}, "swiglu_limit: only 7"),
         ("gpt-oss", {"intermediate_size": 32}, "experts.gate_up_proj': expected the shape"),
         (

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import transformers_models
 from conftest import ROOT
 from onnx_models import noise, relative_error, run_ingot, save, write_list
 
@@ -36,7 +37,7 @@ def program_or_skip(name):
 
 @pytest.fixture(scope="module")
 def run_every_kernel(ingot, logits, network, quantized, tiny_moe_folder, tmp_path_factory):
-    """Gives the results of three small models, which together use every kernel."""
+    """Gives the results of four small models, which together use every kernel."""
     folder = tmp_path_factory.mktemp("kernels")
     weights = {"table": noise(0, 30, 24), "gain": noise(1, 24), "w": noise(2, 24, 24, scale=0.2)}
     encoder = save(folder / "encoder.onnx", ENCODER, weights | {"heads": np.int64([19, 2, 12])})
@@ -45,6 +46,10 @@ def run_every_kernel(ingot, logits, network, quantized, tiny_moe_folder, tmp_pat
     codes = folder / "int8.onnx"
     ingot("quantize", network, codes, "--input-list", write_list(folder, [image]))
     language_model = quantized(tiny_moe_folder, "nvfp4")
+    sizes = {"num_hidden_layers": 1, "hidden_size": 32, "linear_num_value_heads": 2}
+    hybrid = transformers_models.write(
+        folder / "hybrid", "qwen3_5_text", transformers_models.QWEN35 | sizes
+    )
 
     def run(*options, env=None):
         ingot.log.clear()
@@ -60,6 +65,7 @@ def run_every_kernel(ingot, logits, network, quantized, tiny_moe_folder, tmp_pat
             logits(language_model, range(5), "-ub", 4, "-ctk", "q8_0", *options, env=env)
         )
         results.append(logits(language_model, [7], "--no-fuse", *options, env=env))
+        results.append(logits(hybrid, range(3), "-ub", 2, *options, env=env))
         return results
 
     return run

@@ -163,7 +163,10 @@ def test_tokenizer_model_stands_in_for_tokenizer_json(pull, hub):
 
 @pytest.mark.parametrize(
     ("files", "message"),
-    [(UNNEEDED.keys() - {"m.gguf"}, "neither"), (["t-00001-of-00002.gguf"], "00002-of-00002.gguf' is missing")],
+    [
+        (UNNEEDED.keys() - {"m.gguf"}, "neither"),
+        (["t-00001-of-00002.gguf"], "00002-of-00002.gguf' is missing"),
+    ],
 )
 def test_a_repository_without_a_usable_model(ingot, hub, files, message):
     hub.files = dict.fromkeys(files, b"x")

@@ -107,13 +107,17 @@ def randomize(model):
     return model
 
 
-def write_all(root):
+def write(folder, model_type, settings):
     import transformers
 
-    for name, (model_type, settings) in (MODELS | NOT_CONVERTED).items():
-        config = transformers.AutoConfig.for_model(model_type, **settings)
-        model = randomize(transformers.AutoModelForCausalLM.from_config(config))
-        model.save_pretrained(root / name)
+    config = transformers.AutoConfig.for_model(model_type, **settings)
+    randomize(transformers.AutoModelForCausalLM.from_config(config)).save_pretrained(folder)
+    return folder
+
+
+def write_all(root):
+    for name, model in (MODELS | NOT_CONVERTED).items():
+        write(root / name, *model)
     publish_qwen35(root / "qwen35moe", root / "qwen35moe-published")
     publish_gpt_oss(root / "gpt-oss", root / "gpt-oss-published")
 

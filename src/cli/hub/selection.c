@@ -84,7 +84,10 @@ static bool is_choice(hub_repo *repo, const hub_file *file, const char *tag) {
 
 static ingot_status want_parts(hub_repo *repo, const hub_file *first) {
     const part own = part_of(first);
-    for (unsigned number = 2; own.number == 1 && number <= own.count; number++) {
+    if (own.number > 1) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "name the first part, which brings the others");
+    }
+    for (unsigned number = 2; number <= own.count; number++) {
         const char *path;
         INGOT_TRY(
             hub_format(repo, &path, "%.*s" PART_FORMAT, own.stem, first->path, number, own.count));

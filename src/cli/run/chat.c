@@ -74,12 +74,11 @@ static ingot_status read_question(ingot_buffer *question, bool *input_ended) {
 
 /* Models are trained without the reasoning of earlier turns, and not every template drops it. */
 static ingot_string without_reasoning(ingot_string answer) {
-    const char *closing = ingot_string_starts_with(answer, INGOT_REASONING_OPENING)
-                              ? strstr(answer.data, INGOT_REASONING_CLOSING)
-                              : NULL;
-    size_t skipped =
-        closing ? (size_t)(closing - answer.data) + strlen(INGOT_REASONING_CLOSING) : 0;
-    return (ingot_string){answer.data + skipped, answer.size - skipped};
+    if (!ingot_string_starts_with(answer, INGOT_REASONING_OPENING)) {
+        return answer;
+    }
+    const char *closing = strstr(answer.data, INGOT_REASONING_CLOSING);
+    return ingot_string_of(closing ? closing + strlen(INGOT_REASONING_CLOSING) : "");
 }
 
 static ingot_status take_turn(chat *c) {

@@ -169,11 +169,12 @@ static ingot_status infer_attention(ingot_graph *graph, const ingot_node *node,
                           INGOT_KV_SINKS + 1, node->input_count);
     }
     const ingot_tensor *queries = node->inputs[INGOT_KV_QUERIES];
-    double scale = node->attributes[0].value.real;
+    double scale = node->attributes[INGOT_ATTENTION_SCALE].value.real;
     if (!isfinite(scale)) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "the scale is %g", scale);
     }
-    if (ingot_integer_attribute(node, 1) < 0 || ingot_integer_attribute(node, 1) > INT32_MAX) {
+    if (ingot_integer_attribute(node, INGOT_ATTENTION_WINDOW) < 0 ||
+        ingot_integer_attribute(node, INGOT_ATTENTION_WINDOW) > INT32_MAX) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "the window must be 0 to 2^31 - 1");
     }
     ingot_shape entries;
@@ -203,8 +204,8 @@ static double score(const float *query, const cache_entry *entry, size_t size, d
 
 static ingot_status attend(const ingot_node *node, const ingot_value *inputs, size_t token,
                            size_t head, float *results) {
-    double scale = node->attributes[0].value.real;
-    int64_t window = ingot_integer_attribute(node, 1);
+    double scale = node->attributes[INGOT_ATTENTION_SCALE].value.real;
+    int64_t window = ingot_integer_attribute(node, INGOT_ATTENTION_WINDOW);
     const size_t *shape = inputs[INGOT_KV_QUERIES].shape;
     size_t size = shape[2];
     size_t kv_head = head / (shape[1] / inputs[INGOT_KV_KEYS].shape[1]);

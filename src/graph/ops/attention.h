@@ -14,4 +14,10 @@ enum {
     INGOT_KV_SINKS = INGOT_KV_NEW_VALUES,
 };
 
+/* The attributes of attention. */
+enum {
+    INGOT_ATTENTION_SCALE,
+    INGOT_ATTENTION_WINDOW,
+};
+
 #endif

@@ -35,5 +35,6 @@ const ingot_architecture ingot_gemma3 = {
     .window_has_own_rope = true,
     .scales_embedding = true,
     .folder_lowers_norms = true,
+    .gguf_lacks_ffn_scales = true,
     .build = build,
 };

@@ -34,5 +34,7 @@ const ingot_architecture ingot_gpt2 = {
     .learns_positions = true,
     .has_layer_norm = true,
     .folder_transposes = true,
+    .has_all_biases = true,
+    .gguf_lacks_ffn_scales = true,
     .build = build,
 };

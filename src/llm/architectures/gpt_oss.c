@@ -37,8 +37,8 @@ static const ingot_renaming names[] = {
     {".post_attention_layernorm.", ".post_attention_norm."},
     {".self_attn.sinks", ".attn_sinks.weight"},
     {".mlp.router.", ".ffn_gate_inp."},
-    {".mlp.experts.gate_proj_bias", ".ffn_gate_exps.bias"},
-    {".mlp.experts.up_proj_bias", ".ffn_up_exps.bias"},
+    {".mlp.experts.gate_up_proj_bias[::2]", ".ffn_gate_exps.bias"},
+    {".mlp.experts.gate_up_proj_bias[1::2]", ".ffn_up_exps.bias"},
     {".mlp.experts.down_proj_bias", ".ffn_down_exps.bias"},
     {0},
 };
@@ -46,14 +46,19 @@ static const ingot_renaming names[] = {
 const ingot_architecture ingot_gpt_oss = {
     .name = "gpt-oss",
     .model_types = {"gpt_oss"},
-    .defaults = "{\"head_dim\": 64, \"sliding_window\": 128, \"rope_theta\": 150000,"
-                " \"norm_topk_prob\": true}",
+    .defaults =
+        "{\"head_dim\": 64, \"sliding_window\": 128, \"rope_theta\": 150000,"
+        " \"norm_topk_prob\": true, \"rope_parameters\": {\"rope_type\": \"yarn\","
+        " \"factor\": 32, \"truncate\": false, \"original_max_position_embeddings\": 4096}}",
     .names = names,
     .ffn_norm = "post_attention_norm",
     .has_window = true,
+    .needs_window = true,
     .window_pattern = 2,
     .has_smooth_yarn = true,
     .has_experts = true,
     .folder_alternates_experts = true,
+    .has_all_biases = true,
+    .gguf_lacks_ffn_scales = true,
     .build = build,
 };

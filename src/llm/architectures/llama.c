@@ -29,5 +29,7 @@ const ingot_architecture ingot_llama = {
 const ingot_architecture ingot_qwen2 = {
     .name = "qwen2",
     .model_types = {"qwen2"},
+    .has_qkv_biases = true,
+    .gguf_lacks_ffn_scales = true,
     .build = build,
 };

@@ -33,5 +33,6 @@ const ingot_architecture ingot_phi3 = {
     .model_types = {"phi3"},
     .names = names,
     .has_window = true,
+    .gguf_lacks_ffn_scales = true,
     .build = build,
 };

@@ -80,8 +80,8 @@ bool ingot_lower_attention(ingot_builder *b, const ingot_node *node) {
     }
     ingot_pass_rows(b, &args->output, node->outputs[0]);
     args->queries_per_kv = (size_t)queries->shape.dims[1] / args->cache.kv_heads;
-    args->scale = (float)attention->attributes[0].value.real;
-    args->window = (size_t)ingot_integer_attribute(attention, 1);
+    args->scale = (float)attention->attributes[INGOT_ATTENTION_SCALE].value.real;
+    args->window = (size_t)ingot_integer_attribute(attention, INGOT_ATTENTION_WINDOW);
     b->step.grid[1] = (ingot_dim)args->cache.kv_heads;
     ingot_need_scratch(b,
                        ingot_attention_scratch_bytes(args->queries_per_kv, args->cache.head_size));

@@ -165,9 +165,13 @@ static ingot_piece_type type_of(const ingot_vocabulary *vocabulary, const ingot_
 
 ingot_status ingot_write_tokens(const ingot_vocabulary *vocabulary, size_t token_count,
                                 ingot_arena *arena, ingot_gguf_writer *writer) {
-    if (token_count < vocabulary->count) {
-        return ingot_fail(INGOT_BAD_FILE, "the tokenizer has %zu tokens, but the model only %zu",
-                          vocabulary->count, token_count);
+    /* Added tokens past the model's are left out: Gemma 3's text models list one for images. */
+    for (size_t id = token_count; id < vocabulary->count; id++) {
+        if (vocabulary->tokens[id].kind == INGOT_TOKEN_ORDINARY) {
+            return ingot_fail(INGOT_BAD_FILE,
+                              "the tokenizer has %zu tokens, but the model only %zu",
+                              vocabulary->count, token_count);
+        }
     }
     ingot_string *spellings = ingot_arena_alloc(arena, token_count, sizeof *spellings);
     int32_t *types = ingot_arena_alloc(arena, token_count, sizeof *types);

@@ -34,10 +34,21 @@ static void the_context_is_what_fits(void **state) {
     assert_int_equal(ingot_context_that_fits(&model, 4 * gigabyte), 1000);
 }
 
+static void windows_that_do_not_fit_shorten_it(void **state) {
+    (void)state;
+    const size_t gigabyte = 1000000000;
+    const size_t rings = 2 * (size_t)32768 * 131072; /* 8.6 GB */
+    const ingot_memory_estimate model = {5 * gigabyte, 0, 1 << 20, rings, rings, 32768};
+    assert_int_equal(ingot_context_that_fits(&model, 16 * gigabyte), 1 << 20);
+    assert_int_equal(ingot_context_that_fits(&model, 12 * gigabyte), 32768);
+    assert_int_equal(ingot_context_that_fits(&model, 8 * gigabyte), 16768);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_container_lowers_the_budget),
         cmocka_unit_test(the_context_is_what_fits),
+        cmocka_unit_test(windows_that_do_not_fit_shorten_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
