@@ -22,7 +22,7 @@ endef
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
         bench-onnx bench-opencl bench-npu bench-kernels install clean help checked-build arm-build llama-cpp \
-        build-packages test-packages test-oclgrind
+        build-packages test-packages test-oclgrind test-calibration
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot, build/ingot-npud and the library
@@ -48,6 +48,10 @@ test-arm: arm-build ## The Arm kernels against their twins, emulated by qemu
 
 test-python: checked-build $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
 	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q
+
+test-calibration: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's calibrated NVFP4 against llama.cpp's, in minutes
+	@scripts/install_packages.sh bench
+	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q -s tests/e2e/long_calibration.py
 
 test-oclgrind: checked-build ## The C tests in Oclgrind's simulator, which takes hours; ONLY=REGEX picks some
 	oclgrind --data-races --check-api ctest --test-dir $(BUILD) --verbose --timeout 36000 \

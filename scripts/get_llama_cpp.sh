@@ -36,6 +36,7 @@ else
     cmake -S "$source" -B build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
         -DLLAMA_BUILD_TOOLS=ON -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_TESTS=OFF \
         -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_SERVER=OFF -DLLAMA_BUILD_APP=OFF
-    cmake --build build --target llama-perplexity llama-quantize llama-gguf-split llama-tokenize
+    cmake --build build --target llama-perplexity llama-quantize llama-gguf-split llama-tokenize \
+        llama-imatrix
     ln -sfn build/bin bin
 fi

@@ -13,7 +13,7 @@ test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user 
 case "${1:-}" in
 build) wanted=$build ;;
 test) wanted="$build $test" ;;
-bench) wanted="$build $test libclblast-dev" ;;
+bench) wanted="$build $test libclblast-dev jargon-text" ;;
 *)
     echo "usage: $0 build|test|bench" >&2
     exit 2
