@@ -26,7 +26,7 @@ foreach(objects ${library_objects})
     add_custom_command(OUTPUT ${image} DEPENDS ${objects} $<TARGET_OBJECTS:${objects}> ${script}
       COMMAND ${CMAKE_C_COMPILER} -nostdlib -static-pie -s -T ${script} -e ingot_${family}_${isa}
               -Wl,--gc-sections,--build-id=none,-z,notext,--fatal-warnings
-              $<TARGET_OBJECTS:${objects}> -o ${image}
+              "$<FILTER:$<TARGET_OBJECTS:${objects}>,INCLUDE,\\.o$>" -o ${image}
       COMMAND_EXPAND_LISTS VERBATIM)
     list(APPEND images ${image})
     string(APPEND embeddings "INGOT_EMBED_KERNEL(${family}, ${isa}, \"${image}\")\n")

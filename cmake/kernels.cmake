@@ -6,7 +6,9 @@ list(FILTER kernel_sources EXCLUDE REGEX "/dispatch.c$")
 # Adds an object library of the kernels of one instruction set; further arguments are compiler flags.
 function(add_kernel_objects target variant)
   add_library(${target} OBJECT ${kernel_sources})
-  target_compile_options(${target} PRIVATE -DINGOT_VARIANT=${variant} -ffreestanding
+  # Reading the intrinsics and tracking unrolled variables would be over half of the compiling.
+  target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src/kernels/simd/simd.h)
+  target_compile_options(${target} PRIVATE -DINGOT_VARIANT=${variant} -ffreestanding -g1
     -fno-stack-protector -ffunction-sections -fdata-sections ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     # Loops must not become calls to memset, and plain ones are worth vectorizing. TER sinks

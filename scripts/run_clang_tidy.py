@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-GCC_ONLY_FLAG = re.compile(r"-fno-tree-.*|-fvect-cost-model=.*")
+GCC_ONLY_FLAG = re.compile(r"-fno-tree-.*|-fvect-cost-model=.*|-Winvalid-pch")
+PRECOMPILED_HEADER = re.compile(r" -include \S*cmake_pch\.h")
 
 # A kernel's source is compiled for every instruction set, but checked for one. The exceptions are
 # the file that includes all of each set's headers, and those that are empty for most sets.
@@ -26,13 +27,14 @@ def list_jobs(folders: list[Path]) -> Iterator[tuple[str, list[str]]]:
     for folder in folders:
         for entry in json.loads((folder / "compile_commands.json").read_text()):
             source = entry["file"]
-            compiler, *words = shlex.split(entry["command"])
+            compiler, *words = shlex.split(PRECOMPILED_HEADER.sub("", entry["command"]))
             flags = [w for w in words[: words.index("-o")] if not GCC_ONLY_FLAG.fullmatch(w)]
             if "aarch64" in compiler:
                 flags.append("--target=aarch64-linux-gnu")
             found = re.search(r"-DINGOT_VARIANT=(\w+)", entry["command"])
             variant = found[1] if found else USUAL_VARIANT
             wanted = variant == USUAL_VARIANT or Path(source).name in CHECKED_FOR_ALL
+            wanted &= not Path(source).name.startswith("cmake_pch")
             if wanted and (source, variant) not in seen:
                 seen.add((source, variant))
                 yield source, flags
