@@ -3,6 +3,7 @@ project(ingot VERSION 0.1.0 LANGUAGES C)
 
 option(INGOT_BUILD_TESTS "Build the C tests and the kernel harness" OFF)
 option(INGOT_KERNELS_ONLY "Build only the kernels and their harness, which need no libraries" OFF)
+option(INGOT_PRECOMPILE_CUDA "Compile the usual CUDA kernels now, if there is nvcc" ON)
 option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
 
@@ -48,18 +49,21 @@ find_library(NANOPB protobuf-nanopb REQUIRED) # it has no pkg-config file
 find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels|npud)/")
-file(GLOB gpu_sources CONFIGURE_DEPENDS src/backends/gpu/kernels/*.cl)
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels|npud|backends/gpu/cuda/catalogue)/")
+file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS src/backends/gpu/kernels/*.c[lu])
 set(codebooks ${PROJECT_SOURCE_DIR}/src/dtype/blocks/codebook_entries.inc)
 add_custom_command(OUTPUT gpu_files.c DEPENDS ${gpu_sources} ${codebooks} cmake/embed.cmake
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/backends/gpu/kernels
           -DSHARED=${codebooks} -DOUTPUT=gpu_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 include(cmake/kernel_library.cmake)
-add_library(ingot STATIC ${library_sources} gpu_files.c ${kernel_library_source})
-target_include_directories(ingot SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${NANOPB_INCLUDE_DIR}
-                                                ${OPENCL_INCLUDE_DIR})
-target_link_libraries(ingot PRIVATE ${kernel_objects}
-                            PUBLIC PkgConfig::LIBRARY_DEPS ${NANOPB} Threads::Threads ${CMAKE_DL_LIBS} m)
+add_library(ingot_objects OBJECT ${library_sources} gpu_files.c ${kernel_library_source})
+target_include_directories(ingot_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} ${NANOPB_INCLUDE_DIR}
+                                                        ${OPENCL_INCLUDE_DIR})
+target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARY_DEPS ${NANOPB} Threads::Threads
+                                           ${CMAKE_DL_LIBS} m)
+include(cmake/cuda_kernels.cmake)
+add_library(ingot STATIC ${cuda_fatbins_source})
+target_link_libraries(ingot PRIVATE ${kernel_objects} PUBLIC ingot_objects)
 
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ingot-cli ${program_sources})

@@ -5,8 +5,9 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC INGOT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
                            INGOT_TEST_KERNELS="${PROJECT_SOURCE_DIR}/.cache/kernels"
-                           INGOT_TEST_NPUD="$<TARGET_FILE:ingot-npud>")
-add_dependencies(test_support ingot-npud)
+                           INGOT_TEST_NPUD="$<TARGET_FILE:ingot-npud>"
+                           INGOT_TEST_CUDA="$<TARGET_FILE:cuda_emulator>")
+add_dependencies(test_support ingot-npud cuda_emulator)
 target_link_libraries(test_support PUBLIC ingot PkgConfig::CMOCKA)
 
 # Each unit/**/test_NAME.c is one program.
@@ -32,4 +33,5 @@ add_library(opencl_mock MODULE mocks/opencl.c)
 target_link_options(opencl_mock PRIVATE LINKER:--no-as-needed) # the rest is found through it
 target_link_libraries(opencl_mock PRIVATE OpenCL ${CMAKE_DL_LIBS})
 
+add_subdirectory(cuda)
 add_subdirectory(kernels)

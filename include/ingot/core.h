@@ -93,7 +93,7 @@ typedef enum ingot_type {
     INGOT_TYPE_BOOL = 26, /* a byte: 0 or 1 */
 
     /* An F32 scale, then E4M3 codes. They meet float activations alone. */
-    INGOT_TYPE_FP8_128 = 27, /* 128 in 132 */
+    INGOT_TYPE_FP8_128 = 27, /* 128 in 132; no element of either may be a NaN */
     INGOT_TYPE_FP8_32 = 28,  /* 32 in 36 */
 
     /* More of GGUF's blocks. */

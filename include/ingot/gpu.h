@@ -1,4 +1,4 @@
-/* The options of the backend "opencl". docs/gpu.md is the manual.
+/* The options of the backends "opencl" and "cuda". docs/gpu.md and docs/cuda.md are the manual.
  *
  * What the device has no kernel for runs on the CPU, so the backend also takes the keys of
  * ingot/cpu.h. A profiler then gets the device's own times. */
@@ -55,10 +55,14 @@ typedef struct ingot_gpu_info {
     uint64_t memory_bytes;
     const char *hint_effects[3]; /* in words, by ingot_performance_hint */
     const char *priority_effect;
+    uint32_t tensor_cores; /* ingot_tensor_cores flags, of those that the kernels use */
 } ingot_gpu_info;
 
 /* NULL for a backend of another kind. */
 INGOT_API const ingot_gpu_info *ingot_gpu_get_info(const ingot_backend *backend);
+
+/* Runs small NVFP4 matmuls on the device and on the CPU, and fails if they disagree. */
+INGOT_API ingot_status ingot_gpu_check(ingot_backend *backend);
 
 /* From the next execution on. It overrides the hint of any context binary, loaded or to come. */
 INGOT_API ingot_status ingot_gpu_set_hint(ingot_context *context, ingot_performance_hint hint);
@@ -68,9 +72,10 @@ typedef struct ingot_gpu_report {
     size_t struct_size;
     size_t kernels_compiled;
     size_t kernels_reused; /* from the context's memory */
-    size_t kernels_loaded; /* from the repository or a context binary */
+    size_t kernels_loaded; /* from the repository, a context binary or the library itself */
     size_t kernels_tuned;  /* compiled only to be timed; not among the above */
     ingot_performance_hint hint;
+    size_t replays; /* executions that ran as a CUDA graph */
 } ingot_gpu_report;
 
 INGOT_API ingot_status ingot_gpu_get_report(ingot_context *context, ingot_gpu_report *report);

@@ -112,7 +112,8 @@ typedef enum ingot_fusion {
     INGOT_FUSION_INTEGER = 64,  /* products of dequantized tensors are computed in integers */
 } ingot_fusion;
 
-/* The form of activations that meet block-quantized weights. */
+/* The form of activations that meet block-quantized weights. On tensor cores, any but F32 also has
+ * the inputs of F16, BF16 and FP8 weights rounded to such a type, unless the precision is FP32. */
 typedef enum ingot_activations {
     INGOT_ACTIVATIONS_A8 = 0, /* int8, with a scale for each group of at most 128 */
     INGOT_ACTIVATIONS_F32 = 1,
@@ -120,6 +121,15 @@ typedef enum ingot_activations {
      * `input_scale` of the weights that read a tensor; if one has none, each token gets its own. */
     INGOT_ACTIVATIONS_A4 = 2,
 } ingot_activations;
+
+/* The types that a device's tensor cores multiply, as flags. */
+typedef enum ingot_tensor_cores {
+    INGOT_CORES_INT8 = 1,
+    INGOT_CORES_F16 = 2,
+    INGOT_CORES_BF16 = 4,
+    INGOT_CORES_FP8 = 8,
+    INGOT_CORES_NVFP4 = 16,
+} ingot_tensor_cores;
 
 INGOT_API ingot_status ingot_graph_create(ingot_context *context, const char *name,
                                           const ingot_config *configs, ingot_graph **graph);

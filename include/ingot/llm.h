@@ -53,6 +53,7 @@ typedef struct ingot_model_info {
     const ingot_backend *backend;
     const char *type_label; /* "NVFP4", or the name of a K-quant mix, such as "Q4_K_M" */
     size_t gpu_layers;
+    ingot_activations activations;
 } ingot_model_info;
 
 INGOT_API const ingot_model_info *ingot_model_get_info(const ingot_model *model);

@@ -60,10 +60,14 @@ typedef struct ingot_step_event {
     /* An NPU ran it, and the rest is as that counted. The code fetched is modelled: a core holds
      * one kernel, and fetches all of another when a tile needs that. */
     bool is_on_npu;
-    uint64_t bytes_moved; /* between memory and the scratchpads */
+    uint64_t bytes_moved; /* between memory and the scratchpads; for a GPU, see `launches` */
     uint64_t code_bytes_fetched;
     const ingot_step_activity *activities;
     size_t activity_count;
+
+    /* Of kernels on a GPU. There `bytes_moved` is counted from the plan: the whole of each tensor
+     * and weight that the step reads or writes, once, and no state. */
+    size_t launches;
 } ingot_step_event;
 
 typedef struct ingot_profiler {

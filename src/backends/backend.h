@@ -13,7 +13,8 @@
 struct ingot_backend {
     const struct ingot_backend_class *class;
     ingot_logger logger;
-    ingot_pool *pool; /* its threads on the host; may be NULL */
+    ingot_pool *pool;      /* its threads on the host; may be NULL */
+    uint32_t tensor_cores; /* ingot_tensor_cores flags */
     ingot_gate_keeper priorities;
     ingot_op_registry packages;
     void **libraries; /* that the packages came from */
@@ -126,8 +127,11 @@ typedef struct ingot_backend_class {
     ingot_status (*execute)(void *program, const ingot_arguments *arguments);
 } ingot_backend_class;
 
+#define INGOT_CUDA_STANDING "compiled and emulated, not yet run on a GPU"
+
 extern const ingot_backend_class ingot_cpu_backend;
 extern const ingot_backend_class ingot_opencl_backend;
+extern const ingot_backend_class ingot_cuda_backend;
 extern const ingot_backend_class ingot_npu_backend;
 extern const ingot_backend_class ingot_reference_backend;
 

@@ -1,7 +1,9 @@
+#include "backends/backend.h"
 #include "backends/npu/driver/device.h"
 #include "base/cpu.h"
 #include "base/cpu_budget.h"
 #include "base/pool.h"
+#include "cli/backend_choice.h"
 #include "cli/command.h"
 #include "cli/json_writer.h"
 #include "cli/model_options.h"
@@ -42,14 +44,27 @@ static void print_ceilings_json(cli_json *json, const ingot_cpu_ceilings *ceilin
     cli_json_close_object(json);
 }
 
+typedef struct gpu_kind {
+    const char *backend;
+    const char *title;
+    const char *standing; /* NULL once it is proven on hardware */
+} gpu_kind;
+
+static const gpu_kind gpu_kinds[] = {{"opencl", "OpenCL", NULL},
+                                     {"cuda", "CUDA", INGOT_CUDA_STANDING}};
+
+/* In the order of the ingot_tensor_cores flags. */
+static const char *const core_names[] = {"int8", "f16", "bf16", "fp8", "nvfp4"};
+
 /* Opens the first usable device from `*index` on. NULL after the last; the last error says why. */
-static ingot_backend *open_gpu(int64_t *index) {
+static ingot_backend *open_gpu(const gpu_kind *kind, int64_t *index) {
     for (;; ++*index) {
         ingot_backend *backend;
-        if (cli_probe_gpu(*index, &backend) != INGOT_LIMIT) {
+        if (cli_probe_gpu(kind->backend, *index, &backend) != INGOT_LIMIT) {
             return backend;
         }
-        fprintf(stderr, "ingot: warning: OpenCL device %d: %s\n", (int)*index, ingot_last_error());
+        fprintf(stderr, "ingot: warning: %s device %d: %s\n", kind->title, (int)*index,
+                ingot_last_error());
     }
 }
 
@@ -58,17 +73,34 @@ static const char *describe_fp16(const ingot_gpu_info *info) {
                                      : "runs as hybrid, since the device has no half arithmetic";
 }
 
-static void print_gpus_text(void) {
+static void print_cores_text(uint32_t cores) {
+    if (cores == 0) {
+        return;
+    }
+    printf("  tensor cores");
+    for (size_t i = 0; i < INGOT_COUNT(core_names); i++) {
+        if (cores >> i & 1) {
+            printf(" %s", core_names[i]);
+        }
+    }
+    printf("\n");
+}
+
+static void print_gpus_text(const gpu_kind *kind) {
     ingot_backend *backend;
     int64_t index = 0;
-    for (; (backend = open_gpu(&index)); index++) {
+    for (; (backend = open_gpu(kind, &index)); index++) {
         const ingot_gpu_info *info = ingot_gpu_get_info(backend);
-        printf("\nOpenCL device %d: %s%s\n", (int)index, info->name,
+        printf("\n%s device %d: %s%s\n", kind->title, (int)index, info->name,
                info->is_cpu ? " (a CPU)" : "");
+        if (kind->standing) {
+            printf("  kernels      %s\n", kind->standing);
+        }
         printf("  driver       %s %s\n", info->platform, info->driver_version);
         printf("  memory       %.1f GB\n", (double)info->memory_bytes / 1e9);
         printf("  fp16         %s\n", describe_fp16(info));
         printf("  int8         %s\n", info->has_integer_dots ? "dot products" : "through floats");
+        print_cores_text(info->tensor_cores);
         for (size_t hint = 0; cli_hint_names[hint]; hint++) {
             printf("  hint %-7s %s\n", cli_hint_names[hint], info->hint_effects[hint]);
         }
@@ -76,14 +108,14 @@ static void print_gpus_text(void) {
         ingot_backend_free(backend);
     }
     if (index == 0) {
-        printf("\nOpenCL: %s\n", ingot_last_error());
+        printf("\n%s: %s\n", kind->title, ingot_last_error());
     }
 }
 
-static void print_gpus_json(cli_json *json) {
+static void print_gpus_json(cli_json *json, const gpu_kind *kind) {
     ingot_backend *backend;
-    cli_json_open_array(json, "opencl");
-    for (int64_t index = 0; (backend = open_gpu(&index)); index++) {
+    cli_json_open_array(json, kind->backend);
+    for (int64_t index = 0; (backend = open_gpu(kind, &index)); index++) {
         const ingot_gpu_info *info = ingot_gpu_get_info(backend);
         cli_json_open_object(json, NULL);
         cli_json_unsigned(json, "index", (uint64_t)index);
@@ -93,6 +125,13 @@ static void print_gpus_json(cli_json *json) {
         cli_json_text(json, "driver", info->driver_version);
         cli_json_unsigned(json, "memory", info->memory_bytes);
         cli_json_text(json, "fp16", describe_fp16(info));
+        cli_json_open_array(json, "tensor_cores");
+        for (size_t i = 0; i < INGOT_COUNT(core_names); i++) {
+            if (info->tensor_cores >> i & 1) {
+                cli_json_text(json, NULL, core_names[i]);
+            }
+        }
+        cli_json_close_array(json);
         cli_json_open_object(json, "hints");
         for (size_t hint = 0; cli_hint_names[hint]; hint++) {
             cli_json_text(json, cli_hint_names[hint], info->hint_effects[hint]);
@@ -147,7 +186,9 @@ static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget,
         printf("  %-10s %s\n", info->name, info->summary);
     }
     if (!settings.ceilings) {
-        print_gpus_text();
+        for (size_t i = 0; i < INGOT_COUNT(gpu_kinds); i++) {
+            print_gpus_text(&gpu_kinds[i]);
+        }
         print_npu_text();
     }
 }
@@ -168,7 +209,9 @@ static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget
     if (settings.ceilings) {
         print_ceilings_json(&json, ceilings);
     } else {
-        print_gpus_json(&json);
+        for (size_t i = 0; i < INGOT_COUNT(gpu_kinds); i++) {
+            print_gpus_json(&json, &gpu_kinds[i]);
+        }
         print_npu_json(&json);
     }
     cli_json_open_array(&json, "backends");

@@ -2,6 +2,7 @@
 
 #include "backends/npu/protocol/messages.h"
 #include "base/pool.h"
+#include "cli/backend_choice.h"
 #include "cli/model_path.h"
 #include "cli/profile.h"
 #include "cli/terminal.h"
@@ -27,7 +28,9 @@ static const char *const fusion_names[] = {"none",     "glu",    "quantize", "me
 static const cli_option backend_options[] = {
     {NULL, "backend", "NAME", "one that `ingot devices` lists (default auto)",
      .text = &cli_model_flags.backend},
-    {NULL, "act", NULL, "the activations that meet quantized weights (default a8)",
+    {NULL, "act", NULL,
+     "the activations that meet quantized weights (default a8; a4 on FP4 tensor cores if the "
+     "file has input scales)",
      .choice = &cli_model_flags.activations, .choices = cli_activation_names,
      .given = &cli_model_flags.sets_activations},
     {NULL, "no-fuse", NULL, "keep every op a step of its own, for comparison",
@@ -98,32 +101,11 @@ ingot_logger cli_logger(bool verbose) {
 }
 
 static bool is_gpu(const cli_backend_configs *backend) {
-    return strcmp(backend->name, "opencl") == 0;
+    return strcmp(backend->name, "opencl") == 0 || strcmp(backend->name, "cuda") == 0;
 }
 
 static bool is_npu(const cli_backend_configs *backend) {
     return strcmp(backend->name, "npu") == 0;
-}
-
-ingot_status cli_probe_gpu(int64_t device, ingot_backend **backend) {
-    const ingot_config configs[] = {
-        {INGOT_GPU_DEVICE, {.integer = device}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
-    return ingot_backend_create("opencl", configs, backend);
-}
-
-static bool has_real_gpu(int64_t device) {
-    ingot_backend *backend;
-    bool found =
-        cli_probe_gpu(device, &backend) == INGOT_OK && !ingot_gpu_get_info(backend)->is_cpu;
-    ingot_backend_free(backend);
-    return found;
-}
-
-static const char *choose_backend(const cli_model_settings *settings) {
-    if (settings->backend && strcmp(settings->backend, "auto") != 0) {
-        return settings->backend;
-    }
-    return settings->gpu.layers > 0 && has_real_gpu(settings->gpu.device) ? "opencl" : "cpu";
 }
 
 /* What the user did not set is left out, so that a context binary's own settings hold. */
@@ -134,7 +116,7 @@ static size_t add_if(bool is_set, uint32_t key, int64_t value, ingot_config *con
 
 ingot_status cli_configure_backend(const char *path, const cli_model_settings *settings,
                                    cli_backend_configs *backend) {
-    *backend = (cli_backend_configs){choose_backend(settings),
+    *backend = (cli_backend_configs){cli_choose_backend(path, settings),
                                      {{INGOT_BACKEND_LOGGER, {.pointer = &backend->logger}}},
                                      1,
                                      .logger = cli_logger(settings->verbose)};
@@ -156,8 +138,8 @@ ingot_status cli_configure_backend(const char *path, const cli_model_settings *s
         add_if(is_gpu(backend), INGOT_GPU_DEVICE, gpu->device, backend->configs + backend->count);
     if (settings->profile) {
         if (!has_cpu) {
-            return cli_fail_usage("--profile needs the backend cpu, opencl or npu, found '%s'",
-                                  backend->name);
+            return cli_fail_usage(
+                "--profile needs the backend cpu, opencl, cuda or npu, found '%s'", backend->name);
         }
         INGOT_TRY(cli_profile_model(path, settings, &backend->profiler));
         backend->configs[backend->count++] =

@@ -62,9 +62,6 @@ extern const char *const cli_hint_names[];       /* by ingot_performance_hint */
 /* Prints to stderr: warnings, and with `verbose` what the library chose. */
 ingot_logger cli_logger(bool verbose);
 
-/* Opens an OpenCL device only to ask about it, so with no CPU workers. The caller frees it. */
-ingot_status cli_probe_gpu(int64_t device, ingot_backend **backend);
-
 /* Its configs point into it. */
 typedef struct cli_backend_configs {
     const char *name;

@@ -2,6 +2,7 @@
 
 #include "base/size.h"
 #include "dtype/blocks.h"
+#include "kernels/activations.h"
 
 #include <math.h>
 
@@ -51,16 +52,28 @@ static void round_to_nvfp4(float *row, size_t width, float global_scale) {
     }
 }
 
+static void round_to_operands(ingot_type type, float *row, size_t width, size_t group) {
+    for (size_t first = 0; first < width; first += group) {
+        float peak = ingot_peak(row + first, group);
+        for (size_t i = first; i < first + group; i++) {
+            row[i] = ingot_round_operand(type, row[i], peak);
+        }
+    }
+}
+
 void ingot_round_as_encoded(const ingot_tensor *tensor, const ingot_value *value) {
     if (ingot_tensor_group(tensor) == 0) {
         return;
     }
     size_t width = value->shape[value->rank - 1];
     for (size_t first = 0; first < value->count; first += width) {
+        float *row = (float *)value->data + first;
         if (tensor->type == INGOT_TYPE_NVFP4) {
-            round_to_nvfp4((float *)value->data + first, width, tensor->global_scale);
+            round_to_nvfp4(row, width, tensor->global_scale);
+        } else if (tensor->type == INGOT_TYPE_I8) {
+            round_to_int8(row, width, ingot_tensor_group(tensor));
         } else {
-            round_to_int8((float *)value->data + first, width, ingot_tensor_group(tensor));
+            round_to_operands(tensor->type, row, width, ingot_tensor_group(tensor));
         }
     }
 }

@@ -3,6 +3,7 @@
 #define INGOT_KERNELS_ACTIVATIONS_H
 
 #include "base/size.h"
+#include "dtype/minifloat.h"
 #include "ingot/core.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     INGOT_SPAN = 32,       /* inputs that a matmul takes at a time */
     INGOT_MAX_GROUP = 128, /* inputs under one int8 scale: 32, 64 or 128 */
     INGOT_TOKEN_BLOCK = 8, /* tokens whose spans lie side by side */
+    INGOT_FP8_GROUP = 64,  /* inputs under one FP8 scale */
     INGOT_FP4_BIAS = 12,   /* makes twice an E2M1 element unsigned */
 };
 
@@ -23,9 +25,9 @@ typedef struct ingot_quantized_span {
     float scale; /* of the group that holds the span */
 } ingot_quantized_span;
 
-/* F32 rows are [tokens, width]. So are NVFP4 rows, which hold the floats that their codes stand
- * for. I8 rows are [token blocks, spans, INGOT_TOKEN_BLOCK] of ingot_quantized_span, so a matmul
- * reads one stream; their last group may be short. */
+/* F32 rows are [tokens, width]. So are NVFP4, FP8_128, F16 and BF16 rows, which hold the floats
+ * that their codes stand for. I8 rows are [token blocks, spans, INGOT_TOKEN_BLOCK] of
+ * ingot_quantized_span, so a matmul reads one stream; their last group may be short. */
 typedef struct ingot_rows {
     void *data;
     size_t width;
@@ -40,6 +42,22 @@ static inline size_t ingot_rows_bytes(ingot_type type, size_t tokens, size_t wid
     }
     return ingot_round_up(tokens, INGOT_TOKEN_BLOCK) * (width / INGOT_SPAN) *
            sizeof(ingot_quantized_span);
+}
+
+/* To F16, which saturates, to BF16, or to FP8 under the scale that its group's `peak` gives. A peak
+ * that is not finite gives NaN. */
+static inline float ingot_round_operand(ingot_type type, float value, float peak) {
+    if (type == INGOT_TYPE_BF16) {
+        return ingot_bf16_to_f32(ingot_f32_to_bf16(value));
+    }
+    if (type == INGOT_TYPE_F16) {
+        bool is_large = __builtin_fabsf(value) > INGOT_F16_MAX;
+        return is_large ? __builtin_copysignf(INGOT_F16_MAX, value)
+                        : ingot_f16_to_f32(ingot_f32_to_f16(value));
+    }
+    float scaled = value * (peak > 0x1p-100F ? INGOT_E4M3_MAX / peak : 0);
+    float element = ingot_e4m3_to_f32(ingot_f32_to_e4m3(__builtin_fabsf(scaled)));
+    return __builtin_copysignf(element, scaled) * (peak / INGOT_E4M3_MAX) + peak * 0;
 }
 
 static inline float *ingot_row_at(const ingot_rows *rows, size_t token) {

@@ -8,6 +8,7 @@
 #include "formats/sniff.h"
 #include "ingot/gpu.h"
 #include "llm/binary.h"
+#include "runtime/runtime.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -174,6 +175,7 @@ static ingot_status load(const char *path, const ingot_config *configs, ingot_mo
                   ? ingot_model_load_binary(model, path, sorted.graph, &options)
                   : build(path, sorted.graph, options, model));
     model->info.gpu_layers = model->gpu_layers;
+    model->info.activations = ingot_runnable_of(model->graph)->options.activations;
     model->tokenizer_status = ingot_checkpoint_tokenizer(&model->checkpoint, &model->tokenizer);
     snprintf(model->tokenizer_error, sizeof model->tokenizer_error, "%s", ingot_last_error());
     return INGOT_OK;

@@ -8,12 +8,14 @@ static const ingot_tensor *floats_of(const ingot_rewrite *rewrite, const ingot_n
     return producer && producer->op == &ingot_op_quantize ? producer->inputs[0] : matmul->inputs[0];
 }
 
-/* The two weights may differ in type, and so take the input in different forms. With experts, input
- * 2 is their choices. */
+/* The two weights may differ in type, and so take the input in different forms, except on
+ * tensor cores, where they become one matrix. With experts, input 2 is their choices. */
 static bool share_operands(const ingot_rewrite *rewrite, const ingot_node *gate,
                            const ingot_node *up) {
     const ingot_shape *shape = &gate->inputs[1]->shape;
-    return gate->op == up->op && floats_of(rewrite, gate) == floats_of(rewrite, up) &&
+    return gate->op == up->op &&
+           (!rewrite->options->tensor_cores || gate->inputs[1]->type == up->inputs[1]->type) &&
+           floats_of(rewrite, gate) == floats_of(rewrite, up) &&
            (gate->input_count == 2 || gate->inputs[2] == up->inputs[2]) &&
            memcmp(shape->dims, up->inputs[1]->shape.dims, shape->rank * sizeof(ingot_dim)) == 0;
 }

@@ -21,7 +21,7 @@ static const pass_row passes[] = {
     {ingot_fuse_products, .leaves_dead_nodes = true},
     {.run = ingot_quantize_activations},
     {.run = ingot_fuse_glu, .fusions = INGOT_FUSION_GLU},
-    {.run = ingot_fuse_quantization, .fusions = INGOT_FUSION_QUANTIZE},
+    {ingot_fuse_quantization, INGOT_FUSION_QUANTIZE, .leaves_dead_nodes = true},
     {.run = ingot_fuse_projections, .fusions = INGOT_FUSION_MERGE | INGOT_FUSION_WRITE_OUT},
     {.run = ingot_fuse_mix, .fusions = INGOT_FUSION_WRITE_OUT},
 };

@@ -138,6 +138,7 @@ ingot_status ingot_fuse(ingot_rewrite *rewrite, const ingot_cluster *cluster, co
         }
         add_operands(cluster, part, &fused);
         if (i < cluster->shared) {
+            name = part->op == op ? part->info.name : name; /* a repeated node keeps its name */
             continue;
         }
         const char *part_name = part->op == &ingot_op_quantize ? "quantize" : part->info.name;

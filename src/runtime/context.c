@@ -153,7 +153,7 @@ static ingot_status read_options(const ingot_backend *backend, const ingot_confi
                                  ingot_debug_callback *debug) {
     int64_t precision = INGOT_PRECISION_USER;
     int64_t falls_back = 1;
-    int64_t activations = INGOT_ACTIVATIONS_A8;
+    int64_t activations = INGOT_ACTIVATIONS_OPEN;
     int64_t fuse = 1;
     int64_t skipped = 0;
     const void *callback = NULL;

@@ -50,10 +50,27 @@ static void log_fusions(const ingot_logger *logger, const ingot_node_list *sched
     }
 }
 
+/* Input scales say that the model was calibrated for W4A4. */
+static ingot_activations default_activations(const ingot_graph *graph, uint32_t tensor_cores) {
+    for (size_t i = 0; (tensor_cores & INGOT_CORES_NVFP4) && i < graph->nodes.count; i++) {
+        const ingot_node *node = graph->nodes.items[i];
+        if (ingot_op_is_matmul(node->op) && node->inputs[1]->type == INGOT_TYPE_NVFP4 &&
+            node->inputs[1]->global_scale != 0) {
+            return INGOT_ACTIVATIONS_A4;
+        }
+    }
+    return INGOT_ACTIVATIONS_A8;
+}
+
 static ingot_status compile(ingot_runnable *runnable) {
     ingot_graph *graph = &runnable->graph;
     ingot_backend *backend = runnable->context->backend;
+    if (runnable->options.activations == INGOT_ACTIVATIONS_OPEN) {
+        runnable->options.activations = default_activations(graph, backend->tensor_cores);
+    }
     ingot_pass_options options = runnable->options;
+    options.tensor_cores = backend->tensor_cores;
+    options.keeps_floats = runnable->source.options.precision == INGOT_PRECISION_FP32;
     options.fusions &= ~backend->class->lacks_fusions;
     INGOT_TRY(ingot_run_passes(graph, &options, &runnable->source.schedule));
     ingot_log(&backend->logger, INGOT_LOG_INFO, "graph '%s': %zu nodes, %zu after the passes",

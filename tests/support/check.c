@@ -18,6 +18,18 @@ __attribute__((constructor)) static void isolate_npu(void) {
     setenv("INGOT_NPU_KEYS", INGOT_TEST_NPUD "-test-keys", true);
 }
 
+/* They use the emulated GPU too, unless INGOT_TEST_GPU is set. */
+__attribute__((constructor)) static void choose_cuda(void) {
+    if (cuda_is_emulated()) {
+        setenv("INGOT_CUDA_LIBRARY", INGOT_TEST_CUDA, true);
+        setenv("INGOT_NVRTC_LIBRARY", INGOT_TEST_CUDA, true);
+    }
+}
+
+bool cuda_is_emulated(void) {
+    return !getenv("INGOT_TEST_GPU");
+}
+
 void test_fail(const char *file, int line, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

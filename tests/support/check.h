@@ -34,4 +34,6 @@ const char *test_path(const char *name);
 const char *test_write_file(const char *name, const void *bytes, size_t size);
 const char *test_write_text(const char *name, const char *text);
 
+bool cuda_is_emulated(void);
+
 #endif

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MAX_TARGETS = 16
+    MAX_TARGETS = 24
 };
 
 tolerance after_roundings(size_t count) {
@@ -69,19 +69,39 @@ static bool has_halves(ingot_precision precision) {
     return precision == INGOT_PRECISION_FP16 || precision == INGOT_PRECISION_HYBRID;
 }
 
+uint32_t cores_of(const rig *target) {
+    const ingot_gpu_info *gpu = ingot_gpu_get_info(target->backend);
+    return gpu ? gpu->tensor_cores : 0;
+}
+
+static uint32_t cores_that_round(const rig *target) {
+    return target->options.precision == INGOT_PRECISION_FP32 ? 0 : cores_of(target);
+}
+
 /* With half tensors, each node but the last rounds to 11 bits, and with half sums so does each of a
- * span's 32 steps. Ties of a later quantizing are then no longer rare. */
-static tolerance tolerance_on(const rig *target, tolerance in_floats) {
-    size_t stored = 0;
-    while (ingot_graph_node(target->graph, stored + 1)) {
-        stored++;
+ * span's 32 steps. So do attention's queries and weights on tensor cores. Ties of a later
+ * quantizing are then no longer rare. */
+static tolerance tolerance_on(const rig *target, const conformance_case *test) {
+    tolerance in_floats = test->tolerance;
+    if (cores_that_round(target)) {
+        in_floats.usual = fmax(in_floats.usual, test->on_cores);
+    }
+    if (test->activations == INGOT_ACTIVATIONS_A4 && (cores_of(target) & INGOT_CORES_NVFP4)) {
+        /* They leave the global scale for last, which moves a rounding. */
+        in_floats.usual = fmax(in_floats.usual, after_roundings(2).usual);
     }
     ingot_precision precision = target->options.precision;
-    if (stored == 0 || !has_halves(precision)) {
+    size_t roundings = 0;
+    const ingot_node_info *node;
+    for (size_t i = 0; (node = ingot_graph_node(target->graph, i)); i++) {
+        roundings += i > 0 && has_halves(precision);
+        roundings += cores_that_round(target) && strcmp(node->op, "attention") == 0 ? 2 : 0;
+    }
+    if (roundings == 0) {
         return in_floats;
     }
     double halves =
-        4 * sqrt((double)stored + (precision == INGOT_PRECISION_FP16 ? 32 : 0)) * 0x1p-11;
+        4 * sqrt((double)roundings + (precision == INGOT_PRECISION_FP16 ? 32 : 0)) * 0x1p-11;
     return (tolerance){.usual = fmax(in_floats.usual, in_floats.rare) + halves};
 }
 
@@ -93,8 +113,8 @@ static void compare_rigs(const conformance_case *test, size_t tokens, const rig 
              test->name, ingot_type_name(test->format.type), test->format.granularity,
              (int)test->width, (int)test->heads.size, tokens, target->label);
     for (size_t i = 0; i < reference->binding_count; i++) {
-        compare(&reference->bindings[i], &target->bindings[i],
-                tolerance_on(target, test->tolerance), reference->roles[i] == RIG_OUTPUT, where);
+        compare(&reference->bindings[i], &target->bindings[i], tolerance_on(target, test),
+                reference->roles[i] == RIG_OUTPUT, where);
     }
 }
 
@@ -104,18 +124,53 @@ static rig *build(const conformance_case *test, rig_options options) {
     return r;
 }
 
-void check_conformance(const conformance_case *test) {
+typedef struct rig_set {
+    rig *rigs[MAX_TARGETS];
+    size_t count;
+} rig_set;
+
+static rig *add_rig(rig_set *set, const conformance_case *test, rig_options options) {
+    require(set->count < MAX_TARGETS, "too many targets");
+    return set->rigs[set->count++] = build(test, options);
+}
+
+/* One that rounds the matmuls' inputs as the target does. */
+static const rig *find_reference(rig_set *references, const conformance_case *test,
+                                 const rig *target) {
+    const uint32_t cores = cores_that_round(target);
+    for (size_t i = 0; i < references->count; i++) {
+        if (references->rigs[i]->options.rounds_for == cores) {
+            return references->rigs[i];
+        }
+    }
+    return add_rig(references, test,
+                   (rig_options){"reference", .activations = test->activations, .unfused = true,
+                                 .cache = test->cache, .rounds_for = cores});
+}
+
+static void run_all(const rig_set *set, size_t first_token, size_t tokens) {
+    for (size_t i = 0; i < set->count; i++) {
+        rig_run_tokens(set->rigs[i], first_token, tokens);
+    }
+}
+
+static void close_all(rig_set *set) {
+    while (set->count > 0) {
+        rig_close(set->rigs[--set->count]);
+    }
+}
+
+void check_conformance_on(const conformance_case *test, target_lister list) {
     static const size_t token_counts[] = {1, 3, 257, 5, 8, 9};
-    rig_options options = {"reference", .activations = test->activations, .unfused = true,
-                           .cache = test->cache, .shares_context = true};
-    rig *reference = build(test, options);
-    rig *targets[MAX_TARGETS];
-    size_t target_count = 0;
-    options.unfused = test->unfused;
-    for (size_t index = 0; target_at(index, &options); index++) {
-        require(target_count < MAX_TARGETS, "too many targets");
+    rig_options options = {.activations = test->activations,
+                           .unfused = test->unfused,
+                           .cache = test->cache,
+                           .shares_context = true};
+    rig_set references = {0};
+    rig_set targets = {0};
+    for (size_t index = 0; list(index, &options); index++) {
         if (!test->cancels || !has_halves(options.precision)) {
-            targets[target_count++] = build(test, options);
+            find_reference(&references, test, add_rig(&targets, test, options));
         }
     }
 
@@ -125,16 +180,18 @@ void check_conformance(const conformance_case *test) {
         if (tokens == 257 && !test->long_batch) {
             continue;
         }
-        rig_run_tokens(reference, first_token, tokens);
-        for (size_t target = 0; target < target_count; target++) {
-            rig_run_tokens(targets[target], first_token, tokens);
-            compare_rigs(test, tokens, reference, targets[target]);
+        run_all(&references, first_token, tokens);
+        run_all(&targets, first_token, tokens);
+        for (size_t k = 0; k < targets.count; k++) {
+            compare_rigs(test, tokens, find_reference(&references, test, targets.rigs[k]),
+                         targets.rigs[k]);
         }
         first_token += tokens;
     }
+    close_all(&targets);
+    close_all(&references);
+}
 
-    while (target_count > 0) {
-        rig_close(targets[--target_count]);
-    }
-    rig_close(reference);
+void check_conformance(const conformance_case *test) {
+    check_conformance_on(test, target_at);
 }

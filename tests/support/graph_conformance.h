@@ -27,15 +27,20 @@ tolerance quantized_after_roundings(size_t count);
 /* The same for NVFP4, whose widest step, from 4 to 6, is a third of the peak. */
 tolerance nvfp4_after_roundings(size_t count);
 
+/* Its ingot_tensor_cores flags. */
+uint32_t cores_of(const rig *target);
+
 typedef struct conformance_case {
     const char *name;
     void (*build)(rig *r, const struct conformance_case *self);
     tolerance tolerance;
+    double on_cores; /* the tolerance, if larger, where tensor cores round the matmuls' floats */
     ingot_activations activations;
     bool unfused;
     cache_types cache;
-    bool cancels;    /* its terms may be far larger than its results, so halves say nothing */
-    bool long_batch; /* adds a run of 257 tokens, more than any tile holds */
+    bool cancels;     /* its terms may be far larger than its results, so halves say nothing */
+    bool mixes_types; /* in a GLU, which tensor cores then leave unfused */
+    bool long_batch;  /* adds a run of 257 tokens, more than any tile holds */
 
     /* For `build` to use as it likes. */
     weight_format format;
@@ -55,5 +60,9 @@ typedef struct conformance_case {
  * outputs and the states after each. A graph with a rig_cache gets the stream's next tokens; a Q8_0
  * cache must come out the same to the byte. */
 void check_conformance(const conformance_case *test);
+
+/* The same, on the targets that a function such as target_at lists. */
+typedef bool (*target_lister)(size_t index, rig_options *options);
+void check_conformance_on(const conformance_case *test, target_lister list);
 
 #endif

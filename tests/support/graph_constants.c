@@ -63,6 +63,9 @@ static void draw_blocks(rig *r, ingot_type type, float peak, uint8_t *blocks, si
     ingot_block_size size = ingot_block_size_of(type);
     size_t drawn = ingot_min(count, 8 * INGOT_LARGEST_BLOCK) / size.elements;
     fill_random_blocks(&r->random, type, peak, blocks, drawn * size.elements);
+    for (size_t i = 0; ingot_type_is_fp8(type) && i < drawn * size.bytes; i++) {
+        blocks[i] -= i % size.bytes >= sizeof(float) && (blocks[i] & 0x7F) == 0x7F; /* not NaN */
+    }
     for (size_t block = drawn; block < count / size.elements; block++) {
         size_t original = ingot_random_below(&r->random, drawn);
         memcpy(blocks + block * size.bytes, blocks + original * size.bytes, size.bytes);

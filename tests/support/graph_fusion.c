@@ -15,6 +15,12 @@ void expect_ops(rig *r, const char *expected) {
     assert_string_equal(found, expected);
 }
 
+static void expect_no_op(const rig *r, const char *op) {
+    for (size_t i = 0; ingot_graph_node(r->graph, i); i++) {
+        assert_string_not_equal(ingot_graph_node(r->graph, i)->op, op);
+    }
+}
+
 /* Outputs start as NaN, so two that nothing wrote would agree. */
 static bool is_finite(const ingot_binding *output) {
     if (ingot_tensor_type(output->tensor) != INGOT_TYPE_F32) {
@@ -65,7 +71,11 @@ void check_fusion(const conformance_case *test, const char *ops) {
     for (size_t index = 0; target_at(index, &options); index++) {
         rig *fused = rig_open(options);
         expect_same_bits_unfused(fused, test);
-        expect_ops(fused, ops);
+        if (test->mixes_types && cores_of(fused)) {
+            expect_no_op(fused, "gated_linear");
+        } else {
+            expect_ops(fused, ops);
+        }
         rig_close(fused);
     }
 }

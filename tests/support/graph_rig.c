@@ -1,5 +1,6 @@
 #include "support/graph_rig.h"
 
+#include "backends/backend.h"
 #include "dtype/dtype.h"
 #include "ingot/cpu.h"
 
@@ -19,8 +20,12 @@ ingot_logger rig_logger(rig_log *log, ingot_log_level level) {
     return (ingot_logger){append_line, log, level};
 }
 
+static bool is_cuda(const rig *r) {
+    return strcmp(r->options.backend, "cuda") == 0;
+}
+
 static bool is_gpu(const rig *r) {
-    return strcmp(r->options.backend, "opencl") == 0;
+    return strcmp(r->options.backend, "opencl") == 0 || is_cuda(r);
 }
 
 static bool is_npu(const rig *r) {
@@ -35,26 +40,34 @@ static void create_context(rig *r) {
         {INGOT_CPU_ISA, {.text = options->isa}},
         {INGOT_CPU_PROFILER, {.pointer = options->profiler}},
         {is_gpu(r) ? INGOT_GPU_EMULATE : 0, {.integer = options->emulations}},
+        {INGOT_GPU_DEVICE, {.integer = options->device}},
         {0},
     };
     if (strcmp(options->backend, "reference") == 0) {
         configs[1] = (ingot_config){0};
     }
     assert_ok(ingot_backend_create(options->backend, configs, &r->backend));
+    r->backend->tensor_cores |= options->rounds_for;
+    const char *usual = is_cuda(r) ? NULL : INGOT_TEST_KERNELS;
     const char *folder = options->kernel_repository;
     const ingot_config for_gpu[] = {
-        {INGOT_GPU_KERNEL_REPOSITORY, {.text = folder ? folder : INGOT_TEST_KERNELS}},
+        {INGOT_GPU_KERNEL_REPOSITORY, {.text = folder ? folder : usual}},
         {INGOT_GPU_TUNE, {.integer = 0}},
         {0},
     };
     assert_ok(ingot_context_create(r->backend, is_gpu(r) ? for_gpu : NULL, &r->context));
 }
 
-/* The GPU's by emulations, and then the NPU's. */
+enum {
+    OPENCL_CONTEXTS = 4,
+    CUDA_CONTEXTS = 3
+};
+
+/* OpenCL's by emulations, CUDA's by device, and then the NPU's. */
 static struct {
     ingot_backend *backend;
     ingot_context *context;
-} shared[5];
+} shared[OPENCL_CONTEXTS + CUDA_CONTEXTS + 1];
 
 int rig_free_shared_contexts(void **state) {
     (void)state;
@@ -66,7 +79,9 @@ int rig_free_shared_contexts(void **state) {
 }
 
 static void find_context(rig *r) {
-    size_t index = is_npu(r) ? INGOT_COUNT(shared) - 1 : r->options.emulations;
+    size_t index = is_npu(r)    ? INGOT_COUNT(shared) - 1
+                   : is_cuda(r) ? OPENCL_CONTEXTS + (size_t)r->options.device
+                                : r->options.emulations;
     r->options.shares_context &= is_gpu(r) || is_npu(r);
     if (r->options.shares_context && shared[index].context) {
         r->backend = shared[index].backend;
@@ -88,7 +103,8 @@ static void write_label(rig *r) {
     };
     static const char *const precisions[] = {"user", "fp32", "fp16", "hybrid"};
     const rig_options *options = &r->options;
-    snprintf(r->label, sizeof r->label, "%s %s, %s, %s", options->backend,
+    snprintf(r->label, sizeof r->label, "%s %s, %s, %s",
+             is_cuda(r) ? ingot_gpu_get_info(r->backend)->name : options->backend,
              options->isa ? options->isa : precisions[options->precision],
              activations[options->activations], options->unfused ? "unfused" : "fused");
 }

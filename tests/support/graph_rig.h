@@ -31,11 +31,14 @@ typedef struct rig_options {
     cache_types cache;
     const ingot_logger *logger;
 
-    /* For a GPU. Rigs share one repository of kernels, unless they name their own. */
+    /* For a GPU. OpenCL's rigs share one repository of kernels, unless they name their own. */
     ingot_precision precision;
     unsigned emulations;
     const char *kernel_repository;
-    bool shares_context; /* with the others that do, and have the same emulations */
+    int64_t device;
+    bool shares_context; /* with the others that do, and have the same emulations and device */
+
+    uint32_t rounds_for; /* the reference rounds its inputs as a device with these tensor cores */
 } rig_options;
 
 typedef enum rig_role {

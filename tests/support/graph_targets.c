@@ -39,7 +39,7 @@ void skip_without_opencl(void) {
 }
 
 /* The FP32 mode also stands for a device with integer dot products. */
-static bool gpu_target_at(size_t *index, rig_options *options) {
+static bool opencl_target_at(size_t *index, rig_options *options) {
     static const ingot_precision modes[] = {INGOT_PRECISION_USER, INGOT_PRECISION_FP32,
                                             INGOT_PRECISION_HYBRID, INGOT_PRECISION_FP16};
     size_t count = !has_opencl() ? 0 : options->shares_context ? INGOT_COUNT(modes) : 1;
@@ -53,6 +53,20 @@ static bool gpu_target_at(size_t *index, rig_options *options) {
     return true;
 }
 
+/* The FP32 mode has every kernel but those that round floats for the tensor cores. */
+static bool cuda_target_at(size_t *index, rig_options *options) {
+    static const ingot_precision modes[] = {INGOT_PRECISION_FP32, INGOT_PRECISION_USER,
+                                            INGOT_PRECISION_FP16};
+    size_t count = options->shares_context ? INGOT_COUNT(modes) : 1;
+    if (*index >= count) {
+        *index -= count;
+        return false;
+    }
+    options->precision = modes[*index];
+    options->emulations = 0;
+    return true;
+}
+
 /* PoCL's compiler keeps what it allocates. */
 const char *__lsan_default_suppressions(void);                                         /* NOLINT */
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) { /* NOLINT */
@@ -61,15 +75,17 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
 
 bool target_at(size_t index, rig_options *options) {
     options->isa = NULL;
-    options->precision = INGOT_PRECISION_USER;
     for (size_t backend = 0; ingot_backend_list(backend); backend++) {
+        options->precision = INGOT_PRECISION_USER;
         options->backend = ingot_backend_list(backend)->name;
         bool is_cpu = strcmp(options->backend, "cpu") == 0;
-        bool is_gpu = strcmp(options->backend, "opencl") == 0;
+        bool is_opencl = strcmp(options->backend, "opencl") == 0;
+        bool is_cuda = strcmp(options->backend, "cuda") == 0;
         options->extra_threads = strcmp(options->backend, "npu") == 0; /* a second core */
-        if (is_cpu   ? cpu_target_at(&index, options)
-            : is_gpu ? gpu_target_at(&index, options)
-                     : index-- == 0) {
+        if (is_cpu      ? cpu_target_at(&index, options)
+            : is_opencl ? opencl_target_at(&index, options)
+            : is_cuda   ? cuda_target_at(&index, options)
+                        : index-- == 0) {
             return true;
         }
     }

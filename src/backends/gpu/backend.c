@@ -25,11 +25,13 @@ static ingot_status create(ingot_backend *backend, const ingot_config *configs) 
         {0},
     };
     pthread_mutex_init(&self->lock, NULL);
-    self->driver = &ingot_opencl_driver;
+    self->driver =
+        backend->class == &ingot_cuda_backend ? &ingot_cuda_driver : &ingot_opencl_driver;
     INGOT_TRY(ingot_cpu_create_with(backend, configs, rules));
     INGOT_TRY(self->driver->open_device((size_t)index, &self->device));
     self->emulations = (unsigned)emulations;
     const ingot_gpu_info *info = &self->device->info;
+    backend->tensor_cores = info->tensor_cores;
     ingot_log(&backend->logger, INGOT_LOG_INFO, "gpu: %s, driver %s%s", info->name,
               info->driver_version, info->is_cpu ? " (this device is a CPU)" : "");
     return check_device(self->device);
@@ -194,30 +196,36 @@ static ingot_status copy_state(void *memory, const ingot_state_copy *copy) {
     return status;
 }
 
-const ingot_backend_class ingot_opencl_backend = {
-    .info = {"opencl", "GPUs and other OpenCL devices", {0, 1, 0}},
-    .backend_bytes = sizeof(ingot_gpu_backend),
-    .context_bytes = sizeof(ingot_gpu_context),
-    .program_bytes = sizeof(ingot_gpu_program),
-    .lacks_fusions = INGOT_FUSION_INTEGER,
-    .create = create,
-    .destroy = destroy,
-    .take_packages = take_packages,
-    .open_context = open_context,
-    .close_context = close_context,
-    .save_state = save_state,
-    .load_state = load_state,
-    .lend = lend,
-    .reclaim = reclaim,
-    .copy_state = copy_state,
-    .prepare = ingot_gpu_prepare,
-    .release = ingot_gpu_release,
-    .reserve = ingot_gpu_reserve_program,
-    .execute = ingot_gpu_execute,
-};
+/* clang-format off */
+#define GPU_BACKEND(name, description) { \
+    .info = {name, description, {0, 1, 0}}, \
+    .backend_bytes = sizeof(ingot_gpu_backend), \
+    .context_bytes = sizeof(ingot_gpu_context), \
+    .program_bytes = sizeof(ingot_gpu_program), \
+    .lacks_fusions = INGOT_FUSION_INTEGER, \
+    .create = create, \
+    .destroy = destroy, \
+    .take_packages = take_packages, \
+    .open_context = open_context, \
+    .close_context = close_context, \
+    .save_state = save_state, \
+    .load_state = load_state, \
+    .lend = lend, \
+    .reclaim = reclaim, \
+    .copy_state = copy_state, \
+    .prepare = ingot_gpu_prepare, \
+    .release = ingot_gpu_release, \
+    .reserve = ingot_gpu_reserve_program, \
+    .execute = ingot_gpu_execute, \
+}
+/* clang-format on */
+
+const ingot_backend_class ingot_opencl_backend =
+    GPU_BACKEND("opencl", "GPUs and other OpenCL devices");
+const ingot_backend_class ingot_cuda_backend =
+    GPU_BACKEND("cuda", "NVIDIA GPUs; " INGOT_CUDA_STANDING);
 
 const ingot_gpu_info *ingot_gpu_get_info(const ingot_backend *backend) {
-    return backend->class == &ingot_opencl_backend
-               ? &((const ingot_gpu_backend *)backend)->device->info
-               : NULL;
+    return backend->class->create == create ? &((const ingot_gpu_backend *)backend)->device->info
+                                            : NULL;
 }

@@ -24,10 +24,11 @@ void ingot_gpu_tensor(ingot_gpu_dispatch *d, const char *name, const void *place
     const ingot_gpu_place *at = place ? place : &absent;
     assert(d->launch.buffer_count < INGOT_GPU_MAX_BUFFERS);
     add_field(d, name, INGOT_GPU_TENSOR, 0);
+    d->launch.tensor_words[d->launch.buffer_count] = d->launch.word_count;
     d->launch.buffers[d->launch.buffer_count++] = at->memory;
     add_word(d, at->offset);
     add_word(d, (uint64_t)at->offset >> 32);
-    add_word(d, at->type);
+    add_word(d, at->is_packed ? INGOT_GPU_PACKED : at->type);
 }
 
 void ingot_gpu_size(ingot_gpu_dispatch *d, const char *name, size_t value) {

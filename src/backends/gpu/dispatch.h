@@ -12,11 +12,17 @@ typedef struct ingot_gpu_place {
     ingot_gpu_memory *memory;
     size_t offset;
     ingot_type type; /* as it is stored */
+    bool is_packed;  /* activations, in the rows of packed_rows.h */
 
     /* Of a matmul's weights. Each may be NULL. */
     const struct ingot_gpu_place *scales;
     const struct ingot_gpu_place *up;
     size_t scale_strides[2]; /* of an expert and of a row */
+
+    /* The weights, with those of `up`, as tensor cores take them. If no other kernel reads them,
+     * `memory` is NULL. */
+    const struct ingot_fragment_format *format;
+    ingot_gpu_memory *fragments;
 } ingot_gpu_place;
 
 typedef enum ingot_gpu_field_kind {
@@ -35,11 +41,14 @@ typedef struct ingot_gpu_field {
 enum {
     INGOT_GPU_MAX_FIELDS = 64,
     INGOT_GPU_ABSENT = 255, /* the type of a tensor that is not there */
+    INGOT_GPU_PACKED = 254, /* and of one that is packed */
     INGOT_GPU_ITEMS = 64    /* in a group, unless the kernel says otherwise */
 };
 
 typedef struct ingot_gpu_dispatch {
     const char *kernel;        /* its file's name in kernels/ */
+    const char *preface;       /* a file that comes before that, or NULL */
+    bool joins;                /* a launch may have others `beside` it */
     const char *package;       /* NULL for a built-in kernel */
     const char *custom_source; /* in place of the file */
     ingot_gpu_field fields[INGOT_GPU_MAX_FIELDS];

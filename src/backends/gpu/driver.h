@@ -8,7 +8,13 @@
 
 typedef struct ingot_gpu_memory ingot_gpu_memory;
 typedef struct ingot_gpu_queue ingot_gpu_queue;
-typedef struct ingot_gpu_code ingot_gpu_code; /* one kernel, ready to launch */
+typedef struct ingot_gpu_code ingot_gpu_code;           /* one kernel, ready to launch */
+typedef struct ingot_gpu_recording ingot_gpu_recording; /* launches, with their arguments */
+
+typedef enum ingot_gpu_dialect {
+    INGOT_OPENCL_C,
+    INGOT_CUDA_CPP,
+} ingot_gpu_dialect;
 
 /* The first member of the driver's own struct. */
 typedef struct ingot_gpu_device {
@@ -16,24 +22,33 @@ typedef struct ingot_gpu_device {
     const char *build_options;
     size_t most_items; /* in a group */
     size_t local_bytes;
+    size_t multiprocessors; /* known only where there are tensor cores */
 } ingot_gpu_device;
 
 enum {
     INGOT_GPU_MAX_BUFFERS = 20,
-    INGOT_GPU_MAX_WORDS = 128
+    INGOT_GPU_MAX_WORDS = 128,
+    INGOT_GPU_MAX_JOINED = 3
 };
 
-/* A kernel's parameters are its buffers, and then a struct of words. */
+/* source.h says how a kernel takes these. */
 typedef struct ingot_gpu_launch {
     ingot_gpu_memory *buffers[INGOT_GPU_MAX_BUFFERS]; /* may be NULL */
     uint32_t words[INGOT_GPU_MAX_WORDS];
+    size_t
+        tensor_words[INGOT_GPU_MAX_BUFFERS]; /* where each has its offset's halves and its type */
     size_t buffer_count;
     size_t word_count;
     size_t groups[2];
     size_t items;
+
+    /* In CUDA, more work for the same kernel, which joins this launch. Neither reads the other's.
+     */
+    const struct ingot_gpu_launch *beside;
 } ingot_gpu_launch;
 
 typedef struct ingot_gpu_driver {
+    ingot_gpu_dialect dialect;
     ingot_status (*open_device)(size_t index, ingot_gpu_device **device);
     void (*close_device)(ingot_gpu_device *device);
 
@@ -61,8 +76,19 @@ typedef struct ingot_gpu_driver {
     /* With `device_ns`, it waits and adds the time that the device took. */
     ingot_status (*launch)(ingot_gpu_queue *queue, ingot_gpu_code *code,
                            const ingot_gpu_launch *launch, uint64_t *device_ns);
+
+    /* Optional. A binary that the build made for the dispatch with this key; it may be empty. */
+    ingot_string (*precompiled)(uint64_t key);
+
+    /* Optional, together. Between the first two there may be only launches, which do not run yet.
+     * Ending follows a failed launch too. */
+    ingot_status (*begin_recording)(ingot_gpu_queue *queue);
+    ingot_status (*end_recording)(ingot_gpu_queue *queue, ingot_gpu_recording **recording);
+    ingot_status (*replay)(ingot_gpu_queue *queue, ingot_gpu_recording *recording);
+    void (*free_recording)(ingot_gpu_queue *queue, ingot_gpu_recording *recording);
 } ingot_gpu_driver;
 
 extern const ingot_gpu_driver ingot_opencl_driver;
+extern const ingot_gpu_driver ingot_cuda_driver;
 
 #endif

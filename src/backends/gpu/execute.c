@@ -10,16 +10,49 @@ enum {
 
 #define NO_FAULT UINT32_MAX
 
-static ingot_status launch_all(ingot_gpu_program *self, size_t step, uint64_t *device_ns) {
-    const ingot_gpu_context *context = self->context;
-    for (size_t i = 0; i < self->work.count; i++) {
-        const ingot_gpu_dispatch *d = &self->work.dispatches[i];
-        if (d->too_large) {
-            return ingot_fail(INGOT_LIMIT, "the device takes a %s below 2^31", d->too_large);
+static bool is_empty(const ingot_gpu_dispatch *d) {
+    return d->launch.groups[0] == 0 || d->launch.groups[1] == 0;
+}
+
+/* Links to dispatch `first` those that follow it with the same kernel. Returns the next after them.
+ */
+static size_t join_launches(ingot_gpu_work *work, ingot_gpu_code *const *codes, size_t first) {
+    ingot_gpu_dispatch *last = &work->dispatches[first];
+    size_t next = first + 1;
+    for (; last->joins && next < work->count; next++) {
+        if (is_empty(&work->dispatches[next])) {
+            continue;
         }
-        if (d->launch.groups[0] > 0 && d->launch.groups[1] > 0) {
-            INGOT_TRY(context->driver->launch(context->queue, self->steps[step].codes[i],
-                                              &d->launch, device_ns));
+        if (codes[next] != codes[first]) {
+            break;
+        }
+        last->launch.beside = &work->dispatches[next].launch;
+        last = &work->dispatches[next];
+    }
+    return next;
+}
+
+ingot_status ingot_gpu_launch_step(ingot_gpu_program *self, size_t step, const int64_t *sizes,
+                                   ingot_step_event *event) {
+    const ingot_gpu_context *context = self->context;
+    ingot_gpu_work *work = &self->work;
+    ingot_gpu_code *const *codes = self->steps[step].codes;
+    INGOT_TRY(ingot_gpu_describe_step(self, step, sizes));
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->dispatches[i].too_large) {
+            return ingot_fail(INGOT_LIMIT, "the device takes a %s below 2^31",
+                              work->dispatches[i].too_large);
+        }
+    }
+    for (size_t i = 0, next = 1; i < work->count; i = next++) {
+        if (is_empty(&work->dispatches[i])) {
+            continue;
+        }
+        next = join_launches(work, codes, i);
+        INGOT_TRY(context->driver->launch(context->queue, codes[i], &work->dispatches[i].launch,
+                                          event ? &event->duration_ns : NULL));
+        if (event) {
+            event->launches++;
         }
     }
     return INGOT_OK;
@@ -28,9 +61,8 @@ static ingot_status launch_all(ingot_gpu_program *self, size_t step, uint64_t *d
 static ingot_status run_on_device(ingot_gpu_program *self, size_t step, const int64_t *sizes) {
     const ingot_cpu_device *host = self->host.device;
     const ingot_graph *graph = self->source.graph;
-    INGOT_TRY(ingot_gpu_describe_step(self, step, sizes));
     if (!host->profiler.on_step || graph->as_subgraph) {
-        return launch_all(self, step, NULL);
+        return ingot_gpu_launch_step(self, step, sizes, NULL);
     }
     const ingot_step *planned = &self->host.plan.steps[step];
     ingot_step_event event = {
@@ -40,8 +72,9 @@ static ingot_status run_on_device(ingot_gpu_program *self, size_t step, const in
         .kernel = ingot_step_name(planned),
         .start_ns = ingot_clock_ns(),
         .is_on_device = true,
+        .bytes_moved = ingot_gpu_bytes_used(self, step, sizes),
     };
-    INGOT_TRY(launch_all(self, step, &event.duration_ns));
+    INGOT_TRY(ingot_gpu_launch_step(self, step, sizes, &event));
     ingot_cpu_launch launch = ingot_cpu_launch_of(planned, self->places, sizes);
     ingot_cpu_report_step(host, ingot_gpu_node_of(self, step),
                           planned->action == INGOT_STEP_LAUNCHES ? &launch : NULL, sizes, event);
@@ -83,7 +116,8 @@ static ingot_status execute(ingot_gpu_program *self, const ingot_arguments *argu
     ingot_cpu_program_begin(&self->host, arguments);
     ingot_gpu_begin_transfers(self, arguments);
     size_t queued = 0;
-    for (size_t step = 0; step < self->host.plan.step_count; step++) {
+    bool has_replayed = false;
+    for (size_t step = 0; step < self->host.plan.step_count && !has_replayed; step++) {
         /* The CPU's kernels trust what comes before them, such as the experts' sorted slots. */
         if (queued == MOST_QUEUED_STEPS || (queued > 0 && !self->steps[step].is_on_device)) {
             INGOT_TRY(check_faults(self));
@@ -92,7 +126,10 @@ static ingot_status execute(ingot_gpu_program *self, const ingot_arguments *argu
         queued += self->steps[step].is_on_device;
         self->has_clean_faults = false;
         INGOT_TRY(ingot_control_check(arguments->control));
-        INGOT_TRY_WITHIN(run_step(self, step, arguments), "node '%s'",
+        if (step == self->replay.first_step) {
+            INGOT_TRY(ingot_gpu_try_replay(self, arguments, &has_replayed));
+        }
+        INGOT_TRY_WITHIN(has_replayed ? INGOT_OK : run_step(self, step, arguments), "node '%s'",
                          ingot_gpu_node_of(self, step)->info.name);
     }
     INGOT_TRY(check_faults(self));

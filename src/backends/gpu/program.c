@@ -1,6 +1,7 @@
 /* Preparing a graph for the device. */
 #include "backends/gpu/program.h"
 
+#include "backends/gpu/packed_rows.h"
 #include "graph/formulas.h"
 
 static void use_default_tilings(ingot_gpu_program *self) {
@@ -19,6 +20,9 @@ static void choose_settings(ingot_gpu_program *self) {
         device->info.has_integer_dots || backend->emulations & INGOT_GPU_EMULATE_DOTS;
     settings->keeps_floats = precision == INGOT_PRECISION_FP32;
     settings->most_items = device->most_items;
+    settings->dialect = backend->driver->dialect;
+    settings->tensor_cores = device->info.tensor_cores;
+    settings->multiprocessors = device->multiprocessors;
     use_default_tilings(self);
     if (precision != INGOT_PRECISION_FP16) {
         return;
@@ -35,6 +39,12 @@ static void choose_settings(ingot_gpu_program *self) {
     }
 }
 
+static ingot_dim packed_bytes(ingot_graph *graph, const ingot_tensor *tensor) {
+    size_t row_bytes = ingot_packed_row_bytes(tensor->type, (size_t)ingot_last_dim(tensor));
+    return ingot_dim_mul(graph, ingot_dim_product(graph, &tensor->shape, 0, tensor->shape.rank - 1),
+                         (ingot_dim)row_bytes);
+}
+
 static ingot_status plan_device_memory(ingot_gpu_program *self) {
     const ingot_plan *plan = &self->host.plan;
     ingot_graph *graph = self->source.graph;
@@ -47,6 +57,8 @@ static ingot_status plan_device_memory(ingot_gpu_program *self) {
         self->places[i] = &self->buffers[i].place;
         if (!(self->buffers[i].users & INGOT_ON_DEVICE)) {
             buffers[i].bytes = 0;
+        } else if (self->buffers[i].place.is_packed) {
+            buffers[i].bytes = packed_bytes(graph, ingot_gpu_tensor_of(self, i));
         } else if (self->buffers[i].is_narrow) {
             buffers[i].bytes = ingot_dim_floor_div(graph, buffers[i].bytes, 2);
         }
@@ -125,9 +137,14 @@ static ingot_status build_kernels(ingot_gpu_program *self) {
     context->graphs_prepared++;
     self->work.settings = &self->settings;
     self->work.faults = &self->faults;
+    self->work.partials = &self->partials;
     self->work.places = self->places;
     self->work.buffers = plan->tensor_buffers;
     INGOT_TRY(find_codes_that_fit(self, zeros));
+    if (self->work.partial_bytes > 0) {
+        INGOT_TRY(context->driver->allocate(context->queue, self->work.partial_bytes,
+                                            &self->partials.memory));
+    }
     size_t on_device = 0;
     for (size_t step = 0; step < plan->step_count; step++) {
         on_device += self->steps[step].is_on_device;
@@ -159,6 +176,8 @@ static ingot_status prepare(ingot_gpu_program *self, const ingot_program_source 
     choose_settings(self);
     INGOT_TRY(ingot_gpu_place_steps(self));
     ingot_gpu_choose_types(self);
+    ingot_gpu_choose_cores(self);
+    ingot_gpu_plan_replay(self);
     INGOT_TRY(plan_device_memory(self));
     INGOT_TRY(ingot_gpu_load_constants(self));
     return build_kernels(self);
@@ -179,6 +198,9 @@ void ingot_gpu_release(void *memory) {
     ingot_gpu_program *self = memory;
     ingot_gpu_context *context = self->context;
     pthread_mutex_lock(&context->lock);
+    if (self->replay.recording) {
+        context->driver->free_recording(context->queue, self->replay.recording);
+    }
     for (size_t i = 0; self->buffers && i < self->host.plan.buffer_count; i++) {
         context->driver->release(context->queue, self->buffers[i].own);
     }
@@ -187,6 +209,7 @@ void ingot_gpu_release(void *memory) {
     }
     context->driver->release(context->queue, self->arena);
     context->driver->release(context->queue, self->faults.memory);
+    context->driver->release(context->queue, self->partials.memory);
     pthread_mutex_unlock(&context->lock);
     ingot_free(self->kept);
     ingot_layout_free(&self->layout);

@@ -10,9 +10,10 @@ typedef struct ingot_gpu_buffer {
     ingot_gpu_place place;
     ingot_gpu_memory *own; /* unless it lies in the arena or is a loan */
     size_t capacity;
-    unsigned users;   /* the sides whose steps use it */
-    bool is_narrow;   /* floats, which the device stores as halves */
-    bool needs_range; /* floats that halves could not hold, such as squares and their sums */
+    unsigned users;        /* the sides whose steps use it */
+    bool is_narrow;        /* floats, which the device stores as halves */
+    bool needs_range;      /* floats that halves could not hold, such as squares and their sums */
+    bool needs_file_order; /* weights that a kernel without tensor cores reads */
 
     /* In this execution. */
     unsigned sides;
@@ -23,6 +24,15 @@ typedef struct ingot_gpu_step {
     bool is_on_device;
     ingot_gpu_code *codes[INGOT_GPU_MAX_DISPATCHES];
 } ingot_gpu_step;
+
+/* The steps after the host's last, as one recording. A fingerprint is of all that their launches
+ * depend on: the sizes, and where the buffers lie. */
+typedef struct ingot_gpu_replay {
+    size_t first_step; /* the count of steps if nothing is to be replayed */
+    uint64_t latest_fingerprint;
+    uint64_t recorded_fingerprint;
+    ingot_gpu_recording *recording;
+} ingot_gpu_replay;
 
 typedef struct ingot_gpu_program {
     ingot_cpu_program host;
@@ -42,6 +52,8 @@ typedef struct ingot_gpu_program {
     size_t arena_bytes;
     ingot_gpu_place faults;
     bool has_clean_faults;
+    ingot_gpu_place partials; /* of attention, if it is split */
+    ingot_gpu_replay replay;
     ingot_gpu_work work;
     ingot_arena storage; /* of all the above */
 } ingot_gpu_program;
@@ -67,6 +79,9 @@ ingot_status ingot_gpu_place_steps(ingot_gpu_program *self);
 /* precision.c: how the device stores each buffer. */
 void ingot_gpu_choose_types(ingot_gpu_program *self);
 
+/* tensor_cores.c: which activations are packed, and which weights lie in fragments. */
+void ingot_gpu_choose_cores(ingot_gpu_program *self);
+
 /* constants.c: loads them on the sides that use them. */
 ingot_status ingot_gpu_load_constants(ingot_gpu_program *self);
 
@@ -80,6 +95,16 @@ ingot_status ingot_gpu_bring_buffers(ingot_gpu_program *self, size_t step, const
 /* Brings the outputs, and the states that are not lent, back to the caller. */
 ingot_status ingot_gpu_end_transfers(ingot_gpu_program *self, const int64_t *sizes);
 
+/* Of activations and weights, each buffer once. */
+size_t ingot_gpu_bytes_used(const ingot_gpu_program *self, size_t step, const int64_t *sizes);
+
+/* replay.c */
+void ingot_gpu_plan_replay(ingot_gpu_program *self);
+
+/* Runs the steps from replay.first_step on, unless they differ from the last execution's. */
+ingot_status ingot_gpu_try_replay(ingot_gpu_program *self, const ingot_arguments *arguments,
+                                  bool *has_run);
+
 /* program.c: the functions of ingot_backend_class. */
 ingot_status ingot_gpu_prepare(ingot_backend *backend, const ingot_program_source *source,
                                void *memory);
@@ -88,6 +113,10 @@ ingot_status ingot_gpu_reserve_program(void *memory, const int64_t *sizes);
 
 /* execute.c */
 ingot_status ingot_gpu_execute(void *memory, const ingot_arguments *arguments);
+
+/* With `event`, it waits, and counts the launches and their time there. */
+ingot_status ingot_gpu_launch_step(ingot_gpu_program *self, size_t step, const int64_t *sizes,
+                                   ingot_step_event *event);
 
 /* Fills in self->work. */
 ingot_status ingot_gpu_describe_step(ingot_gpu_program *self, size_t step, const int64_t *sizes);

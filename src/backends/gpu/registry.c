@@ -54,34 +54,49 @@ ingot_gpu_kernel *ingot_gpu_find_kernel(ingot_gpu_shelf *shelf, uint64_t key) {
 }
 
 static ingot_status build(ingot_gpu_context *context, const ingot_gpu_dispatch *dispatch,
-                          const ingot_buffer *program, bool is_binary, ingot_gpu_code **code) {
+                          ingot_string program, bool is_binary, ingot_gpu_code **code) {
     char entry[64];
     snprintf(entry, sizeof entry, INGOT_GPU_ENTRY_PREFIX "%s", dispatch->kernel);
-    INGOT_TRY_WITHIN(
-        context->driver->build(context->queue, entry, ingot_buffer_view(program), is_binary, code),
-        "the kernel '%s'", dispatch->kernel);
+    INGOT_TRY_WITHIN(context->driver->build(context->queue, entry, program, is_binary, code),
+                     "the kernel '%s'", dispatch->kernel);
     return INGOT_OK;
 }
 
 ingot_status ingot_gpu_compile(ingot_gpu_context *context, const ingot_gpu_dispatch *dispatch,
                                ingot_gpu_code **code) {
     ingot_buffer source = {0};
-    ingot_status status = ingot_gpu_write_source(dispatch, &source);
-    status = status == INGOT_OK ? build(context, dispatch, &source, false, code) : status;
+    ingot_status status = ingot_gpu_write_source(dispatch, context->driver->dialect, &source);
+    status = status == INGOT_OK ? build(context, dispatch, ingot_buffer_view(&source), false, code)
+                                : status;
     ingot_buffer_free(&source);
     return status;
+}
+
+/* It fails on a device that the build did not compile for. */
+static bool load_precompiled(ingot_gpu_context *context, const ingot_gpu_dispatch *dispatch,
+                             ingot_gpu_kernel *kernel) {
+    if (!context->driver->precompiled || dispatch->package) {
+        return false;
+    }
+    ingot_string binary = context->driver->precompiled(kernel->key);
+    return binary.size > 0 && build(context, dispatch, binary, true, &kernel->code) == INGOT_OK;
 }
 
 static ingot_status make_code(ingot_gpu_context *context, const ingot_gpu_dispatch *dispatch,
                               ingot_gpu_shelf *shelf, ingot_gpu_kernel *kernel) {
     if (kernel->binary.size > 0) {
-        if (build(context, dispatch, &kernel->binary, true, &kernel->code) == INGOT_OK) {
+        if (build(context, dispatch, ingot_buffer_view(&kernel->binary), true, &kernel->code) ==
+            INGOT_OK) {
             context->report.kernels_loaded++;
             return INGOT_OK;
         }
         ingot_log(ingot_gpu_logger(context), INGOT_LOG_WARNING,
                   "compiling a stored kernel again: %s", ingot_last_error());
         kernel->binary.size = 0;
+    }
+    if (load_precompiled(context, dispatch, kernel)) {
+        context->report.kernels_loaded++;
+        return INGOT_OK;
     }
     INGOT_TRY(ingot_gpu_compile(context, dispatch, &kernel->code));
     context->report.kernels_compiled++;

@@ -1,5 +1,7 @@
 #include "backends/gpu/source.h"
 
+#include "backends/gpu/fragments.h"
+#include "backends/gpu/packed_rows.h"
 #include "backends/gpu/steps/steps.h"
 #include "base/hash.h"
 
@@ -8,8 +10,8 @@
 
 enum {
     /* Raise it with any change to the text that this file writes. */
-    WRITER_REVISION = 1,
-    MAX_FILES = 64
+    WRITER_REVISION = 2,
+    MAX_FILES = 128
 };
 
 /* The host's constants that kernels use, under the same names. */
@@ -30,12 +32,15 @@ enum {
     ROW(FAULT_ROW) ROW(FAULT_SEQUENCE) ROW(FAULT_POSITION) ROW(FAULT_PAGE) ROW(FAULT_EXPERT) \
     ROW(FAULT_STATE) \
     ROW(TO_ROWS) ROW(TO_KEYS) ROW(MAX_RANK) ROW(RUN) ROW(SPAN) ROW(MAX_GROUP) ROW(TOKEN_BLOCK) \
-    ROW(FP4_BIAS) ROW(PAGE_SLOTS) ROW(STRIP_COLUMNS) ROW(GPU_ITEMS)
+    ROW(FP4_BIAS) ROW(PAGE_SLOTS) ROW(STRIP_COLUMNS) ROW(GPU_ITEMS) \
+    ROW(FP8_GROUP) ROW(PACKED_STEP) ROW(PACKED_INT8_EXTRAS) \
+    ROW(SPAN_SCALES) ROW(SPAN_FACTORS) ROW(RUN_FACTORS)
 /* clang-format on */
 
 #define NAME_AND_VALUE(name) {"INGOT_" #name, INGOT_GPU_CONSTANT, INGOT_##name},
 static const ingot_gpu_field shared_constants[] = {
     {"ABSENT", INGOT_GPU_CONSTANT, INGOT_GPU_ABSENT},
+    {"PACKED", INGOT_GPU_CONSTANT, INGOT_GPU_PACKED},
     {"NATIVE", INGOT_GPU_CONSTANT, INGOT_GPU_NATIVE_HALVES},
     {"EMULATED", INGOT_GPU_CONSTANT, INGOT_GPU_EMULATED_HALVES},
     SHARED_CONSTANTS(NAME_AND_VALUE)};
@@ -62,46 +67,57 @@ uint64_t ingot_gpu_hash_of_files(void) {
 
 uint64_t ingot_gpu_key_of(const ingot_gpu_dispatch *dispatch) {
     uint64_t hash = hash_text(dispatch->kernel, dispatch->launch.items);
+    hash = dispatch->preface ? hash_text(dispatch->preface, hash) : hash;
     hash = dispatch->custom_source ? hash_text(dispatch->custom_source, hash) : hash;
     return hash_fields(dispatch->fields, dispatch->field_count, hash);
 }
 
 typedef struct writer {
     ingot_buffer *source;
+    ingot_gpu_dialect dialect;
     bool is_included[MAX_FILES];
 } writer;
 
-static ingot_status write_text(writer *self, ingot_string name, const char *text);
+static ingot_status write_text(writer *self, const ingot_gpu_file *file);
+
+static const ingot_gpu_file *find_file(ingot_gpu_dialect dialect, ingot_string name) {
+    const ingot_gpu_file *found = NULL;
+    for (const ingot_gpu_file *file = ingot_gpu_files; file->name; file++) {
+        if (ingot_string_is(name, file->name) &&
+            (file->is_cuda ? dialect == INGOT_CUDA_CPP : !found)) {
+            found = file;
+        }
+    }
+    return found;
+}
 
 /* Once at most. */
 static ingot_status include(writer *self, ingot_string name) {
-    size_t index = 0;
-    while (ingot_gpu_files[index].name && !ingot_string_is(name, ingot_gpu_files[index].name)) {
-        index++;
-    }
-    assert(index < MAX_FILES);
-    if (!ingot_gpu_files[index].name) {
+    const ingot_gpu_file *file = find_file(self->dialect, name);
+    if (!file) {
         return ingot_fail(INGOT_UNSUPPORTED, "there is no kernel file '%.*s' to include",
                           INGOT_STRING_ARGS(name));
     }
-    bool is_new = !self->is_included[index];
-    self->is_included[index] = true;
-    return is_new ? write_text(self, name, ingot_gpu_files[index].text) : INGOT_OK;
+    assert(file - ingot_gpu_files < MAX_FILES);
+    bool is_new = !self->is_included[file - ingot_gpu_files];
+    self->is_included[file - ingot_gpu_files] = true;
+    return is_new ? write_text(self, file) : INGOT_OK;
 }
 
 /* A driver's compiler has no folder to look in, so the includes are expanded here. */
-static ingot_status write_text(writer *self, ingot_string name, const char *text) {
+static ingot_status write_text(writer *self, const ingot_gpu_file *file) {
     static const char directive[] = "#include \"";
+    const char *text = file->text;
     bool is_lost = true; /* the compiler's count of the lines */
     for (size_t line = 1; *text; line++) {
         size_t length = strcspn(text, "\n");
         if (strncmp(text, directive, strlen(directive)) == 0) {
-            const char *file = text + strlen(directive);
-            INGOT_TRY(include(self, (ingot_string){file, strcspn(file, ".\"\n")}));
+            const char *name = text + strlen(directive);
+            INGOT_TRY(include(self, (ingot_string){name, strcspn(name, ".\"\n")}));
             is_lost = true;
         } else {
-            INGOT_TRY(is_lost ? ingot_buffer_format(self->source, "#line %zu \"%.*s.cl\"\n", line,
-                                                    INGOT_STRING_ARGS(name))
+            INGOT_TRY(is_lost ? ingot_buffer_format(self->source, "#line %zu \"%s.%s\"\n", line,
+                                                    file->name, file->is_cuda ? "cu" : "cl")
                               : INGOT_OK);
             INGOT_TRY(ingot_buffer_format(self->source, "%.*s\n", (int)length, text));
             is_lost = false;
@@ -146,7 +162,7 @@ static ingot_status write_values(ingot_buffer *source, const ingot_gpu_field *fi
     return INGOT_OK;
 }
 
-static ingot_status write_entry(ingot_buffer *source, const ingot_gpu_dispatch *d) {
+static ingot_status write_opencl_entry(ingot_buffer *source, const ingot_gpu_dispatch *d) {
     INGOT_TRY(ingot_buffer_format(source,
                                   "typedef struct all_words { uint at[%zu]; } all_words;\n"
                                   "KERNEL void " INGOT_GPU_ENTRY_PREFIX "%s(",
@@ -167,21 +183,38 @@ static ingot_status write_entry(ingot_buffer *source, const ingot_gpu_dispatch *
             INGOT_TRY(write_values(source, field, &word));
         }
     }
-    return ingot_buffer_format(source, d->custom_source
-                                           ? "    if (INDEX < a.count) run(&a, INDEX);\n}\n"
-                                           : "    SHARED shared s;\n    run(&a, &s);\n}\n");
+    return INGOT_OK;
 }
 
-ingot_status ingot_gpu_write_source(const ingot_gpu_dispatch *dispatch, ingot_buffer *source) {
-    writer self = {.source = source};
-    ingot_string name = ingot_string_of(dispatch->kernel);
+/* The arguments stay in constant memory, and take a register only while they are in use. */
+static ingot_status write_cuda_entry(ingot_buffer *source, const ingot_gpu_dispatch *d) {
+    return ingot_buffer_format(
+        source,
+        "extern \"C\" { __device__ uint " INGOT_GPU_SHARED_BYTES " = %s; }\n"
+        "struct launches { struct { uint groups[2]; arguments a; } at[%d]; };\n"
+        "KERNEL void " INGOT_GPU_ENTRY_PREFIX "%s(const __grid_constant__ launches all) {\n"
+        "    const auto &own = all.at[%s];\n"
+        "    const arguments &a = own.a;\n"
+        "    if (GROUP_X >= own.groups[0] || GROUP_Y >= own.groups[1]) return;\n",
+        d->custom_source ? "0" : "sizeof(shared)", d->joins ? INGOT_GPU_MAX_JOINED : 1, d->kernel,
+        d->joins ? "blockIdx.z" : "0");
+}
+
+ingot_status ingot_gpu_write_source(const ingot_gpu_dispatch *dispatch, ingot_gpu_dialect dialect,
+                                    ingot_buffer *source) {
+    writer self = {source, dialect, .is_included = {false}};
+    const ingot_gpu_file custom = {dispatch->kernel, .text = dispatch->custom_source};
     INGOT_TRY(ingot_buffer_format(source, "#define ITEMS %zu\n", dispatch->launch.items));
     INGOT_TRY(write_constants(source, dispatch->fields, dispatch->field_count));
     INGOT_TRY(write_constants(source, shared_constants, INGOT_COUNT(shared_constants)));
-    INGOT_TRY(include(&self, ingot_string_of("dialect")));
+    INGOT_TRY(include(&self, ingot_string_of("basics")));
     INGOT_TRY(include(&self, ingot_string_of("tensor")));
     INGOT_TRY(write_arguments(source, dispatch));
-    INGOT_TRY(dispatch->custom_source ? write_text(&self, name, dispatch->custom_source)
-                                      : include(&self, name));
-    return write_entry(source, dispatch);
+    INGOT_TRY(dispatch->preface ? include(&self, ingot_string_of(dispatch->preface)) : INGOT_OK);
+    INGOT_TRY(custom.text ? write_text(&self, &custom)
+                          : include(&self, ingot_string_of(custom.name)));
+    INGOT_TRY(
+        (dialect == INGOT_CUDA_CPP ? write_cuda_entry : write_opencl_entry)(source, dispatch));
+    return ingot_buffer_format(source, custom.text ? "    if (INDEX < a.count) run(&a, INDEX);\n}\n"
+                                                   : "    RUN_WITH_SHARED(&a);\n}\n");
 }

@@ -1,5 +1,6 @@
 /* The device's memory for what changes between executions, and copies to and from it. A buffer is
  * copied only when a step needs it on a side that lacks it. */
+#include "backends/gpu/fragments.h"
 #include "backends/gpu/program.h"
 #include "dtype/blocks.h"
 #include "dtype/minifloat.h"
@@ -43,6 +44,32 @@ static size_t bytes_on_device(const ingot_gpu_program *self, size_t index, const
     return self->host.plan.buffers[index].kind == INGOT_BUFFER_BOUND
                ? ingot_encoded_bytes(tensor->type, ingot_tensor_elements(tensor, sizes))
                : ingot_dim_value(sizes, self->device_plan.buffers[index].bytes);
+}
+
+static size_t bytes_used_of(const ingot_gpu_program *self, size_t index, const int64_t *sizes) {
+    const ingot_plan_buffer *buffer = &self->host.plan.buffers[index];
+    const ingot_fragment_format *format = self->buffers[index].place.format;
+    if (!format) {
+        return is_state(self, index) ? 0 : bytes_on_device(self, index, sizes);
+    }
+    ingot_matrices all = ingot_matrices_of(ingot_gpu_tensor_of(self, index));
+    size_t outputs = ingot_panel_outputs(buffer->tensors[1] != INGOT_NO_TENSOR);
+    return all.count * ingot_ceil_div(all.rows, outputs) *
+           ingot_fragment_panel_bytes(format, all.depth);
+}
+
+size_t ingot_gpu_bytes_used(const ingot_gpu_program *self, size_t step, const int64_t *sizes) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < ingot_gpu_count_uses(self, step); i++) {
+        const size_t index = ingot_gpu_buffer_used(self, step, i);
+        size_t first_use = 0;
+        while (ingot_gpu_buffer_used(self, step, first_use) != index) {
+            first_use++;
+        }
+        bytes +=
+            index != INGOT_GPU_NO_BUFFER && first_use == i ? bytes_used_of(self, index, sizes) : 0;
+    }
+    return bytes;
 }
 
 static ingot_gpu_loan *find_loan(const ingot_gpu_context *context, const void *data, size_t bytes) {

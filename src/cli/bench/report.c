@@ -177,9 +177,10 @@ static ingot_status print_fields(bench_report *report, const bench_result *resul
                                  const summary *row) {
     ingot_cpu_name processor = ingot_cpu_brand();
     const char *isa = ingot_cpu_isa(result->model->backend);
+    const ingot_gpu_info *gpu = ingot_gpu_get_info(result->model->backend);
     const field fields[] = {
         {"cpu_info", .text = processor.text},
-        {"gpu_info", .text = ""},
+        {"gpu_info", .text = gpu ? gpu->name : ""},
         {"backends", .text = row->backend},
         {"model_filename", .text = result->model_name},
         {"model_type", .text = row->model_type},
@@ -193,7 +194,7 @@ static ingot_status print_fields(bench_report *report, const bench_result *resul
         {"n_gpu_layers", .number = (double)result->model->gpu_layers},
         {"flash_attn", .number = 1},
         {"isa", .text = isa ? isa : ""},
-        {"act", .text = cli_activation_names[result->settings->activations]},
+        {"act", .text = cli_activation_names[result->model->activations]},
         {"fuse", .number = !result->settings->no_fuse},
         {"n_prompt", .number = (double)result->test.prompt},
         {"n_gen", .number = (double)result->test.generated},

@@ -78,6 +78,7 @@ static ingot_status add_slice(profile_model *model, const ingot_step_event *even
         .multiply_adds = event->multiply_adds,
         .bytes_read = event->bytes_read,
         .bytes_moved = event->bytes_moved,
+        .launches = event->launches,
         .code_bytes_fetched = event->code_bytes_fetched,
         .first_activity = recording->activity_count,
         .activity_count = event->activity_count,

@@ -70,6 +70,7 @@ typedef struct profile_slice {
     uint64_t multiply_adds;
     uint64_t bytes_read;
     uint64_t bytes_moved;
+    size_t launches;
     uint64_t code_bytes_fetched;
     size_t first_activity;
     size_t activity_count;

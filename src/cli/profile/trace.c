@@ -96,6 +96,10 @@ static void write_step(trace *out, const profile_slice *slice) {
         cli_json_unsigned(json, "bytes_read", slice->bytes_read);
         cli_json_text(json, "ceiling", profile_ceiling_names[slice->ceiling]);
     }
+    if (slice->launches > 0) {
+        cli_json_unsigned(json, "launches", slice->launches);
+        cli_json_unsigned(json, "bytes_moved", slice->bytes_moved);
+    }
     if (slice->model->used_npu) {
         cli_json_unsigned(json, "bytes_moved", slice->bytes_moved);
         cli_json_unsigned(json, "code_bytes_fetched", slice->code_bytes_fetched);

@@ -107,13 +107,17 @@ typedef struct ingot_q6_k_block {
     uint8_t scale[2];
 } ingot_q6_k_block;
 
+/* Less the 32. */
+static inline int ingot_q6_k_code(const ingot_q6_k_block *block, size_t i) {
+    int low = (block->codes[i / 128][i % 64] >> (i / 64 % 2 * 4)) & 15;
+    return (low | ingot_layered_field(block->high_bits, 2, i) << 4) - 32;
+}
+
 static inline void ingot_q6_k_decode_block(const ingot_q6_k_block *block, float *values) {
     for (size_t part = 0; part < 16; part++) {
         float scale = ingot_load_f16(block->scale) * (float)block->factors[part];
         for (size_t i = 16 * part; i < 16 * (part + 1); i++) {
-            int low = (block->codes[i / 128][i % 64] >> (i / 64 % 2 * 4)) & 15;
-            int code = low | ingot_layered_field(block->high_bits, 2, i) << 4;
-            values[i] = (float)(code - 32) * scale;
+            values[i] = (float)ingot_q6_k_code(block, i) * scale;
         }
     }
 }

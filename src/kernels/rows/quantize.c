@@ -1,4 +1,4 @@
-/* Quantizing activations to int8 or NVFP4, inside a producer or as a step of its own. */
+/* Quantizing activations to int8 or to narrow floats, inside a producer or as a step of its own. */
 #include "kernels/simd/functions.h"
 #include "kernels/variant.h"
 
@@ -65,6 +65,16 @@ static void round_to_nvfp4(const float *values, size_t count, float global_scale
     }
 }
 
+static void round_to_operands(const ingot_rows *rows, const float *values, size_t count,
+                              float *output) {
+    for (size_t first = 0; first < count; first += rows->group) {
+        float peak = largest_magnitude(values + first, rows->group);
+        for (size_t i = first; i < first + rows->group; i++) {
+            output[i] = ingot_round_operand(rows->type, values[i], peak);
+        }
+    }
+}
+
 void VARIANT(store_floats)(float *output, const float *values, size_t count) {
     for (size_t i = 0; i < count; i += LANES) {
         vf32_store_upto(output + i, vf32_load_upto(values + i, count - i), count - i);
@@ -77,6 +87,8 @@ void VARIANT(store_row)(const ingot_rows *rows, size_t token, size_t column, con
         VARIANT(store_floats)(ingot_row_at(rows, token) + column, values, count);
     } else if (rows->type == INGOT_TYPE_NVFP4) {
         round_to_nvfp4(values, count, rows->global_scale, ingot_row_at(rows, token) + column);
+    } else if (rows->type != INGOT_TYPE_I8) {
+        round_to_operands(rows, values, count, ingot_row_at(rows, token) + column);
     } else {
         for (size_t i = 0; i < count; i += rows->group) {
             quantize_group(values + i, ingot_min(rows->group, count - i),

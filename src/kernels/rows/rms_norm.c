@@ -31,7 +31,7 @@ static void normalize_row(const ingot_rms_norm_args *args, size_t row) {
     float factor = VARIANT(inverse_rms)(input, output->width, args->epsilon);
     if (output->type != INGOT_TYPE_I8) {
         VARIANT(normalize)(input, factor, args->weight, ingot_row_at(output, row), output->width);
-        if (output->type == INGOT_TYPE_NVFP4) {
+        if (output->type != INGOT_TYPE_F32) {
             VARIANT(store_whole_row)(output, row, ingot_row_at(output, row));
         }
         return;

@@ -62,6 +62,31 @@ static tolerance block_tolerance(const conformance_case *test) {
     return (tolerance){.usual = int8 ? 2.0 / 127 : 0x1p-10};
 }
 
+/* Attention on tensor cores rounds to halves, after which other codes are certain, and not rare.
+ * Each side then has rounding noise of its own. This measures that noise, as the reference's
+ * distance from its own run in floats; two such noises differ by the root of two times one. */
+static double tolerance_on_cores(const conformance_case *test) {
+    const size_t tokens = 9;
+    rig *rounded = rig_open(
+        (rig_options){"reference", .activations = test->activations, .rounds_for = UINT32_MAX});
+    rig *floats = rig_open((rig_options){"reference", .activations = INGOT_ACTIVATIONS_F32});
+    build_block(rounded, test);
+    build_block(floats, test);
+    rig_run_tokens(rounded, 0, tokens);
+    rig_run_tokens(floats, 0, tokens);
+    const float *found = rig_data(rounded, "y");
+    const float *exact = rig_data(floats, "y");
+    float peak = 0;
+    float noise = 0;
+    for (size_t i = 0; i < tokens * (size_t)test->width; i++) {
+        peak = fmaxf(peak, fabsf(exact[i]));
+        noise = fmaxf(noise, fabsf(found[i] - exact[i]));
+    }
+    rig_close(rounded);
+    rig_close(floats);
+    return M_SQRT2 * noise / peak;
+}
+
 static conformance_case small_block(weight_format format) {
     ingot_dim width = whole_blocks(format.type, 64);
     return (conformance_case){"block",        build_block,      .format = format,
@@ -70,6 +95,7 @@ static conformance_case small_block(weight_format format) {
 
 static void check_block(conformance_case test) {
     test.tolerance = block_tolerance(&test);
+    test.on_cores = tolerance_on_cores(&test);
     check_conformance(&test);
 }
 

@@ -91,6 +91,7 @@ static void a_glu_of_experts_in_mixed_types(void **state) {
                              after_roundings(2 * 256),
                              .format = {INGOT_TYPE_Q4_K, INGOT_PER_AXIS},
                              .other_format = {INGOT_TYPE_Q6_K, INGOT_PER_AXIS},
+                             .mixes_types = true,
                              .activation = ingot_silu,
                              .width = 256,
                              .outputs = 35};

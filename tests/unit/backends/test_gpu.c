@@ -10,15 +10,36 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static const ingot_precision all_modes[] = {INGOT_PRECISION_USER, INGOT_PRECISION_FP32,
                                             INGOT_PRECISION_HYBRID, INGOT_PRECISION_FP16};
 
+static const char *driver; /* the backend that is being tested */
+
+static bool is_opencl(void) {
+    return strcmp(driver, "opencl") == 0;
+}
+
+static void skip_without_device(void) {
+    if (is_opencl()) {
+        skip_without_opencl();
+    }
+}
+
+/* A real GPU takes the built-in kernels from the library, which a count of compilations would show.
+ */
+static void skip_if_precompiled(void) {
+    if (!is_opencl() && !cuda_is_emulated()) {
+        skip();
+    }
+}
+
 static rig *open_gpu(ingot_precision precision) {
-    skip_without_opencl();
-    return rig_open(
-        (rig_options){"opencl", .precision = precision, .emulations = INGOT_GPU_EMULATE_HALVES});
+    skip_without_device();
+    return rig_open((rig_options){driver, .precision = precision,
+                                  .emulations = is_opencl() ? INGOT_GPU_EMULATE_HALVES : 0});
 }
 
 static ingot_gpu_report report_of(ingot_context *context) {
@@ -34,6 +55,7 @@ static ingot_tensor *add_input(ingot_context *context, const char *name, ingot_g
 
 static void a_second_model_compiles_only_what_the_first_lacked(void **state) {
     (void)state;
+    skip_if_precompiled();
     rig *r = open_gpu(INGOT_PRECISION_USER);
     ingot_context *context;
     ingot_graph *graph;
@@ -135,11 +157,11 @@ static void each_mode_rounds_where_it_says(void **state) {
 
 static void a_node_without_a_kernel_runs_on_the_cpu(void **state) {
     (void)state;
-    skip_without_opencl();
+    skip_without_device();
     rig_log log;
     ingot_logger logger = rig_logger(&log, INGOT_LOG_WARNING);
     rig *r =
-        rig_open((rig_options){"opencl", .precision = INGOT_PRECISION_HYBRID, .logger = &logger});
+        rig_open((rig_options){driver, .precision = INGOT_PRECISION_HYBRID, .logger = &logger});
     ingot_tensor *x = rig_floats(r, "x", INGOT_SHAPE(3), (float[]){2, 8, 18});
     rig_output(r, ingot_add(ingot_sqrt(ingot_add(x, x)), x), "y");
     assert_ok(rig_execute(r));
@@ -186,7 +208,7 @@ static ingot_gpu_report run_packaged_op(const char *folder) {
                       "    store(a->output0, i, 2 * load(a->input0, i));\n}"};
     static const ingot_custom_op *const ops[] = {&twice};
     static const ingot_op_package package = {sizeof package, INGOT_OP_INTERFACE, "doubler", ops, 1};
-    rig *r = rig_open((rig_options){"opencl", .kernel_repository = folder});
+    rig *r = rig_open((rig_options){driver, .kernel_repository = folder});
     assert_ok(ingot_backend_add_op_package(r->backend, &package));
     ingot_tensor *x = rig_floats(r, "x", INGOT_SHAPE(2), (float[]){1, 4});
     ingot_node_desc node = {sizeof node, "test.Twice", .inputs = &x, .input_count = 1};
@@ -202,7 +224,7 @@ static ingot_gpu_report run_packaged_op(const char *folder) {
 
 static void a_packages_kernels_are_read_when_it_is_registered(void **state) {
     (void)state;
-    skip_without_opencl();
+    skip_without_device();
     char folder[] = "/tmp/ingot-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
     assert_int_equal(run_packaged_op(folder).kernels_compiled, 1);
@@ -257,5 +279,8 @@ int main(void) {
         cmocka_unit_test(a_packages_kernels_are_read_when_it_is_registered),
         cmocka_unit_test(a_context_binary_holds_the_kernels_and_the_hint),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    driver = "opencl";
+    int failures = cmocka_run_group_tests_name(driver, tests, NULL, NULL);
+    driver = "cuda";
+    return failures + cmocka_run_group_tests_name(driver, tests, NULL, NULL);
 }

@@ -185,9 +185,9 @@ static void build_half_nvfp4_glu(rig *r, const conformance_case *test) {
 
 static void a_glu_may_read_two_forms(void **state) {
     (void)state;
-    conformance_case test = {"two forms", build_half_nvfp4_glu,
-                             .activations = INGOT_ACTIVATIONS_A4};
-    check_fusion(&test, "rms_norm quantize quantize gated_linear");
+    conformance_case test = {"two forms", build_half_nvfp4_glu, .activations = INGOT_ACTIVATIONS_A4,
+                             .mixes_types = true};
+    check_fusion(&test, "rms_norm rms_norm gated_linear");
 }
 
 int main(void) {

@@ -197,9 +197,12 @@ static void build_mixed_glu(rig *r, const conformance_case *test) {
 
 static void a_glu_of_mixed_types_fuses(void **state) {
     (void)state;
-    conformance_case test = {"mixed glu", build_mixed_glu,
+    conformance_case test = {"mixed glu",
+                             build_mixed_glu,
                              .format = {INGOT_TYPE_Q4_K, INGOT_UNSCALED},
-                             .other_format = NVFP4_WEIGHTS, .activation = ingot_gelu_tanh};
+                             .other_format = NVFP4_WEIGHTS,
+                             .activation = ingot_gelu_tanh,
+                             .mixes_types = true};
     check_fusion(&test, "quantize gated_linear");
     test.other_format.type = INGOT_TYPE_F16;
     test.activation = ingot_silu;

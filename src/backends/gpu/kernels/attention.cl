@@ -1,6 +1,6 @@
 /* Attention over the paged cache. x counts blocks of `group_tokens` tokens, and y is a KV head. The
  * tokens of one sequence, with all of the head's queries, share each read of a page. */
-#include "pages.cl"
+#include "sequence_runs.cl"
 #include "store_rows.cl"
 
 typedef struct page {
@@ -23,22 +23,6 @@ DEVICE float score_of(const arguments *a, page at, uint query, uint slot, float 
 }
 
 #include "softmax_pages.cl"
-
-/* The end of the tokens from `first` on that share its sequence. They see the keys from `start` up
- * to `length`. */
-DEVICE uint find_run(const arguments *a, uint first, uint end, uint *start, uint *length) {
-    GLOBAL const uint *sequences = AS(uint, a->sequences);
-    uint token = first;
-    *start = 0xFFFFFFFFu;
-    for (*length = 0; token < end && sequences[token] == sequences[first]; token++) {
-        if (check_token(a, token)) {
-            uint seen = AS(uint, a->positions)[token] + 1;
-            *start = min(*start, seen - min(seen, a->window));
-            *length = max(*length, seen);
-        }
-    }
-    return token;
-}
 
 DEVICE void run(const arguments *a, LOCAL shared *s) {
     const uint width = a->queries_per_kv * a->key_size;

@@ -1,6 +1,6 @@
 /* The last stages of a projection, on rows in local memory: a head's RMSNorm and RoPE, and then
  * the write to the cache or to the output. An item takes a whole head. */
-#include "pages.cl"
+#include "cache_head.cl"
 #include "store_rows.cl"
 
 /* It adds in the order of rms_norm.cl, so fusing changes no bit. */
@@ -29,37 +29,6 @@ DEVICE void rotate_head(const arguments *a, uint token, LOCAL float *head) {
         float x = head[own];
         head[own] = x * cosine - head[partner] * sine;
         head[partner] = head[partner] * cosine + x * sine;
-    }
-}
-
-DEVICE void cache_block(tensor part, bool is_key, uint size, uint slot, uint first,
-                        LOCAL const float *head) {
-    const float most = 127 * LARGEST_HALF;
-    float peak = limit(largest_magnitude(head + first, 32), 0, most);
-    float inverse_scale = peak > 0x1p-100f ? 127 / peak : 0;
-    vstore_half(peak / 127, scale_index(size, slot, first), AS(half, part));
-    for (uint i = first; i < first + 32; i++) {
-        int code = (int)rint(fmin(fmax(head[i], -most), most) * inverse_scale);
-        part.data[page_index(is_key, size, slot, i)] = (uchar)code;
-    }
-}
-
-DEVICE void cache_head(const arguments *a, uint token, uint index, LOCAL const float *head) {
-    uint position = AS(uint, a->positions)[token];
-    uint found = check_token(a, token) ? find_part(a, token, position, index) : NO_PART;
-    if (found == NO_PART) {
-        return;
-    }
-    bool is_key = a->destination == INGOT_TO_KEYS;
-    uint slot = position % INGOT_PAGE_SLOTS;
-    tensor part = part_at(a->output, a->head_size, found);
-    for (uint i = 0; i < a->head_size; i += part.type == INGOT_TYPE_F16 ? 1 : 32) {
-        if (part.type == INGOT_TYPE_F16) {
-            vstore_half(limit(head[i], -LARGEST_HALF, LARGEST_HALF),
-                        page_index(is_key, a->head_size, slot, i), AS(half, part));
-        } else {
-            cache_block(part, is_key, a->head_size, slot, i, head);
-        }
     }
 }
 

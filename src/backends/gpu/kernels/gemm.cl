@@ -64,7 +64,8 @@ DEVICE void stage_rows(const arguments *a, LOCAL shared *s, position at, uint fi
 /* An item keeps its columns through all of its turns. */
 DEVICE void stage_strips(const arguments *a, LOCAL shared *s, position at, uint first) {
     const uint step = 4 * ITEMS / TILE_COLUMNS;
-    const uint padded = (a->columns + INGOT_STRIP_COLUMNS - 1) & -INGOT_STRIP_COLUMNS;
+    const uint padded =
+        (a->columns + INGOT_STRIP_COLUMNS - 1) / INGOT_STRIP_COLUMNS * INGOT_STRIP_COLUMNS;
     const uint k = first + 4 * ITEM / TILE_COLUMNS;
     uint column = GROUP_Y * padded + min(at.first_column + 4 * ITEM % TILE_COLUMNS, padded - 4);
     ulong place = strip_index(at.depth, k, column);

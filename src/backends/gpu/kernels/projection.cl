@@ -3,21 +3,8 @@
  * and neither result leaves local memory. */
 #include "finish_rows.cl"
 #include "functions.cl"
+#include "sorted_slots.cl"
 #include "weights.cl"
-
-typedef struct expert_batch {
-    ulong expert;
-    ulong first;
-    ulong end;
-} expert_batch;
-
-/* With experts, `index` is a place among the sorted slots. */
-DEVICE uint output_row(const arguments *a, uint index) {
-    if (!exists(a->sorted)) {
-        return index;
-    }
-    return (uint)((GLOBAL const ulong *)(AS(expert_batch, a->sorted) + a->batch_count))[index];
-}
 
 DEVICE uint matrix_count(const arguments *a) {
     return exists(a->up_weights) ? 2 : 1;

@@ -1,4 +1,5 @@
 /* A group takes a row. Without a weight, it only quantizes. */
+#include "group.cl"
 #include "store_rows.cl"
 
 #define STRETCH (ITEMS * INGOT_SPAN)
@@ -31,8 +32,8 @@ DEVICE void run(const arguments *a, LOCAL shared *s) {
     FOR_ITEMS(i, scales_itself ? width : 0) {
         peak = larger(peak, fabs(normalized(a, factor, i)));
     }
-    float own_scale = group_largest(s->parts, peak) / (6 * 448);
-    float global_scale = !scales_itself ? a->global_scale : own_scale >= 0x1p-126f ? own_scale : 1;
+    float own_scale = nvfp4_row_scale(group_largest(s->parts, peak));
+    float global_scale = scales_itself ? own_scale : a->global_scale;
 
     for (uint first = 0; first < width; first += STRETCH) {
         uint count = min(width - first, (uint)STRETCH);

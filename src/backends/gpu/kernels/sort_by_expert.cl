@@ -1,7 +1,8 @@
-/* One group, in which an item takes an expert. kernels/experts/args.h has the result's layout. */
+/* One group. kernels/experts/args.h has the result's layout. An expert's slots come in any order,
+ * which changes no result. */
 
 typedef struct shared {
-    uint places[MAX_EXPERTS]; /* an expert's count, and then the place of its first slot */
+    uint places[MAX_EXPERTS]; /* an expert's count, and then the place of its next slot */
 } shared;
 
 DEVICE void cut_into_batches(const arguments *a, LOCAL uint *places) {
@@ -23,29 +24,26 @@ DEVICE void cut_into_batches(const arguments *a, LOCAL uint *places) {
 
 DEVICE void run(const arguments *a, LOCAL shared *s) {
     GLOBAL const uint *choices = AS(uint, a->choices);
+    GLOBAL ulong *order = AS(ulong, a->sorted) + 3 * a->batch_count;
+    FOR_ITEMS(expert, a->experts) {
+        s->places[expert] = 0;
+    }
+    BARRIER();
     FOR_ITEMS(slot, a->slots) {
-        if (choices[slot] >= a->experts) {
+        if (choices[slot] < a->experts) {
+            atomic_inc(&s->places[choices[slot]]);
+        } else {
             report(a->faults, a->step, INGOT_FAULT_EXPERT);
         }
-    }
-    FOR_ITEMS(expert, a->experts) {
-        uint count = 0;
-        for (uint slot = 0; slot < a->slots; slot++) {
-            count += choices[slot] == expert;
-        }
-        s->places[expert] = count;
     }
     BARRIER();
     if (ITEM == 0) {
         cut_into_batches(a, s->places);
     }
     BARRIER();
-    FOR_ITEMS(expert, a->experts) {
-        GLOBAL ulong *order = AS(ulong, a->sorted) + 3 * a->batch_count + s->places[expert];
-        for (uint slot = 0; slot < a->slots; slot++) {
-            if (choices[slot] == expert) {
-                *order++ = slot;
-            }
+    FOR_ITEMS(slot, a->slots) {
+        if (choices[slot] < a->experts) {
+            order[atomic_inc(&s->places[choices[slot]])] = slot;
         }
     }
 }

@@ -1,18 +1,10 @@
 /* Writes a group's results from local memory to `output`, quantizing them on the way if its
  * `output_form` is I8 or NVFP4. */
-#include "group.cl"
+#include "rounding.cl"
 #include "spans.cl"
 
-DEVICE float largest_magnitude(LOCAL const float *values, uint count) {
-    uint largest = 0;
-    for (uint i = 0; i < count; i++) {
-        largest = max(largest, as_uint(values[i]) & 0x7FFFFFFF);
-    }
-    return as_float(largest);
-}
-
 DEVICE void store_int8(GLOBAL quantized_span *span, LOCAL const float *values, float peak) {
-    float inverse_scale = peak > 0x1p-100f ? 127 / peak : 0;
+    float inverse_scale = inverse_scale_for(peak, 127);
     int total = 0;
     for (uint run = 0; run < 2; run++) {
         int sum = 0;
@@ -20,7 +12,7 @@ DEVICE void store_int8(GLOBAL quantized_span *span, LOCAL const float *values, f
             uint codes = 0;
             UNROLL
             for (uint i = 0; i < 4; i++) {
-                int code = (int)fmax(rint(values[4 * word + i] * inverse_scale), -127.0f);
+                int code = int8_code(values[4 * word + i], inverse_scale);
                 codes |= ((uint)code & 0xFF) << 8 * i;
                 sum += code;
             }
@@ -34,19 +26,11 @@ DEVICE void store_int8(GLOBAL quantized_span *span, LOCAL const float *values, f
     span->scale = peak / 127;
 }
 
-/* To a float with `bits` bits after the point, whose smallest normal value is `normal`. */
-DEVICE float round_to_minifloat(float magnitude, uint bits, float normal) {
-    float step = as_float((as_uint(fmax(magnitude, normal)) & 0x7F800000) - (bits << 23));
-    return rint(magnitude / step) * step;
-}
-
 DEVICE void store_nvfp4(tensor output, ulong first, LOCAL const float *values, float global_scale) {
-    float peak = largest_magnitude(values, INGOT_RUN);
-    float wanted = fmin(fmax(peak / (6 * global_scale), 0x1p-9f), 448.0f);
-    float scale = round_to_minifloat(wanted, 3, 0x1p-6f) * global_scale + peak * 0;
+    float scale =
+        nvfp4_run_scale(largest_magnitude(values, INGOT_RUN), global_scale) * global_scale;
     for (uint i = 0; i < INGOT_RUN; i++) {
-        float element = round_to_minifloat(fmin(fabs(values[i] / scale), 6.0f), 1, 1);
-        AS(float, output)[first + i] = copysign(element, values[i]) * scale;
+        AS(float, output)[first + i] = round_to_e2m1(values[i] / scale) * scale;
     }
 }
 

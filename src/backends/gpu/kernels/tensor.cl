@@ -66,3 +66,8 @@ DEVICE long load_integer(tensor x, ulong index) {
 DEVICE void report(tensor faults, uint step, uint fault) {
     atomic_min(AS(uint, faults), step << 8 | fault);
 }
+
+/* A weight's tensor scale. `strides` are those of an expert and of a row. */
+DEVICE float scale_of(tensor scales, const uint *strides, uint expert, uint row) {
+    return exists(scales) ? AS(float, scales)[expert * strides[0] + row * strides[1]] : 1;
+}

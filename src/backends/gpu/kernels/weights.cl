@@ -337,8 +337,3 @@ DEVICE float load_float_weight(tensor weights, ulong index) {
     return weights.type == INGOT_TYPE_BF16 ? as_float((uint)AS(ushort, weights)[index] << 16)
                                            : load(weights, index);
 }
-
-/* `strides` are those of an expert and of a row. */
-DEVICE float scale_of(tensor scales, const uint *strides, uint expert, uint row) {
-    return exists(scales) ? AS(float, scales)[expert * strides[0] + row * strides[1]] : 1;
-}

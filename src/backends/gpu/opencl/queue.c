@@ -268,6 +268,7 @@ static ingot_status launch(ingot_gpu_queue *self, ingot_gpu_code *code,
 }
 
 const ingot_gpu_driver ingot_opencl_driver = {
+    .dialect = INGOT_OPENCL_C,
     .open_device = ingot_opencl_open_device,
     .close_device = ingot_opencl_close_device,
     .open_queue = open_queue,

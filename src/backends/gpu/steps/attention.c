@@ -87,13 +87,9 @@ static void pass_softmax(ingot_gpu_dispatch *d, size_t key_size, size_t value_si
     ingot_gpu_real(d, "scale", scale);
 }
 
-void ingot_gpu_describe_attention(ingot_gpu_work *work, const ingot_kernel_args *any) {
-    const ingot_attention_args *args = &any->attention;
+void ingot_gpu_pass_attention(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
+                              const ingot_attention_args *args, size_t group_tokens) {
     const ingot_paged_cache *cache = &args->cache;
-    size_t group_tokens = QUERIES / args->queries_per_kv;
-    ingot_gpu_dispatch *d = ingot_gpu_begin(
-        work, "attention", ingot_ceil_div(cache->tokens, group_tokens), cache->kv_heads);
-    pass_softmax(d, cache->head_size, cache->head_size, args->scale);
     ingot_gpu_tensor(d, "queries", args->queries);
     ingot_gpu_tensor(d, "sinks", args->sinks);
     ingot_gpu_tensor(d, "keys", cache->keys.data);
@@ -104,6 +100,19 @@ void ingot_gpu_describe_attention(ingot_gpu_work *work, const ingot_kernel_args 
     ingot_gpu_size(d, "window", args->window == 0 ? INT32_MAX : args->window);
     ingot_gpu_pass_output_rows(d, args->output);
     ingot_gpu_pass_pages(work, d, cache);
+}
+
+void ingot_gpu_describe_attention(ingot_gpu_work *work, const ingot_kernel_args *any) {
+    const ingot_attention_args *args = &any->attention;
+    const ingot_paged_cache *cache = &args->cache;
+    if (ingot_gpu_describe_flash_attention(work, args)) {
+        return;
+    }
+    size_t group_tokens = QUERIES / args->queries_per_kv;
+    ingot_gpu_dispatch *d = ingot_gpu_begin(
+        work, "attention", ingot_ceil_div(cache->tokens, group_tokens), cache->kv_heads);
+    pass_softmax(d, cache->head_size, cache->head_size, args->scale);
+    ingot_gpu_pass_attention(work, d, args, group_tokens);
 }
 
 static void pass_heads(ingot_gpu_dispatch *d, const char *name, const char *strides,

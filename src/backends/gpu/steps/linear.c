@@ -9,10 +9,9 @@ enum {
     MAX_COLUMNS = INGOT_LINEAR_TILE_PANELS * INGOT_PANEL_ROWS
 };
 
-static void pass_weights(ingot_gpu_dispatch *d, bool is_up, const ingot_gpu_place *weights) {
+static void pass_scales(ingot_gpu_dispatch *d, bool is_up, const ingot_gpu_place *weights) {
     const ingot_gpu_place none = {0};
     const ingot_gpu_place *known = weights ? weights : &none;
-    ingot_gpu_tensor(d, is_up ? "up_weights" : "weights", weights);
     ingot_gpu_tensor(d, is_up ? "up_scales" : "scales", known->scales);
     ingot_gpu_words(d, is_up ? "up_scale_strides" : "scale_strides", known->scale_strides, 2);
 }
@@ -22,7 +21,8 @@ void ingot_gpu_describe_gather(ingot_gpu_work *work, const ingot_kernel_args *an
     size_t spans = ingot_max(ingot_ceil_div(args->width, INGOT_SPAN), 1); /* to check the indices */
     ingot_gpu_dispatch *d = ingot_gpu_begin_each(work, "gather", args->rows * spans);
     ingot_gpu_size(d, "spans", spans);
-    pass_weights(d, false, args->table);
+    ingot_gpu_tensor(d, "weights", args->table);
+    pass_scales(d, false, args->table);
     ingot_gpu_tensor(d, "indices", args->indices);
     ingot_gpu_tensor(d, "output", args->output);
     ingot_gpu_size(d, "width", args->width);
@@ -30,41 +30,45 @@ void ingot_gpu_describe_gather(ingot_gpu_work *work, const ingot_kernel_args *an
     ingot_gpu_pass_faults(work, d);
 }
 
-static const ingot_gpu_place *weights_of(const ingot_projection *projection) {
-    return (const ingot_gpu_place *)projection->panels;
-}
-
 static const ingot_rows *up_input_of(const ingot_linear_args *args) {
     return args->up_input.width != 0 ? &args->up_input : &args->input;
 }
 
-/* For projection.cl. */
-static void pass_projection(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
-                            const ingot_linear_args *args, const ingot_projection *projection,
-                            size_t group_columns) {
+void ingot_gpu_pass_projection(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
+                               const ingot_linear_args *args, const ingot_projection *projection,
+                               size_t group_columns) {
     static const ingot_function gates[] = {[INGOT_GATE_SILU] = INGOT_FUNCTION_SILU,
                                            [INGOT_GATE_GELU_TANH] = INGOT_FUNCTION_GELU_TANH,
                                            [INGOT_GATE_GELU] = INGOT_FUNCTION_GELU};
-    d->launch.groups[0] = ingot_ceil_div(projection->output.width, group_columns);
     ingot_gpu_size(d, "group_columns", group_columns);
     ingot_gpu_tensor(d, "input", args->input.data);
-    ingot_gpu_tensor(d, "up_input", up_input_of(args)->data);
-    ingot_gpu_size(d, "depth", args->input.width);
     ingot_gpu_size(d, "tokens", args->tokens);
     ingot_gpu_tensor(d, "sorted", args->sorted.batches);
     ingot_gpu_size(d, "batch_count", args->sorted.batch_count);
     ingot_gpu_size(d, "slots_per_input", ingot_max(args->slots_per_input, 1));
-    pass_weights(d, false, weights_of(projection));
-    pass_weights(d, true, weights_of(projection)->up);
+    pass_scales(d, false, ingot_gpu_weights_of(projection));
+    pass_scales(d, true, ingot_gpu_weights_of(projection)->up);
     ingot_gpu_size(d, "gate", gates[projection->gate]);
     ingot_gpu_tensor(d, "addend", projection->addend);
     ingot_gpu_size(d, "addend_stride", projection->addend_stride);
     ingot_gpu_pass_stages(work, d, projection, &args->cache);
 }
 
+/* For projection.cl. */
+static void pass_projection(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
+                            const ingot_linear_args *args, const ingot_projection *projection,
+                            size_t group_columns) {
+    d->launch.groups[0] = ingot_ceil_div(projection->output.width, group_columns);
+    ingot_gpu_tensor(d, "weights", ingot_gpu_weights_of(projection));
+    ingot_gpu_tensor(d, "up_weights", ingot_gpu_weights_of(projection)->up);
+    ingot_gpu_tensor(d, "up_input", up_input_of(args)->data);
+    ingot_gpu_size(d, "depth", args->input.width);
+    ingot_gpu_pass_projection(work, d, args, projection, group_columns);
+}
+
 static void add_prefill(ingot_gpu_work *work, const ingot_linear_args *args,
                         const ingot_projection *projection, bool runs) {
-    const ingot_gpu_place *weights = weights_of(projection);
+    const ingot_gpu_place *weights = ingot_gpu_weights_of(projection);
     bool has_dots = work->settings->has_dots && args->input.type == INGOT_TYPE_I8 &&
                     up_input_of(args)->type == INGOT_TYPE_I8;
     bool of_halves = ingot_gpu_is_half(args->input.data) && ingot_gpu_is_half(weights) &&
@@ -94,6 +98,10 @@ static void add_decode(ingot_gpu_work *work, const ingot_linear_args *args,
 
 void ingot_gpu_describe_linear(ingot_gpu_work *work, const ingot_kernel_args *any) {
     const ingot_linear_args *args = &any->linear;
+    if (((const ingot_gpu_place *)args->input.data)->is_packed) {
+        ingot_gpu_describe_tensor_linear(work, args);
+        return;
+    }
     size_t matrices = args->sorted.batches ? args->sorted.batch_count : 1;
     bool are_few = args->tokens <= MOST_DECODED_TOKENS * matrices;
     for (size_t i = 0; i < args->projection_count; i++) {

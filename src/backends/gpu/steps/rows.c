@@ -36,9 +36,22 @@ void ingot_gpu_describe_reduce(ingot_gpu_work *work, const ingot_kernel_args *an
     ingot_gpu_size(d, "reduction", args->reduction);
 }
 
+/* A row that all the warps could not keep busy, such as a head, has only one. */
+static void share_rows_among_warps(ingot_gpu_dispatch *d, const ingot_rms_norm_args *args) {
+    const size_t warps = 8;
+    const size_t row_warps = args->output.width >= 4 * warps * INGOT_GPU_WARP ? warps : 1;
+    d->launch.items = warps * INGOT_GPU_WARP;
+    d->launch.groups[0] = ingot_ceil_div(args->rows * row_warps, warps);
+    ingot_gpu_size(d, "rows", args->rows);
+    ingot_gpu_size(d, "row_warps", row_warps);
+}
+
 void ingot_gpu_describe_rms_norm(ingot_gpu_work *work, const ingot_kernel_args *any) {
     const ingot_rms_norm_args *args = &any->rms_norm;
     ingot_gpu_dispatch *d = ingot_gpu_begin(work, "rms_norm", args->rows, 1);
+    if (work->settings->dialect == INGOT_CUDA_CPP) {
+        share_rows_among_warps(d, args);
+    }
     ingot_gpu_tensor(d, "input", args->input);
     ingot_gpu_tensor(d, "weight", args->weight);
     ingot_gpu_real(d, "epsilon", args->epsilon);

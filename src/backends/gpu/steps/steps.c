@@ -1,5 +1,6 @@
 #include "backends/gpu/steps/steps.h"
 
+#include "backends/gpu/packed_rows.h"
 #include "graph/packages.h"
 
 #include <assert.h>
@@ -70,6 +71,7 @@ void ingot_gpu_pass_output_rows(ingot_gpu_dispatch *d, ingot_rows output) {
     ingot_gpu_tensor(d, "output", output.data);
     ingot_gpu_size(d, "output_form", output.type);
     ingot_gpu_size(d, "output_width", output.width);
+    ingot_gpu_size(d, "output_stride", ingot_packed_row_bytes(output.type, output.width));
     ingot_gpu_size(d, "output_group", output.group);
     ingot_gpu_real(d, "global_scale", output.global_scale);
 }

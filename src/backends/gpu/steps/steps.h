@@ -20,6 +20,9 @@ typedef struct ingot_gpu_settings {
     bool has_dots;
     bool keeps_floats; /* FP32 mode: a model's own roundings to F16 are left out */
     size_t most_items;
+    ingot_gpu_dialect dialect;
+    uint32_t tensor_cores;
+    size_t multiprocessors;
 } ingot_gpu_settings;
 
 enum {
@@ -27,7 +30,8 @@ enum {
     INGOT_GPU_MAX_OPERANDS = 8, /* of a package's op, on each side */
     INGOT_GPU_MAX_HEAD = 256,
     INGOT_GPU_MAX_QUERIES_PER_KV = 16,
-    INGOT_GPU_MAX_EXPERTS = 2048
+    INGOT_GPU_MAX_EXPERTS = 2048,
+    INGOT_GPU_WARP = 32
 };
 
 typedef struct ingot_gpu_work {
@@ -37,6 +41,7 @@ typedef struct ingot_gpu_work {
     bool has_sizes; /* of an execution; otherwise they are zeros, and only the kernels matter */
     size_t step;
     const ingot_gpu_place *faults;
+    const ingot_gpu_place *partials;
 
     /* For a step without a kernel's arguments: tensor t lies at places[buffers[t->id]]. */
     void *const *places;
@@ -45,7 +50,8 @@ typedef struct ingot_gpu_work {
     size_t grid[2]; /* the step's, on the CPU */
     ingot_gpu_dispatch dispatches[INGOT_GPU_MAX_DISPATCHES];
     size_t count;
-    unsigned families; /* a bit for each whose tiling it took */
+    unsigned families;    /* a bit for each whose tiling it took */
+    size_t partial_bytes; /* the most that any step so far needs, whatever the sizes */
 } ingot_gpu_work;
 
 /* The kernels of the plan that the device has too, and the function that describes each. */
@@ -98,12 +104,31 @@ void ingot_gpu_pass_pages(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
 void ingot_gpu_pass_stages(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
                            const ingot_projection *projection, const ingot_paged_cache *cache);
 
+/* What all the matmuls of language models take, other than the weights' codes. It sets no grid. */
+void ingot_gpu_pass_projection(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
+                               const ingot_linear_args *args, const ingot_projection *projection,
+                               size_t group_columns);
+
+/* For a packed input. */
+void ingot_gpu_describe_tensor_linear(ingot_gpu_work *work, const ingot_linear_args *args);
+
+/* What both kernels of paged attention take. */
+void ingot_gpu_pass_attention(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
+                              const ingot_attention_args *args, size_t group_tokens);
+
+/* False, with nothing done, if tensor cores do not take it. */
+bool ingot_gpu_describe_flash_attention(ingot_gpu_work *work, const ingot_attention_args *args);
+
 /* For tile.cl. Sums are in halves only if both operands are stored so. */
 void ingot_gpu_pass_tile(ingot_gpu_work *work, ingot_gpu_dispatch *d, ingot_gpu_family family,
                          bool of_halves);
 
 static inline bool ingot_gpu_is_half(const void *place) {
     return place && ((const ingot_gpu_place *)place)->type == INGOT_TYPE_F16;
+}
+
+static inline const ingot_gpu_place *ingot_gpu_weights_of(const ingot_projection *projection) {
+    return (const ingot_gpu_place *)projection->panels;
 }
 
 static inline const ingot_gpu_place *ingot_gpu_place_of(const ingot_gpu_work *work,

@@ -2,6 +2,8 @@
 #ifndef INGOT_BACKENDS_NPU_CODE_EMBEDDING_H
 #define INGOT_BACKENDS_NPU_CODE_EMBEDDING_H
 
+#include "base/embed.h"
+
 typedef struct ingot_npu_library_file {
     const char *family;
     const char *isa;
@@ -11,13 +13,7 @@ typedef struct ingot_npu_library_file {
 
 extern const ingot_npu_library_file ingot_npu_library_files[]; /* ends with {0} */
 
-#define INGOT_EMBED_KERNEL(family, isa, path)                                                      \
-    __asm__(".pushsection .rodata\n"                                                               \
-            ".balign 64\n" #family "_" #isa "_start:\n"                                            \
-            ".incbin \"" path "\"\n" #family "_" #isa "_end:\n"                                    \
-            ".popsection");                                                                        \
-    extern __attribute__((visibility("hidden"))) const char family##_##isa##_start[],              \
-        family##_##isa##_end[];
+#define INGOT_EMBED_KERNEL(family, isa, path) INGOT_EMBED_FILE(family##_##isa, path)
 
 #define INGOT_EMBEDDED_KERNEL(family, isa)                                                         \
     { #family, #isa, family##_##isa##_start, family##_##isa##_end }

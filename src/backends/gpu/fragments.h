@@ -1,0 +1,75 @@
+/* Weights in the order of the tensor cores' fragments, so that fetching them is a plain copy and a
+ * lane needs nothing of another's. Packing loses no value.
+ *
+ * A matrix is [panels, steps], with the steps of packed_rows.h. A panel has 32 rows; in a gated
+ * matrix, eight of the gate and eight of the up projection alternate. Rows past the end are zeros.
+ * Row 8 i + g is number i of the four that lanes 4 g to 4 g + 3 share. One step of a panel is
+ *
+ *     uint32_t codes[code_words][32 lanes][4 rows];
+ *     uint32_t scales[scale_words][8 quads of lanes][4 rows];
+ *
+ * except that in each pair of code words, the first's last two rows and the second's first two
+ * change places. One load then gives an instruction's four registers in their order. */
+#ifndef INGOT_BACKENDS_GPU_FRAGMENTS_H
+#define INGOT_BACKENDS_GPU_FRAGMENTS_H
+
+#include "base/pool.h"
+#include "ingot/core.h"
+
+enum {
+    INGOT_FRAGMENT_ROWS = 32 /* of a panel */
+};
+
+/* kernels/cuda/integers_by_int8.cu describes them. */
+typedef enum ingot_fragment_scales {
+    INGOT_SPAN_SCALES = 1,
+    INGOT_SPAN_FACTORS,
+    INGOT_RUN_FACTORS,
+} ingot_fragment_scales;
+
+/* One step of one row. */
+typedef struct ingot_row_step {
+    uint32_t codes[4][4]; /* by word, and by lane of the quad */
+    uint32_t scales[2];
+} ingot_row_step;
+
+typedef struct ingot_fragment_format {
+    ingot_type weights;
+    ingot_type input;
+    uint32_t cores;   /* the one of ingot_tensor_cores that it needs */
+    const char *file; /* in kernels/cuda/ */
+    size_t code_words;
+    size_t scale_words;
+
+    /* `row` is as the file has it, and `first` the step's first input. */
+    void (*pack)(const uint8_t *row, size_t first, ingot_row_step *step);
+
+    ingot_fragment_scales scales; /* these two are for evenly spaced codes */
+    size_t code_zero;
+} ingot_fragment_format;
+
+/* ---- fragment_formats.c ---- */
+
+/* NULL if these tensor cores do not multiply the two. */
+const ingot_fragment_format *ingot_fragment_format_for(ingot_type weights, ingot_type input,
+                                                       uint32_t cores);
+
+/* ---- fragments.c ---- */
+
+/* Some rows of a matrix, as the file has them. They start a panel. */
+typedef struct ingot_fragment_source {
+    const ingot_fragment_format *format;
+    const uint8_t *rows;
+    const uint8_t *up_rows; /* NULL unless it is gated */
+    size_t row_count;
+    size_t depth;
+} ingot_fragment_source;
+
+static inline size_t ingot_panel_outputs(bool is_gated) {
+    return is_gated ? INGOT_FRAGMENT_ROWS / 2 : INGOT_FRAGMENT_ROWS;
+}
+
+size_t ingot_fragment_panel_bytes(const ingot_fragment_format *format, size_t depth);
+void ingot_pack_fragments(ingot_pool *pool, const ingot_fragment_source *source, void *panels);
+
+#endif

@@ -1,0 +1,73 @@
+/* Warps, and loads of several words at once. All 32 lanes must make an exchange together. */
+#define WARPS (ITEMS / 32)
+#define WARP (ITEM / 32)
+#define LANE (ITEM % 32)
+
+#define FOR_WARPS(i, count) for (uint i = WARP; i < (count); i += WARPS)
+#define FOR_EACH(i, count)                                                                         \
+    UNROLL                                                                                         \
+    for (uint i = 0; i < (count); i++)
+
+/* These work on each stretch of `lanes` neighbours, a power of two, and all get the result. */
+
+template <typename T> DEVICE T sum_among(uint lanes, T own) {
+    for (uint distance = 1; distance < lanes; distance *= 2) {
+        own += __shfl_xor_sync(~0u, own, distance);
+    }
+    return own;
+}
+
+template <typename T> DEVICE T largest_among(uint lanes, T own) {
+    for (uint distance = 1; distance < lanes; distance *= 2) {
+        own = max(own, __shfl_xor_sync(~0u, own, distance));
+    }
+    return own;
+}
+
+/* One instruction loads or stores it, from an address that is a multiple of its size. */
+template <typename T, uint N> struct __align__(sizeof(T) * N) bundle {
+    T at[N];
+};
+
+typedef bundle<float, 4> quad;
+
+/* Four neighbours, of which `count` exist. The others are zeros. */
+DEVICE quad load_quad(tensor x, ulong index, uint count) {
+    if (count >= 4 && index % 4 == 0 && x.type == INGOT_TYPE_F32) {
+        return AS(const quad, x)[index / 4];
+    }
+    quad found;
+    FOR_EACH(i, 4) {
+        found.at[i] = i < count ? load(x, index + i) : 0;
+    }
+    return found;
+}
+
+DEVICE void store_quad(tensor x, ulong index, uint count, quad values) {
+    if (count >= 4 && index % 4 == 0 && x.type == INGOT_TYPE_F32) {
+        AS(quad, x)[index / 4] = values;
+        return;
+    }
+    FOR_EACH(i, 4) {
+        if (i < count) {
+            store(x, index + i, values.at[i]);
+        }
+    }
+}
+
+/* The first lies in the low bits. */
+DEVICE uint join_halves(float first, float second) {
+#if __CUDA_ARCH__ >= 800
+    uint both;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(second), "f"(first));
+    return both;
+#else
+    return half(first).bits | (uint)half(second).bits << 16;
+#endif
+}
+
+DEVICE float half_in(uint both, uint index) {
+    half found;
+    found.bits = (ushort)(both >> 16 * index);
+    return (float)found;
+}

@@ -1,0 +1,138 @@
+/* The tensor-core matmul for many tokens. Each warp takes its own panel through all of the group's
+ * tokens, so a weight is unpacked once. While one step is multiplied, the next ones are on their
+ * way into shared memory. */
+#include "copies.cu"
+#include "panels.cu"
+
+#define PASS_TOKENS 32 /* are written out together */
+#define PASS_TILES (PASS_TOKENS / 8)
+#define TILES (MOST_TOKENS / 8)
+
+struct stage {
+    row_words weights[WARPS][PANEL_STEP_WORDS];
+    input_codes codes[MOST_TOKENS][4];
+    input_extras extras[MOST_TOKENS];
+};
+
+/* What the smallest of these GPUs gives a group, less the targets. */
+#define STAGE_ROOM ((__CUDA_ARCH__ >= 800 ? 98 : 63) * 1024)
+#define STAGES (4 * sizeof(stage) <= STAGE_ROOM ? 4 : (uint)(STAGE_ROOM / sizeof(stage)))
+static_assert(STAGES >= 2, "one to multiply, and one to fill");
+
+typedef struct shared {
+    union {
+        stage stages[STAGES];
+        float values[PASS_TOKENS * VALUE_STRIDE];
+    };
+    uint targets[MOST_TOKENS];
+} shared;
+
+/* Two items fetch each token. A pointer is NULL if there is nothing to fetch. */
+static_assert(ITEMS == 2 * MOST_TOKENS, "");
+struct sources {
+    const row_words *weights;
+    const uchar *input;
+};
+
+DEVICE void fetch_step(const arguments *a, const sources &from, uint step, stage *to) {
+    if (step < a->steps && from.weights) {
+        const row_words *weights = from.weights + (ulong)step * PANEL_STEP_WORDS;
+        FOR_EACH(i, (PANEL_STEP_WORDS + 31) / 32) {
+            if (32 * i + LANE < PANEL_STEP_WORDS) {
+                start_copy_16(&to->weights[WARP][32 * i + LANE], weights + 32 * i + LANE);
+            }
+        }
+    }
+    if (step < a->steps && from.input) {
+        FOR_EACH(i, INPUT_BYTES / 32) {
+            const uint offset = 32 * i + ITEM % 2 * 16;
+            start_copy_16((uchar *)to->codes[ITEM / 2] + offset,
+                          from.input + step * INPUT_BYTES + offset);
+        }
+        if (EXTRA_BYTES == 16 && ITEM % 2 == 0) {
+            start_copy_16(&to->extras[ITEM / 2], extras_in(a, from.input) + step);
+        } else if (EXTRA_BYTES == 4 && ITEM % 2 == 0) {
+            start_copy_4(&to->extras[ITEM / 2], extras_in(a, from.input) + step);
+        }
+    }
+    end_batch_of_copies();
+}
+
+/* Tokens past `rows` hold anything, which reaches only their own sums. */
+DEVICE void multiply_step(const stage *from, uint rows, tile_sums *sums) {
+    const weights w = unpack(load_weights(from->weights[WARP]));
+    FOR_EACH(pair, TILES / 2) {
+        if (16 * pair >= rows) {
+            break;
+        }
+        FOR_EACH(i, 2) {
+            const uint tile = 2 * pair + i;
+            const input_extras *extras = from->extras + 8 * tile;
+            const inputs in = {from->codes[8 * tile + MMA_ROW][MMA_PART],
+                               extras[MMA_ROW],
+                               {extras[2 * MMA_PART], extras[2 * MMA_PART + 1]}};
+            multiply(w, 0, in, sums[tile].at[0]);
+            multiply(w, 1, in, sums[tile].at[1]);
+        }
+    }
+}
+
+DEVICE void multiply_all(const arguments *a, shared *s, const sources &from, uint rows,
+                         tile_sums *sums) {
+#pragma unroll 1
+    for (uint step = 0; step < STAGES - 1; step++) {
+        fetch_step(a, from, step, &s->stages[step]);
+    }
+#pragma unroll 1
+    for (uint step = 0; step < a->steps; step++) {
+        wait_for_copies<STAGES - 2>();
+        BARRIER(); /* this step has arrived, and all are done with the one before */
+        fetch_step(a, from, step + STAGES - 1, &s->stages[(step + STAGES - 1) % STAGES]);
+        if (from.weights) {
+            multiply_step(&s->stages[step % STAGES], rows, sums);
+        }
+    }
+    BARRIER();
+}
+
+/* Registers take only constant indices, so the later sums move forward after each pass. */
+DEVICE void write_all(const arguments *a, shared *s, const group_place &at, uint rows,
+                      tile_sums *sums) {
+#pragma unroll 1
+    for (uint first = 0; first < rows; first += PASS_TOKENS) {
+        const uint count = min(rows - first, (uint)PASS_TOKENS);
+        const quad scales = find_tensor_scales(a, at, WARP);
+        FOR_EACH(tile, PASS_TILES) {
+            take_sums(a, at, WARP, scales, sums[tile], 8 * tile, count, s->targets + first,
+                      s->values);
+        }
+        FOR_EACH(tile, TILES - PASS_TILES) {
+            sums[tile] = sums[tile + PASS_TILES];
+        }
+        finish_rows(a, s->values, VALUE_STRIDE, s->targets + first, count, at.first_column,
+                    at.columns);
+    }
+}
+
+/* The sharers of a batch cover it, so a group has one tile at most. */
+DEVICE void run(const arguments *a, shared *s) {
+    const group_place at = find_group(a);
+    if (at.first_token >= at.end_token) {
+        return;
+    }
+    const uint rows = min(at.end_token - at.first_token, a->tile_tokens);
+    sources from = {};
+    if (WARP < panels_for(a, at.columns)) {
+        from.weights = panel_at(a, at, WARP);
+    }
+    if (ITEM / 2 < rows) {
+        const uint target = output_row(a, at.first_token + ITEM / 2);
+        from.input = input_row(a, target);
+        if (ITEM % 2 == 0) {
+            s->targets[ITEM / 2] = target;
+        }
+    }
+    tile_sums sums[TILES] = {};
+    multiply_all(a, s, from, rows, sums);
+    write_all(a, s, at, rows, sums);
+}

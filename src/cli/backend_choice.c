@@ -1,0 +1,79 @@
+#include "cli/backend_choice.h"
+
+#include "base/file.h"
+#include "llm/memory.h"
+
+#include <string.h>
+
+enum {
+    WEIGHTS_PERCENT = 80 /* of a GPU's memory; the rest is for the cache and the activations */
+};
+
+ingot_status cli_probe_gpu(const char *name, int64_t device, ingot_backend **backend) {
+    const ingot_config configs[] = {
+        {INGOT_GPU_DEVICE, {.integer = device}}, {INGOT_CPU_THREADS, {.integer = 1}}, {0}};
+    return ingot_backend_create(name, configs, backend);
+}
+
+/* Zero if it is unknown; loading then says what is wrong. */
+static size_t weight_bytes_at(const char *path) {
+    ingot_memory_estimate estimate;
+    if (ingot_estimate_memory(path, &estimate) == INGOT_OK) {
+        return estimate.weight_bytes;
+    }
+    ingot_mapping file;
+    if (ingot_file_map(path, &file) != INGOT_OK) {
+        return 0;
+    }
+    size_t bytes = file.size;
+    ingot_file_unmap(&file);
+    return bytes;
+}
+
+/* With -ngl, the user has said what fits. */
+static ingot_status check_cuda(ingot_backend *backend, const char *path,
+                               const cli_gpu_settings *settings) {
+    const uint64_t memory = ingot_gpu_get_info(backend)->memory_bytes;
+    const size_t weights = settings->sets_layers ? 0 : weight_bytes_at(path);
+    if (weights > memory / 100 * WEIGHTS_PERCENT) {
+        return ingot_fail(INGOT_NO_MEMORY,
+                          "the weights take %.1f GB of its %.1f; -ngl gives it some layers",
+                          (double)weights / 1e9, (double)memory / 1e9);
+    }
+    INGOT_TRY_WITHIN(ingot_gpu_check(backend), "it failed a check");
+    return INGOT_OK;
+}
+
+static bool suits_cuda(const char *path, const cli_gpu_settings *settings) {
+    ingot_backend *backend;
+    if (cli_probe_gpu("cuda", settings->device, &backend) != INGOT_OK) {
+        return false;
+    }
+    bool suits = check_cuda(backend, path, settings) == INGOT_OK;
+    if (!suits) {
+        ingot_logger logger = cli_logger(false);
+        ingot_log(&logger, INGOT_LOG_WARNING, "%s is not used through CUDA: %s",
+                  ingot_gpu_get_info(backend)->name, ingot_last_error());
+    }
+    ingot_backend_free(backend);
+    return suits;
+}
+
+static bool has_opencl_gpu(int64_t device) {
+    ingot_backend *backend;
+    bool found = cli_probe_gpu("opencl", device, &backend) == INGOT_OK &&
+                 !ingot_gpu_get_info(backend)->is_cpu;
+    ingot_backend_free(backend);
+    return found;
+}
+
+const char *cli_choose_backend(const char *path, const cli_model_settings *settings) {
+    if (settings->backend && strcmp(settings->backend, "auto") != 0) {
+        return settings->backend;
+    }
+    const cli_gpu_settings *gpu = &settings->gpu;
+    if ((!gpu->sets_layers || gpu->layers > 0) && suits_cuda(path, gpu)) {
+        return "cuda";
+    }
+    return gpu->layers > 0 && has_opencl_gpu(gpu->device) ? "opencl" : "cpu";
+}
