@@ -9,7 +9,8 @@ DEMO_FILE := .cache/SmolLM2-135M-Instruct-NVFP4.gguf
 DEMO_PROMPT ?= Explain in a few sentences why the sky is blue.
 
 PYTHON_TOOLS := .venv/installed
-C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.cl')
+C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.c[lu]' \
+                  -o -name '*.hpp')
 
 # `make lint TIDY_FILES=src/graph` has clang-tidy read only the paths that match.
 TIDY_FILES ?= .
@@ -22,7 +23,7 @@ endef
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
         bench-onnx bench-opencl bench-npu bench-kernels install clean help checked-build arm-build llama-cpp \
-        build-packages test-packages test-oclgrind test-calibration
+        build-packages test-packages test-oclgrind test-calibration gpu-check cuda-traffic
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot, build/ingot-npud and the library
@@ -40,7 +41,8 @@ test-c: checked-build ## The C tests and the kernel harness
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 
 test-sanitized: test-packages ## The same under ASan and UBSan
-	$(call build_in,$(BUILD)-sanitized,-DINGOT_BUILD_TESTS=ON -DINGOT_SANITIZE=ON)
+	$(call build_in,$(BUILD)-sanitized,-DINGOT_BUILD_TESTS=ON -DINGOT_SANITIZE=ON \
+	    -DINGOT_PRECOMPILE_CUDA=OFF)
 	ctest --test-dir $(BUILD)-sanitized --output-on-failure --parallel $(JOBS)
 
 test-arm: arm-build ## The Arm kernels against their twins, emulated by qemu
@@ -92,6 +94,13 @@ bench-opencl: all $(PYTHON_TOOLS) ## Time the OpenCL backend against CLBlast and
 	@mkdir -p .cache
 	$(BUILD)/ingot quantize $(DEMO_MODEL) $(DEMO_FILE) --type nvfp4
 	.venv/bin/python bench/opencl.py $(DEMO_FILE) --ingot $(BUILD)/ingot
+
+gpu-check: checked-build $(PYTHON_TOOLS) ## Test and time CUDA on this machine's GPU, beside LLAMA_CPP=BIN; see docs/cuda.md
+	@.venv/bin/python bench/gpu_check.py --build $(BUILD) \
+	    $(if $(LLAMA_CPP),--llama-cpp "$(LLAMA_CPP)") $(BENCH_FLAGS)
+
+cuda-traffic: checked-build $(PYTHON_TOOLS) ## Count a layer's launches and bytes on CUDA, fused and not; it needs no GPU
+	@.venv/bin/python bench/cuda_traffic.py --build $(BUILD)
 
 bench-npu: all $(PYTHON_TOOLS) ## Time the software NPU against the CPU backend; see docs/npu.md
 	@mkdir -p .cache

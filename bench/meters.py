@@ -1,7 +1,6 @@
 """The ways to take one reading of one contender."""
 
 import json
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from contenders import Contender
 from models import warm_file_cache
 from processes import run
+from steps import profile_last_execution
 
 
 @dataclass(frozen=True)
@@ -75,14 +75,7 @@ def process_milliseconds(job: Job) -> Reading:
 
 def percent_in_small_ops(job: Job) -> Reading:
     """The time of Ingot's last execution that is outside matmul and attention."""
-    with tempfile.TemporaryDirectory() as folder:
-        trace = Path(folder) / "trace.json"
-        finished = run([*job.command(), "--profile", trace])
-        events = [
-            event for event in json.loads(trace.read_text())["traceEvents"] if event["ph"] == "X"
-        ]
-    start = max(event["ts"] for event in events if event["cat"] == "execution")
-    steps = [event for event in events if event["ts"] >= start and event["cat"] != "execution"]
+    finished, steps = profile_last_execution(job.command())
     small = sum(step["dur"] for step in steps if step["cat"] == "other")
     percent = 100 * small / sum(step["dur"] for step in steps)
     return Reading(percent, finished.peak_bytes, read_version(job, finished.output))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import gguf
-from noise import write_f16, write_widened
+from noise import write_f16, write_widened, write_with_input_scales
 from processes import BenchError, run
 from shapes import Shape
+
+SCALED_NVFP4 = "NVFP4-input-scales"
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ class ModelStore:
         return path
 
     def make(self, shape: Shape, weight_type: str, path: Path) -> None:
-        if shape.skips_f16:
+        if weight_type == SCALED_NVFP4:
+            write_with_input_scales(shape, self.get(shape, "NVFP4"), path)
+        elif shape.skips_f16:
             write_widened(shape, self.get(shape.narrowed(), weight_type), path)
         elif weight_type == "F16":
             write_f16(shape, path)

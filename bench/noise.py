@@ -10,6 +10,7 @@ import numpy as np
 from shapes import Shape
 
 # Small pieces keep this process small. Linux counts its peak memory towards its children's.
+LARGEST_INPUT = 64
 PIECE_ITEMS = 1 << 16
 DEVIATION = 0.02
 
@@ -88,6 +89,19 @@ def write_f16(shape: Shape, path: Path) -> None:
         else:
             weight_type, pieces = types.F16, normal_pieces(random, count, np.float16)
         tensors.append(Contents(name, dims, weight_type, pieces))
+    write_file(shape, tensors, path)
+
+
+def write_with_input_scales(shape: Shape, source: Path, path: Path) -> None:
+    """Copies an NVFP4 model, with made-up static scales where calibrating would add them."""
+    tensors = []
+    for stored in gguf.GGUFReader(source).tensors:
+        dims = tuple(int(size) for size in reversed(stored.shape))
+        tensors.append(Contents(stored.name, dims, stored.tensor_type, iter([stored.data.data])))
+        if stored.name.startswith("blk.") and stored.name.endswith(".scale"):
+            scales = np.full(dims, LARGEST_INPUT / (6 * 448), np.float32).tobytes()
+            name = stored.name.replace(".scale", ".input_scale")
+            tensors.append(Contents(name, dims, stored.tensor_type, iter([scales])))
     write_file(shape, tensors, path)
 
 

@@ -30,6 +30,12 @@ def own_npu(tmp_path_factory):
     os.environ.pop("INGOT_NPUD", None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_cuda_by_default():
+    """`--backend auto` would take the user's GPU."""
+    os.environ["INGOT_CUDA_LIBRARY"] = "no-cuda-in-tests.so"
+
+
 class Program:
     """Runs `ingot` and checks its exit status."""
 
@@ -198,6 +204,19 @@ def opencl(ingot):
 def opencl_mock(opencl, build_folder):
     """The environment that puts tests/mocks/opencl.c before the driver."""
     return {"INGOT_OPENCL_LIBRARY": str(build_folder / "tests" / "libopencl_mock.so")}
+
+
+@pytest.fixture(scope="session")
+def emulator(build_folder):
+    """The environment of the emulated NVIDIA GPUs; tests/cuda/emulator.h has its settings."""
+    library = str(build_folder / "tests" / "cuda" / "libcuda_emulator.so")
+    return {"INGOT_CUDA_LIBRARY": library, "INGOT_NVRTC_LIBRARY": library}
+
+
+@pytest.fixture(scope="session")
+def cuda(emulator):
+    """The same, unless INGOT_TEST_GPU asks for the real one."""
+    return {"INGOT_CUDA_LIBRARY": ""} if "INGOT_TEST_GPU" in os.environ else emulator
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -33,7 +34,7 @@ class Bench:
 
     def __init__(self, ingot, folder):
         self.folder = folder
-        self.arguments = ["--ingot", ingot.path, "--folder", folder, "--model", "toy"]
+        self.arguments = ["--ingot", ingot, "--folder", folder, "--model", "toy"]
         source = Path(__file__).with_name("stand_in_peer.py").read_text()
         for peer in ("llama-cpp", "ik-llama-cpp"):
             (folder / peer).mkdir()
@@ -54,9 +55,20 @@ class Bench:
         return json.loads(path.read_text())
 
 
+@pytest.fixture(scope="module")
+def quick_ingot(ingot, tmp_path_factory):
+    """Each round measures the machine's ceilings, which takes seconds. This does so once."""
+    program = tmp_path_factory.mktemp("quick") / "ingot"
+    program.with_suffix(".json").write_text(ingot("devices", "--ceilings", "--json").stdout)
+    lines = ['[ "$2" != --ceilings ] || exec cat "$0.json"', f'exec "{ingot.path}" "$@"']
+    program.write_text("\n".join(["#!/bin/sh", *lines]))
+    program.chmod(0o755)
+    return program
+
+
 @pytest.fixture
-def bench(ingot, tmp_path):
-    return Bench(ingot, tmp_path)
+def bench(quick_ingot, tmp_path):
+    return Bench(quick_ingot, tmp_path)
 
 
 @pytest.fixture
@@ -167,3 +179,40 @@ def test_a_large_model_is_written_straight_in_its_type(bench_module, ingot, logi
     assert (types["blk.1.ffn_up.weight"], types["output.weight"]) == ("NVFP4", "Q8_0")
     result = logits(path, [1, 2, 3])
     assert np.isfinite(result).all() and result.std() > 0
+
+
+def test_fusion_saves_launches_and_bytes_on_cuda(build_folder, tmp_path):
+    arguments = ["--build", build_folder, "--folder", tmp_path, "--model", "toy"]
+    rows = run_script("cuda_traffic.py", *arguments).stdout.splitlines()[-2:]
+    for row in rows:
+        launches, unfused_launches, size, unfused_size = map(int, row[2:-2].split(" | ")[1:])
+        assert (launches, unfused_launches) == (7, 22)
+        assert 0 < size < unfused_size / 2
+
+
+def test_the_gpu_check_reports_each_contender(bench, build_folder, emulator, monkeypatch, tmp_path):
+    """On the emulated GPU, and with stand-ins for the peers."""
+    arguments = ["--build", build_folder, "--folder", tmp_path, "--model", "toy", "--skip-tests"]
+    arguments += [
+        "--llama-cpp",
+        tmp_path / "llama-cpp",
+        "--prompts",
+        8,
+        "--chunk",
+        4,
+        "--rounds",
+        1,
+    ]
+    assert "no NVIDIA GPU" in run_script("gpu_check.py", *arguments, status=1).stderr
+
+    nvcc = tmp_path / "nvcc"
+    nvcc.write_text('#!/bin/sh\nprintf "#!/bin/sh\\necho 1e12" >"$5"; chmod +x "$5"\n')
+    nvcc.chmod(0o755)
+    for name, value in (emulator | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}).items():
+        monkeypatch.setenv(name, value)
+    report = run_script("gpu_check.py", *arguments).stdout
+    rows = table_rows(report.replace("|---|--:|--:|---|", "| - | - | - | - |"))
+    assert report.startswith("# Emulated sm_120") and "in W4A4, in ms: " in report
+    assert list(rows)[:4] == ["W4A8", "W4A8 `--no-fuse`", "W4A4", "W4A4 `--no-fuse`"]
+    assert rows["cuBLAS FP16 matmuls, and the rest as in W4A8"]["Target"] == "1.00×: met"
+    assert rows["llama.cpp"]["Tokens/s"] == "100"

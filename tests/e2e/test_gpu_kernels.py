@@ -1,4 +1,4 @@
-"""The GPU kernels under other eyes: Oclgrind's simulator, and compilers that only compile them."""
+"""The OpenCL kernels under other eyes: Oclgrind's simulator, and clang, which only compiles."""
 
 import re
 import shutil
@@ -91,7 +91,7 @@ def sources(run_every_kernel, opencl_mock, tmp_path_factory):
     run_every_kernel("--backend", "opencl", env=opencl_mock | {"MOCK_SOURCES": str(folder)})
     texts = {path.read_text() for path in folder.iterdir()}
     names = {re.search(r"KERNEL void ingot_(\w+)", text)[1] for text in texts}
-    files = (ROOT / "src" / "backends" / "gpu" / "kernels").iterdir()
+    files = (ROOT / "src" / "backends" / "gpu" / "kernels").glob("*.cl")
     assert names == {path.stem for path in files if "DEVICE void run(" in path.read_text()}
     for constant in ("HALF_SUMS", "DOTS"):
         texts |= {
@@ -100,19 +100,6 @@ def sources(run_every_kernel, opencl_mock, tmp_path_factory):
             if "#define HALF_SUMS 1" not in text
         }
     return sorted(texts)
-
-
-def test_nvcc_compiles_them(sources, tmp_path):
-    """In one file, since starting nvcc takes longer than a kernel does."""
-    parts = ["#include <cuda_fp16.h>"]
-    for index, text in enumerate(sources):
-        renamed = text.replace("KERNEL void ingot_", f"KERNEL void ingot_{index}_")
-        parts += [f"namespace kernel_{index} {{", renamed, "}"]
-        parts += [f"#undef {name}" for name in re.findall(r"^#define (\w+)", text, re.MULTILINE)]
-    (tmp_path / "all.cu").write_text("\n".join(parts))
-    command = [program_or_skip("nvcc"), "-ptx", "-arch=sm_75", "-w", "all.cu"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    assert (tmp_path / "all.ptx").read_text().count(".entry") == len(sources)
 
 
 def test_clang_accepts_native_half_sums(sources):

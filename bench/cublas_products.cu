@@ -1,0 +1,87 @@
+/* cublas_products TOKENS LAYERS OUTPUTS INPUTS [OUTPUTS INPUTS]...
+ *
+ * Prints the nanoseconds that cuBLAS takes for these FP16 matmuls in each of the layers, summing in
+ * floats: the best of several passes. The operands are random, since zeros draw less power. */
+#include <cublas_v2.h>
+#include <cuda_fp16.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+enum {
+    PASSES = 6
+};
+
+struct product {
+    int outputs;
+    int inputs;
+    const half *weights;
+    const half *rows;
+    half *results;
+};
+
+static void require(bool has_worked, const char *doing) {
+    if (!has_worked) {
+        fprintf(stderr, "cublas_products: %s failed: %s\n", doing,
+                cudaGetErrorString(cudaGetLastError()));
+        exit(1);
+    }
+}
+
+static __global__ void fill(half *values, size_t count) {
+    size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count) {
+        values[i] = (float)(short)(i * 0x9E3779B97F4A7C15U >> 48) / (1 << 20);
+    }
+}
+
+static half *random_halves(size_t count) {
+    half *values;
+    require(cudaMalloc(&values, count * sizeof *values) == cudaSuccess, "allocating");
+    fill<<<(unsigned)(count / 256 + 1), 256>>>(values, count);
+    return values;
+}
+
+static void multiply(cublasHandle_t handle, const product &p, int tokens) {
+    const float one = 1;
+    const float zero = 0;
+    require(cublasGemmEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, p.outputs, tokens, p.inputs, &one,
+                         p.weights, CUDA_R_16F, p.inputs, p.rows, CUDA_R_16F, p.inputs, &zero,
+                         p.results, CUDA_R_16F, p.outputs, CUBLAS_COMPUTE_32F,
+                         CUBLAS_GEMM_DEFAULT) == CUBLAS_STATUS_SUCCESS,
+            "a matmul");
+}
+
+int main(int count, char **words) {
+    require(count >= 5 && count % 2 == 1, "reading the arguments");
+    const int tokens = atoi(words[1]);
+    const int layers = atoi(words[2]);
+    std::vector<product> products;
+    for (int i = 3; i < count; i += 2) {
+        const size_t outputs = atoi(words[i]);
+        const size_t inputs = atoi(words[i + 1]);
+        products.push_back({(int)outputs, (int)inputs, random_halves(outputs * inputs),
+                            random_halves(tokens * inputs), random_halves(tokens * outputs)});
+    }
+    cublasHandle_t handle;
+    cudaEvent_t start;
+    cudaEvent_t end;
+    require(cublasCreate(&handle) == CUBLAS_STATUS_SUCCESS, "starting cuBLAS");
+    cudaEventCreate(&start);
+    cudaEventCreate(&end);
+    float best = 1e30f;
+    for (int pass = 0; pass < PASSES; pass++) {
+        float milliseconds;
+        cudaEventRecord(start);
+        for (size_t i = 0; i < layers * products.size(); i++) {
+            multiply(handle, products[i % products.size()], tokens);
+        }
+        cudaEventRecord(end);
+        require(cudaEventSynchronize(end) == cudaSuccess, "waiting");
+        cudaEventElapsedTime(&milliseconds, start, end);
+        best = std::min(best, milliseconds);
+    }
+    printf("%.0f\n", best * 1e6);
+}

@@ -1,0 +1,171 @@
+"""Checks the CUDA backend on this machine's GPU, times its prefill, and prints a report.
+
+docs/cuda.md has the method.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from models import SCALED_NVFP4, ModelStore
+from processes import BenchError, run
+from shapes import DENSE_SHAPES, Shape
+from steps import profile_last_execution
+
+ROOT = Path(__file__).resolve().parents[1]
+C_TESTS = "conformance|tensor_cores|known_answers|experts|w4a4|test_gpu|test_passes|write_outs"
+LEAST_FUSION_GAIN = 1.11
+FUSED = "W4A8"
+UNFUSED = "W4A8 `--no-fuse`"
+CUBLAS = "cuBLAS FP16 matmuls, and the rest as in W4A8"
+MATMULS = "matmuls"
+
+Meter = Callable[[int], float]  # the seconds that a prompt of so many tokens takes
+
+
+@dataclass(frozen=True)
+class Prefill:
+    ingot: Path
+    shape: Shape
+    model: Path
+    chunk: int
+
+    def command(self, tokens: int, repetitions: int) -> list[object]:
+        sizes = ["-p", tokens, "-n", 0, "-b", self.chunk, "-ub", self.chunk, "-r", repetitions]
+        return ["-m", self.model, "-ngl", 99, "-fa", 1, *sizes, "-o", "json"]
+
+    def seconds(self, program: list[object], tokens: int) -> float:
+        (row,) = json.loads(run([*program, *self.command(tokens, 3)]).output)
+        return float(min(row["samples_ns"])) / 1e9
+
+    def ours(self, *options: object) -> list[object]:
+        return [self.ingot, "bench", "--backend", "cuda", "--no-fallback", *options]
+
+    def seconds_by_kind(self, act: str, tokens: int) -> Counter[str]:
+        """Of the prompt's last chunk."""
+        command = [*self.ours("--act", act), *self.command(tokens, 1)]
+        times: Counter[str] = Counter()
+        for step in profile_last_execution(command)[1]:
+            times[MATMULS if step["cat"] == "matmul" else step["args"]["kernel"]] += (
+                step["dur"] / 1e6
+            )
+        return times
+
+    def cublas_seconds(self, program: Path, tokens: int) -> float:
+        """As Ingot does, it merges Q, K and V, and gate and up, and skips the last layer's MLP."""
+        s = self.shape
+        attention = [s.query_width + 2 * s.kv_width, s.width, s.width, s.query_width]
+        feed_forward = [2 * s.ffn_width, s.width, s.width, s.ffn_width]
+        chunk_ns = float(run([program, self.chunk, s.layers, *attention]).output)
+        chunk_ns += float(run([program, self.chunk, s.layers - 1, *feed_forward]).output)
+        return chunk_ns / 1e9 * tokens / self.chunk
+
+
+def check_conformance(build: Path) -> bool:
+    """Their output goes to stderr, and leaves stdout to the report."""
+    env = os.environ | {"INGOT_TEST_GPU": "1", "INGOT_BUILD": str(build)}
+    commands: dict[str, list[str | Path]] = {
+        "C tests": ["ctest", "--test-dir", build, "--output-on-failure", "-j4", "-R", C_TESTS],
+        "Models": [sys.executable, "-m", "pytest", "-q", ROOT / "tests/e2e/test_cuda_models.py"],
+    }
+    passed = True
+    for name, command in commands.items():
+        status = subprocess.run(command, env=env, stdout=sys.stderr).returncode
+        print(f"- {name} against the CPU: {'passed' if status == 0 else '**failed**'}", flush=True)
+        passed &= status == 0
+    return passed
+
+
+def build_cublas(folder: Path) -> Path | None:
+    if not shutil.which("nvcc"):
+        return None
+    program = folder / "cublas_products"
+    run(["nvcc", "-O2", ROOT / "bench" / "cublas_products.cu", "-lcublas", "-o", program])
+    return program
+
+
+def time_all(meters: dict[str, Meter], tokens: int, rounds: int) -> dict[str, float]:
+    """Each one's best, over interleaved rounds."""
+    readings = [{name: meter(tokens) for name, meter in meters.items()} for _ in range(rounds)]
+    return {name: min(reading[name] for reading in readings) for name in meters}
+
+
+def report_prompt(prefill: Prefill, meters: dict[str, Meter], tokens: int, rounds: int) -> None:
+    times = time_all(meters, tokens, rounds)
+    if CUBLAS in times:
+        chunk_matmuls = prefill.seconds_by_kind("a8", prefill.chunk)[MATMULS]
+        times[CUBLAS] += max(times[FUSED] - chunk_matmuls * tokens / prefill.chunk, 0)
+    print(f"\n| pp{tokens} | Tokens/s | W4A8's lead | Target |\n|---|--:|--:|---|")
+    for name, seconds in times.items():
+        lead = seconds / times[FUSED]
+        least = {UNFUSED: LEAST_FUSION_GAIN, CUBLAS: 1.0}.get(name)
+        verdict = f"{least:.2f}×: {'met' if lead >= least else '**missed**'}" if least else ""
+        print(f"| {name} | {tokens / seconds:.0f} | {lead:.2f}× | {verdict} |", flush=True)
+
+
+def report_profile(prefill: Prefill, act: str, tokens: int) -> None:
+    times = prefill.seconds_by_kind(act, tokens)
+    parts = ", ".join(f"{name} {seconds * 1e3:.1f}" for name, seconds in times.most_common())
+    print(f"\nThe last chunk of pp{tokens} in W4{act.upper()}, in ms: {parts}")
+
+
+def report(options: argparse.Namespace) -> bool:
+    ingot = options.build / "ingot"
+    devices = json.loads(run([ingot, "devices", "--json"]).output)["cuda"]
+    if not devices:
+        raise BenchError("there is no NVIDIA GPU here; `ingot devices` says why")
+    device = devices[0]
+    print(f"# {device['name']} ({device['platform']}, driver {device['driver']})\n", flush=True)
+    passed = options.skip_tests or check_conformance(options.build)
+
+    shape = DENSE_SHAPES[options.model]
+    model = ModelStore(options.folder, ingot, None).get(shape, SCALED_NVFP4)
+    prefill = Prefill(ingot, shape, model, options.chunk)
+    acts = ["a8", "a4"] if "nvfp4" in device["tensor_cores"] else ["a8"]
+    meters: dict[str, Meter] = {}
+    for act in acts:
+        for name, flags in (("", []), (" `--no-fuse`", ["--no-fuse"])):
+            program = prefill.ours("--act", act, *flags)
+            meters[f"W4{act.upper()}{name}"] = partial(prefill.seconds, program)
+    if cublas := None if options.skip_cublas else build_cublas(options.folder):
+        meters[CUBLAS] = partial(prefill.cublas_seconds, cublas)
+    else:
+        print("- cuBLAS: not timed" + ("" if options.skip_cublas else ", since there is no nvcc"))
+    if options.llama_cpp:
+        meters["llama.cpp"] = partial(prefill.seconds, [options.llama_cpp / "llama-bench"])
+    print(f"- The {shape.name} model has seeded weights, and chunks of {options.chunk} tokens")
+    for tokens in options.prompts:
+        report_prompt(prefill, meters, tokens, options.rounds)
+    for act in acts:
+        report_profile(prefill, act, options.prompts[0])
+    return bool(passed)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--folder", type=Path, default=ROOT / ".cache" / "bench")
+    parser.add_argument("--llama-cpp", type=Path, help="the programs of its CUDA build")
+    parser.add_argument("--model", choices=DENSE_SHAPES, default="8B")
+    parser.add_argument("--prompts", type=int, nargs="+", default=[8192, 16384])
+    parser.add_argument("--chunk", type=int, default=2048)
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--skip-tests", action="store_true")
+    parser.add_argument("--skip-cublas", action="store_true")
+    try:
+        return 0 if report(parser.parse_args()) else 1
+    except BenchError as error:
+        print(f"gpu_check.py: {error}", file=sys.stderr)
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

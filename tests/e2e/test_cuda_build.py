@@ -1,0 +1,141 @@
+"""The CUDA backend against NVIDIA's own tools and headers. Nothing here runs a kernel."""
+
+import ctypes.util
+import importlib
+import re
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import files
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+from onnx_models import noise, run_ingot, save
+
+ALL = {"75", "80", "89", "90", "120", "121"}
+NEWER = ALL - {"75"}
+RUN = {"IMMA.8816.S8.S8": {"75"}, "IMMA.16816.S8.S8": NEWER}
+SPAN = {"IMMA.8816.S8.S8": {"75"}, "IMMA.16832.S8.S8": NEWER}
+HALVES = {"HMMA.1688.F32": {"75"}, "HMMA.16816.F32": NEWER}
+
+# By kernel: the one instruction that it has on each GPU.
+MATMULS = {
+    "nvfp4_int8": RUN,
+    "nvfp4_nvfp4": {"OMMA.SF.16864.F32.E2M1.E2M1.UE4M3.4X": {"120a", "121a"}},
+    "q4_k": SPAN,
+    "q6_k": RUN,
+    "q8_0": SPAN,
+    "fp8_fp8": {"QMMA.16832.F32.E4M3.E4M3": {"89", "120", "121"}},
+    "fp8_f16": {"HMMA.1688.F32": {"75"}, "HMMA.16816.F32": {"80", "90"}},
+    "bf16": {"HMMA.16816.F32.BF16": NEWER},
+}
+INTENDED = {f"{tile}_{name}": each for name, each in MATMULS.items() for tile in ("wide", "narrow")}
+INTENDED |= {f"flash_attention_{size}": HALVES for size in (64, 128, 256)}
+
+
+@pytest.fixture(scope="module")
+def toolkit():
+    nvcc = shutil.which("nvcc") or pytest.skip("nvcc is not installed")
+    return Path(nvcc).resolve().parents[1]
+
+
+@pytest.fixture(scope="module")
+def dump(toolkit, build_folder):
+    """NVIDIA's cuobjdump on a fatbin, by GPU."""
+    program = next(f.locate() for f in files("nvidia-cuda-cuobjdump") if f.name == "cuobjdump")
+
+    def run(name, option):
+        command = [program, option, build_folder / "cuda" / f"{name}.fatbin"]
+        text = subprocess.check_output(command, text=True, env={"PATH": str(program.parent)})
+        return dict(re.findall(r"arch = sm_(\w+)(.*?)(?=arch = |\Z)", text, re.DOTALL))
+
+    return run
+
+
+def test_the_disassembly_has_the_intended_instructions(dump):
+    with ThreadPoolExecutor(2) as pool:
+        listings = pool.map(lambda name: dump(name, "--dump-sass"), INTENDED)
+    for name, listing in zip(INTENDED, listings, strict=True):
+        found = {}
+        for gpu, text in listing.items():
+            for instruction in set(re.findall(r"\b[A-Z]MMA\.[\w.]+", text)):
+                found.setdefault(instruction, set()).add(gpu)
+            assert not re.search(r"\b(STL|LDL)\b", text), f"{name} uses local memory on sm_{gpu}"
+            assert ("LDGSTS" in text) == (gpu != "75" and "narrow" not in name)
+        assert found == INTENDED[name], name
+
+
+def test_the_other_kernels_are_there_for_every_gpu(dump, build_folder):
+    """The build itself fails on a spill."""
+    others = {path.stem for path in (build_folder / "cuda").glob("*.fatbin")} - set(INTENDED)
+    assert {"rms_norm", "delta_net_128", "prefill", "gemm"} < others
+    for name in others:
+        assert set(dump(name, "--dump-resource-usage")) == ALL
+
+
+def test_the_declarations_are_those_of_cudas_headers(toolkit, tmp_path):
+    """Ours are read first, since the headers' macros rename some of the functions."""
+    (tmp_path / "check.c").write_text("""
+        #include "backends/gpu/cuda/api.h"
+        #include <cuda.h>
+        #include <nvrtc.h>
+        #undef cuEventElapsedTime
+        CUresult cuEventElapsedTime(float *, CUevent, CUevent); /* before CUDA 12.8 */
+        #define SAME_VALUE(name, value) _Static_assert(name == (value), #name);
+        #define SAME_TYPE(name, suffix, ...) _Static_assert(__builtin_types_compatible_p( \\
+            __typeof__(name##suffix), ingot_cu_result(__VA_ARGS__)), #name);
+        #define SAME_SYMBOL(name, suffix, ...) _Static_assert(&name == &name##suffix, #name);
+        INGOT_CUDA_CONSTANTS(SAME_VALUE)
+        INGOT_CUDA_FUNCTIONS(SAME_TYPE)
+        INGOT_CUDA_FUNCTIONS(SAME_SYMBOL)
+        INGOT_NVRTC_FUNCTIONS(SAME_TYPE)
+    """)
+    folders = ["-I", ROOT / "src", "-I", toolkit / "include"]
+    subprocess.run(["cc", "-fsyntax-only", *folders, tmp_path / "check.c"], check=True)
+
+
+def test_nvidias_library_has_every_function(ingot, toolkit):
+    """The toolkit's stub has the driver's symbols, and refuses to start."""
+    stub = toolkit / "lib64" / "stubs" / "libcuda.so"
+    if not stub.exists():
+        pytest.skip(f"{stub} is missing")
+    listing = ingot("devices", env={"INGOT_CUDA_LIBRARY": str(stub)}).stdout
+    assert "CUDA gave error 34 while starting" in listing
+
+
+@pytest.mark.parametrize("weights", ["nvfp4", "q4_k_m", "bf16"])
+def test_a_usual_model_needs_no_compiler(
+    ingot, logits, toolkit, emulator, quantized, weights, monkeypatch, tmp_path
+):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    shapes, models = importlib.import_module("shapes"), importlib.import_module("models")
+    floats = models.ModelStore(tmp_path, ingot.path, None).get(shapes.TOY_MIXTURE, "F16")
+    env = emulator | {"EMULATOR_SKIPS_KERNELS": "1", "INGOT_NVRTC_LIBRARY": "missing.so"}
+    for act in ("a8", "a4"):
+        logits(quantized(floats, weights), [1], "--backend", "cuda", "--act", act, "-v", env=env)
+        assert "kernels: 0 compiled" in ingot.log[-1]
+
+
+def test_nvrtc_compiles_the_rest(
+    ingot, logits, toolkit, emulator, quantized, tiny_folder, tmp_path
+):
+    """Q4_0, heads of 32, a Q8_0 cache and dense attention are in no fatbin."""
+    library = next(toolkit.glob("lib64/libnvrtc.so"), None) or ctypes.util.find_library("nvrtc")
+    if not library:
+        pytest.skip("NVRTC is not installed")
+    env = emulator | {"EMULATOR_SKIPS_KERNELS": "1", "INGOT_NVRTC_LIBRARY": str(library)}
+    options = ["--backend", "cuda", "-v"]
+    logits(quantized(tiny_folder, "q4_0"), [1], *options, "-ctk", "q8_0", env=env)
+    assert "kernels: 3 compiled" in ingot.log[-1]
+    logits(quantized(tiny_folder, "nvfp4"), [1], *options, "--act", "a4", env=env)
+    assert "kernels: 1 compiled" in ingot.log[-1]
+
+    text = """g (float[2, 5, 8] q, float[2, 8, 5] k) => (float[2, 5, 8] y) {
+        scores = MatMul(q, k)
+        weights = Softmax(scores)
+        y = MatMul(weights, q)
+    }"""
+    sample = {"q": noise(0, 2, 5, 8), "k": noise(1, 2, 8, 5)}
+    run_ingot(ingot, save(tmp_path / "attention.onnx", text, {}), sample, *options, env=env)
+    assert "kernels: 1 compiled" in ingot.log[-1]
