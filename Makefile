@@ -15,6 +15,9 @@ C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name 
 # `make lint TIDY_FILES=src/graph` has clang-tidy read only the paths that match.
 TIDY_FILES ?= .
 
+# How far its analyzer follows each function's paths. clang's own 225000 takes twice as long.
+TIDY_STEPS ?= 75000
+
 # $(call build_in,FOLDER,CMAKE OPTIONS)
 define build_in
 	@cmake -B $(1) -G Ninja --log-level=WARNING $(2)
@@ -61,14 +64,15 @@ test-oclgrind: checked-build ## The C tests in Oclgrind's simulator, which takes
 	! grep -E 'Kernel:|Oclgrind|OCLGRIND' $(BUILD)/oclgrind.log
 
 lint: checked-build arm-build $(PYTHON_TOOLS) ## Formatting, linters, types, layers and freestanding kernels
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	.venv/bin/ruff format --check --quiet .
 	.venv/bin/ruff check --quiet .
 	.venv/bin/mypy
 	.venv/bin/python scripts/check_layers.py
 	.venv/bin/python scripts/check_freestanding.py $(BUILD)/libingot_kernels.a
 	.venv/bin/python scripts/check_freestanding.py $(BUILD)-arm/libingot_kernels.a
-	.venv/bin/python scripts/run_clang_tidy.py $(BUILD) $(BUILD)-arm --only '$(TIDY_FILES)'
+	.venv/bin/python scripts/run_clang_tidy.py $(BUILD) $(BUILD)-arm --only '$(TIDY_FILES)' \
+	    --steps $(TIDY_STEPS)
 
 format: test-packages $(PYTHON_TOOLS) ## Format the C and the Python in place
 	clang-format -i $(C_FILES)

@@ -10,6 +10,21 @@ if(NOT NVCC OR NOT INGOT_PRECOMPILE_CUDA)
   return()
 endif()
 
+# An nvcc that is too old for FP8's instruction, or that refuses the host's compiler, counts as none.
+if(NOT DEFINED NVCC_WORKS)
+  file(WRITE ${folder}/trial.cpp "static_assert(100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= 1204);")
+  execute_process(COMMAND ${NVCC} -std=c++17 -x cu -ptx trial.cpp WORKING_DIRECTORY ${folder}
+                  RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE complaint)
+  string(COMPARE EQUAL "${status}" 0 works)
+  set(NVCC_WORKS ${works} CACHE BOOL "Whether NVCC can compile the CUDA kernels")
+  if(NOT works)
+    message(WARNING "The CUDA kernels are left to NVRTC, since ${NVCC} failed:\n${complaint}")
+  endif()
+endif()
+if(NOT NVCC_WORKS)
+  return()
+endif()
+
 # For each kind of row, PTX:GPU. GPUs that run the same instructions share their PTX.
 set(targets_PLAIN 75:75 75:80 75:89 75:90 75:120 75:121)
 set(targets_BF16 80:80 80:89 80:90 80:120 80:121)
@@ -51,7 +66,6 @@ endforeach()
 add_executable(cuda_catalogue ${catalogue}/main.c ${catalogue}/empty.c)
 target_link_libraries(cuda_catalogue PRIVATE ingot_objects ${kernel_objects})
 set(cuda_fatbins_source ${folder}/fatbins.c)
-file(MAKE_DIRECTORY ${folder})
 add_custom_command(OUTPUT ${cuda_fatbins_source} ${written} DEPENDS cuda_catalogue
   COMMAND cuda_catalogue ${folder} ${names} VERBATIM)
 set_source_files_properties(${cuda_fatbins_source} PROPERTIES OBJECT_DEPENDS "${fatbins}")

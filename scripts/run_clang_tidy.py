@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 GCC_ONLY_FLAG = re.compile(r"-fno-tree-.*|-fvect-cost-model=.*|-Winvalid-pch")
@@ -40,9 +41,10 @@ def list_jobs(folders: list[Path]) -> Iterator[tuple[str, list[str]]]:
                 yield source, flags
 
 
-def check(job: tuple[str, list[str]]) -> bool:
+def check(steps: int, job: tuple[str, list[str]]) -> bool:
     source, flags = job
     command = ["clang-tidy", "--quiet", source, "--", *flags]
+    command += ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={steps}"]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -53,10 +55,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--only", default="", help="a pattern that a source's path must match")
+    parser.add_argument("--steps", type=int, required=True, help="the analyzer's, in a function")
     arguments = parser.parse_args()
     jobs = [job for job in list_jobs(arguments.folders) if re.search(arguments.only, job[0])]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = sum(pool.map(check, jobs))
+        passed = sum(pool.map(partial(check, arguments.steps), jobs))
     print(f"clang-tidy: {passed} of {len(jobs)} clean")
     return 0 if 0 < passed == len(jobs) else 1
 

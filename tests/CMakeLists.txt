@@ -18,6 +18,9 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+# Side by side, these would each compile the same OpenCL kernels, which the first to end keeps.
+set_tests_properties(test_conformance_attention test_conformance_block test_conformance_linear
+                     test_conformance_rows PROPERTIES RESOURCE_LOCK opencl_kernels)
 target_link_options(test_allocations PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap)
 

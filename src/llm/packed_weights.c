@@ -81,7 +81,7 @@ static ingot_status join_nvfp4(const reader *r) {
     return input_scale ? add_scale(r, input_scale, ".input_scale") : INGOT_OK;
 }
 
-/* Ingot never rounds activations to FP8. */
+/* Where Ingot rounds activations to FP8, each group finds its own scale. */
 static void drop_fp8_input_scales(const reader *r) {
     take(r, ".input_scale");
     take(r, ".activation_scale");

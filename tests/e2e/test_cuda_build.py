@@ -5,7 +5,6 @@ import importlib
 import re
 import shutil
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import files
 from pathlib import Path
 
@@ -30,8 +29,9 @@ MATMULS = {
     "fp8_f16": {"HMMA.1688.F32": {"75"}, "HMMA.16816.F32": {"80", "90"}},
     "bf16": {"HMMA.16816.F32.BF16": NEWER},
 }
-INTENDED = {f"{tile}_{name}": each for name, each in MATMULS.items() for tile in ("wide", "narrow")}
-INTENDED |= {f"flash_attention_{size}": HALVES for size in (64, 128, 256)}
+INTENDED = {f"wide_{name}": instructions for name, instructions in MATMULS.items()}
+INTENDED |= {f"narrow_{name}": MATMULS[name] for name in ("nvfp4_int8", "nvfp4_nvfp4")}
+INTENDED |= {"flash_attention_128": HALVES}
 
 
 @pytest.fixture(scope="module")
@@ -40,38 +40,38 @@ def toolkit():
     return Path(nvcc).resolve().parents[1]
 
 
-@pytest.fixture(scope="module")
-def dump(toolkit, build_folder):
-    """NVIDIA's cuobjdump on a fatbin, by GPU."""
-    program = next(f.locate() for f in files("nvidia-cuda-cuobjdump") if f.name == "cuobjdump")
-
-    def run(name, option):
-        command = [program, option, build_folder / "cuda" / f"{name}.fatbin"]
-        text = subprocess.check_output(command, text=True, env={"PATH": str(program.parent)})
-        return dict(re.findall(r"arch = sm_(\w+)(.*?)(?=arch = |\Z)", text, re.DOTALL))
-
-    return run
+def nvidia_program(name):
+    return next(file.locate() for file in files(f"nvidia-cuda-{name}") if file.name == name)
 
 
-def test_the_disassembly_has_the_intended_instructions(dump):
-    with ThreadPoolExecutor(2) as pool:
-        listings = pool.map(lambda name: dump(name, "--dump-sass"), INTENDED)
-    for name, listing in zip(INTENDED, listings, strict=True):
-        found = {}
-        for gpu, text in listing.items():
-            for instruction in set(re.findall(r"\b[A-Z]MMA\.[\w.]+", text)):
-                found.setdefault(instruction, set()).add(gpu)
-            assert not re.search(r"\b(STL|LDL)\b", text), f"{name} uses local memory on sm_{gpu}"
-            assert ("LDGSTS" in text) == (gpu != "75" and "narrow" not in name)
-        assert found == INTENDED[name], name
+@pytest.mark.parametrize("name", INTENDED)
+def test_the_disassembly_has_the_intended_instructions(toolkit, build_folder, tmp_path, name):
+    fatbin = build_folder / "cuda" / f"{name}.fatbin"
+    command = [nvidia_program("cuobjdump"), "--extract-elf", "all", fatbin]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    found = {}
+    for cubin in tmp_path.iterdir():
+        command = [nvidia_program("nvdisasm"), "--print-code", "--no-dataflow", cubin]
+        text = subprocess.check_output(command, text=True)
+        gpu = re.search(r"\.target\s+sm_(\w+)", text)[1]
+        for instruction in re.findall(r"\b[A-Z]MMA\.[\w.]+", text):
+            found.setdefault(instruction, set()).add(gpu)
+        assert ("LDGSTS" in text) == (gpu != "75" and "narrow" not in name)  # cp.async
+    assert found == INTENDED[name]
 
 
-def test_the_other_kernels_are_there_for_every_gpu(dump, build_folder):
-    """The build itself fails on a spill."""
-    others = {path.stem for path in (build_folder / "cuda").glob("*.fatbin")} - set(INTENDED)
-    assert {"rms_norm", "delta_net_128", "prefill", "gemm"} < others
-    for name in others:
-        assert set(dump(name, "--dump-resource-usage")) == ALL
+def test_each_kernel_is_there_for_its_gpus(toolkit, build_folder):
+    """The build itself fails on a spill. The tensor cores' kernels have no stack at all."""
+    fatbins = {path.stem: path for path in (build_folder / "cuda").glob("*.fatbin")}
+    assert {"rms_norm", "delta_net_128", "prefill", "gemm", *INTENDED} < set(fatbins)
+    for name, path in fatbins.items():
+        command = [nvidia_program("cuobjdump"), "--dump-resource-usage", path]
+        text = subprocess.check_output(command, text=True)
+        kind, _, rest = name.partition("_")
+        gpus = set().union(*MATMULS[rest].values()) if kind in ("wide", "narrow") else ALL
+        assert set(re.findall(r"arch = sm_(\w+)", text)) == gpus, name
+        if kind in ("wide", "narrow", "flash"):
+            assert set(re.findall(r"STACK:(\d+)", text)) == {"0"}, name
 
 
 def test_the_declarations_are_those_of_cudas_headers(toolkit, tmp_path):

@@ -27,12 +27,12 @@ int main(void) {
          "Every backend runs every op in every type that it takes. `reference` runs the op's "
          "definition, which\n"
          "is plain C on one thread. `cpu` has vector kernels on all threads for the forms below, "
-         "and `npu` runs\nthe same kernels. `opencl` runs "
+         "and `npu` runs\nthe same kernels. `opencl` and `cuda` run "
          "those forms on the device within its own limits, and the rest on the CPU.\n"
          "It takes a fused op if it takes all of the parts. The types in its column are the first "
          "input's; weights of any\n"
          "format count as f32.\n\n"
-         "| Op | `cpu` | `opencl` |\n|---|---|---|");
+         "| Op | `cpu` | `opencl`, `cuda` |\n|---|---|---|");
     for (size_t i = 0; ingot_op_at(i); i++) {
         const char *forms = ingot_kernel_forms(ingot_op_at(i));
         ingot_buffer limits = {0};
