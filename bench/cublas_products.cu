@@ -41,6 +41,8 @@ static half *random_halves(size_t count) {
     half *values;
     require(cudaMalloc(&values, count * sizeof *values) == cudaSuccess, "allocating");
     fill<<<(unsigned)(count / 256 + 1), 256>>>(values, count);
+    require(cudaDeviceSynchronize() == cudaSuccess && cudaPeekAtLastError() == cudaSuccess,
+            "filling");
     return values;
 }
 

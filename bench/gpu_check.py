@@ -72,8 +72,9 @@ class Prefill:
 def check_conformance(build: Path) -> bool:
     """Their output goes to stderr, and leaves stdout to the report."""
     env = os.environ | {"INGOT_TEST_GPU": "1", "INGOT_BUILD": str(build)}
+    ctest = ["ctest", "--test-dir", str(build), "--output-on-failure", "--no-tests=error", "-j4"]
     commands: dict[str, list[str | Path]] = {
-        "C tests": ["ctest", "--test-dir", build, "--output-on-failure", "-j4", "-R", C_TESTS],
+        "C tests": [*ctest, "--tests-regex", C_TESTS],
         "Models": [sys.executable, "-m", "pytest", "-q", ROOT / "tests/e2e/test_cuda_models.py"],
     }
     passed = True

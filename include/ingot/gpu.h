@@ -75,7 +75,8 @@ typedef struct ingot_gpu_report {
     size_t kernels_loaded; /* from the repository, a context binary or the library itself */
     size_t kernels_tuned;  /* compiled only to be timed; not among the above */
     ingot_performance_hint hint;
-    size_t replays; /* executions that ran as a CUDA graph */
+    size_t replays;    /* executions that ran as a CUDA graph */
+    size_t free_bytes; /* of the device's memory now; zero if the driver does not say */
 } ingot_gpu_report;
 
 INGOT_API ingot_status ingot_gpu_get_report(ingot_context *context, ingot_gpu_report *report);

@@ -78,7 +78,8 @@ INGOT_API ingot_status ingot_context_write_state(ingot_context *context, void *d
 typedef struct ingot_graph ingot_graph;
 
 enum {
-    /* integer: an ingot_activations. */
+    /* integer: an ingot_activations. The default is A8, or on FP4 tensor cores A4 if a weight has
+     * an `input_scale`. */
     INGOT_GRAPH_ACTIVATIONS = 0x200,
     /* integer: 0 keeps every op a step of its own, for comparison. The default is 1. */
     INGOT_GRAPH_FUSE = 0x201,
@@ -94,7 +95,7 @@ enum {
 /* What a GPU makes of a graph's internal floats. Inputs, outputs and states keep their types, and
  * the CPU always computes as for USER. */
 typedef enum ingot_precision {
-    INGOT_PRECISION_USER = 0,   /* nothing is converted */
+    INGOT_PRECISION_USER = 0,   /* nothing is converted, but for what tensor cores multiply */
     INGOT_PRECISION_FP32 = 1,   /* floats, also where the model has halves */
     INGOT_PRECISION_FP16 = 2,   /* halves, with short stretches of a product summed in halves */
     INGOT_PRECISION_HYBRID = 3, /* halves, with all sums in floats */

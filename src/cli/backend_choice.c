@@ -44,16 +44,25 @@ static ingot_status check_cuda(ingot_backend *backend, const char *path,
     return INGOT_OK;
 }
 
-static bool suits_cuda(const char *path, const cli_gpu_settings *settings) {
+static bool is_auto(const cli_model_settings *settings) {
+    return !settings->backend || strcmp(settings->backend, "auto") == 0;
+}
+
+void cli_warn_cuda_is_unused(const char *cause) {
+    ingot_logger logger = cli_logger(false);
+    ingot_log(&logger, INGOT_LOG_WARNING, "the GPU is not used through CUDA: %s", cause);
+}
+
+bool cli_auto_tries_cuda(const char *path, const cli_model_settings *settings) {
+    const cli_gpu_settings *gpu = &settings->gpu;
     ingot_backend *backend;
-    if (cli_probe_gpu("cuda", settings->device, &backend) != INGOT_OK) {
+    if (!is_auto(settings) || (gpu->sets_layers && gpu->layers == 0) ||
+        cli_probe_gpu("cuda", gpu->device, &backend) != INGOT_OK) {
         return false;
     }
-    bool suits = check_cuda(backend, path, settings) == INGOT_OK;
+    bool suits = check_cuda(backend, path, gpu) == INGOT_OK;
     if (!suits) {
-        ingot_logger logger = cli_logger(false);
-        ingot_log(&logger, INGOT_LOG_WARNING, "%s is not used through CUDA: %s",
-                  ingot_gpu_get_info(backend)->name, ingot_last_error());
+        cli_warn_cuda_is_unused(ingot_last_error());
     }
     ingot_backend_free(backend);
     return suits;
@@ -67,13 +76,9 @@ static bool has_opencl_gpu(int64_t device) {
     return found;
 }
 
-const char *cli_choose_backend(const char *path, const cli_model_settings *settings) {
-    if (settings->backend && strcmp(settings->backend, "auto") != 0) {
+const char *cli_choose_backend(const cli_model_settings *settings) {
+    if (!is_auto(settings)) {
         return settings->backend;
     }
-    const cli_gpu_settings *gpu = &settings->gpu;
-    if ((!gpu->sets_layers || gpu->layers > 0) && suits_cuda(path, gpu)) {
-        return "cuda";
-    }
-    return gpu->layers > 0 && has_opencl_gpu(gpu->device) ? "opencl" : "cpu";
+    return settings->gpu.layers > 0 && has_opencl_gpu(settings->gpu.device) ? "opencl" : "cpu";
 }

@@ -8,7 +8,12 @@
  * frees it. */
 ingot_status cli_probe_gpu(const char *name, int64_t device, ingot_backend **backend);
 
-/* The one that the settings name, or else the best for the model at `path`. */
-const char *cli_choose_backend(const char *path, const cli_model_settings *settings);
+/* Whether `auto` should try the language model at `path` on CUDA. If there is a GPU and it should
+ * not, a warning says why. */
+bool cli_auto_tries_cuda(const char *path, const cli_model_settings *settings);
+void cli_warn_cuda_is_unused(const char *cause);
+
+/* The one that the settings name, or else the best other than CUDA. */
+const char *cli_choose_backend(const cli_model_settings *settings);
 
 #endif

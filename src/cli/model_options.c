@@ -86,7 +86,7 @@ static const cli_option work_options[] = {
 
 const cli_option_group cli_backend_options = {"Backend", backend_options};
 const cli_option_group cli_thread_options = {"Speed (this changes no result)", thread_options};
-const cli_option_group cli_work_options = {"Speed and memory (these change no result)",
+const cli_option_group cli_work_options = {"Speed and memory (on the CPU these change no result)",
                                            work_options};
 
 static void write_log(void *user, ingot_log_level level, const char *message) {
@@ -116,7 +116,7 @@ static size_t add_if(bool is_set, uint32_t key, int64_t value, ingot_config *con
 
 ingot_status cli_configure_backend(const char *path, const cli_model_settings *settings,
                                    cli_backend_configs *backend) {
-    *backend = (cli_backend_configs){cli_choose_backend(path, settings),
+    *backend = (cli_backend_configs){cli_choose_backend(settings),
                                      {{INGOT_BACKEND_LOGGER, {.pointer = &backend->logger}}},
                                      1,
                                      .logger = cli_logger(settings->verbose)};
@@ -191,12 +191,29 @@ static ingot_status open_path(const char *path, const cli_model_settings *settin
     return ingot_model_open(path, all.configs, model);
 }
 
+/* A model that fails on the CPU too is at fault itself, and that is the error. */
+static ingot_status open_on_cuda_if_possible(const char *path, const cli_model_settings *settings,
+                                             ingot_model **model) {
+    cli_model_settings chosen = *settings;
+    chosen.backend = "cuda";
+    if (open_path(path, &chosen, model) == INGOT_OK) {
+        return INGOT_OK;
+    }
+    char cause[512];
+    snprintf(cause, sizeof cause, "%s", ingot_last_error());
+    chosen.backend = "cpu";
+    INGOT_TRY(open_path(path, &chosen, model));
+    cli_warn_cuda_is_unused(cause);
+    return INGOT_OK;
+}
+
 ingot_status cli_open_model(const char *name, const cli_model_settings *settings,
                             ingot_model **model) {
     ingot_buffer path = {0};
     ingot_status status = cli_resolve_model(name, CLI_NEED_WEIGHTS, &path);
     if (status == INGOT_OK) {
-        status = open_path(path.data, settings, model);
+        status = (cli_auto_tries_cuda(path.data, settings) ? open_on_cuda_if_possible
+                                                           : open_path)(path.data, settings, model);
     }
     ingot_buffer_free(&path);
     return status;

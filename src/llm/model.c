@@ -119,6 +119,7 @@ static ingot_status read_configs(const ingot_config *configs, const char **backe
 ingot_status ingot_model_split(ingot_model *model, int64_t layers, int64_t gpu_layers,
                                ingot_config *configs) {
     const ingot_gpu_info *gpu = ingot_gpu_get_info(model->backend);
+    model->layers = (size_t)layers;
     model->memory_budget = ingot_memory_budget("");
     if (!gpu) {
         return INGOT_OK;

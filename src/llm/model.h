@@ -12,6 +12,7 @@ struct ingot_model {
     ingot_graph *graph;
     ingot_llm_ports ports;
     size_t gpu_layers;
+    size_t layers;
     size_t memory_budget; /* for the weights and a session; zero if it is not known */
 
     ingot_tokenizer *tokenizer; /* or else why there is none: */

@@ -3,6 +3,8 @@
 
 #include "backends/backend.h"
 #include "base/config.h"
+#include "base/size.h"
+#include "ingot/gpu.h"
 #include "llm/memory.h"
 
 enum {
@@ -15,6 +17,14 @@ static ingot_status choose_context(ingot_session *session) {
     ingot_memory_estimate estimate;
     INGOT_TRY(ingot_estimate_session(model, session->sequence_count, &estimate));
     session->context = ingot_context_that_fits(&estimate, model->memory_budget);
+
+    /* What a GPU has left allows for its other users, and for the weights' size there. */
+    ingot_gpu_report report = {.struct_size = sizeof report};
+    if (model->gpu_layers > 0 && ingot_gpu_get_report(model->context, &report) == INGOT_OK) {
+        estimate.weight_bytes = 0;
+        size_t budget = report.free_bytes / model->gpu_layers * model->layers;
+        session->context = ingot_min(session->context, ingot_context_that_fits(&estimate, budget));
+    }
     if (session->context < model->info.context) {
         ingot_log(&model->backend->logger, INGOT_LOG_WARNING,
                   "the context is %zu tokens, as the model's %zu would not fit in memory",

@@ -35,6 +35,7 @@ ingot_status ingot_gpu_get_report(ingot_context *context, ingot_gpu_report *repo
     ingot_gpu_context *self = context->own;
     pthread_mutex_lock(&self->lock);
     found = self->report;
+    found.free_bytes = self->driver->free_bytes ? self->driver->free_bytes(self->queue) : 0;
     pthread_mutex_unlock(&self->lock);
     found.struct_size = report->struct_size;
     memcpy(report, &found, ingot_min(found.struct_size, sizeof found));

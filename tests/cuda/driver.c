@@ -206,6 +206,13 @@ ingot_cu_result cuEventElapsedTime(float *milliseconds, ingot_cu_event start, in
 
 /* ---- Memory ---- */
 
+ingot_cu_result cuMemGetInfo_v2(size_t *unused, size_t *total) {
+    REQUIRE(depth > 0, INVALID_CONTEXT)
+    *unused = device_free_bytes();
+    *total = device_capacity();
+    return 0;
+}
+
 ingot_cu_result cuMemAlloc_v2(ingot_cu_address *address, size_t bytes) {
     REQUIRE(depth > 0, INVALID_CONTEXT)
     REQUIRE(bytes > 0, INVALID_VALUE)

@@ -37,6 +37,7 @@ void *device_allocate(size_t bytes);
 bool device_free(void *memory);
 bool device_holds(const void *memory, size_t bytes);
 size_t device_capacity(void);
+size_t device_free_bytes(void);
 
 /* ---- block.c ---- */
 

@@ -28,6 +28,13 @@ size_t device_capacity(void) {
     return bytes ? strtoull(bytes, NULL, 10) : (size_t)16 << 30;
 }
 
+size_t device_free_bytes(void) {
+    pthread_mutex_lock(&lock);
+    size_t bytes = device_capacity() - used_bytes;
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}
+
 static bool map(allocation *self) {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const size_t usable = ingot_round_up(self->bytes, page);

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import tiny_models
 
 STANDING = "compiled and emulated, not yet run on a GPU"
 SM_70 = 5
@@ -45,12 +46,13 @@ def test_auto_takes_a_gpu_that_passes_its_check(ingot, bench_row, emulator):
     [
         ({"EMULATOR_IS_BROKEN": "1"}, "it failed a check: a matmul of 1 tokens gives"),
         ({"EMULATOR_MEMORY": "400000"}, "the weights take"),
+        ({"EMULATOR_MEMORY": "700000"}, "activations: a buffer of"),
         ({"INGOT_NVRTC_LIBRARY": "missing.so"}, "needs NVRTC"),
     ],
 )
 def test_auto_says_why_it_stays_on_the_cpu(ingot, bench_row, emulator, setting, cause):
     assert bench_row(env=emulator | setting)["gpu_info"] == ""
-    assert "Emulated sm_120 is not used through CUDA: " in ingot.log[-1]
+    assert "the GPU is not used through CUDA: " in ingot.log[-1]
     assert cause in ingot.log[-1]
 
 
@@ -67,6 +69,36 @@ def test_auto_says_why_it_stays_on_the_cpu(ingot, bench_row, emulator, setting, 
 def test_a_failure_names_its_cause(ingot, emulator, tiny_nvfp4, tmp_path, options, setting, cause):
     command = ["logits", tiny_nvfp4, "--ids", 1, "-o", tmp_path / "x", "--backend", "cuda"]
     assert cause in ingot(*command, *options, status=1, env=emulator | setting).stderr
+
+
+def test_auto_blames_a_bad_model_and_not_the_gpu(ingot, emulator, tiny_nvfp4, tmp_path):
+    (tmp_path / "cut.gguf").write_bytes(tiny_nvfp4.read_bytes()[:-100])
+    error = ingot("run", tmp_path / "cut.gguf", "-p", "a", status=1, env=emulator).stderr
+    assert "cut.gguf" in error and "GPU" not in error
+
+
+def test_the_default_context_fits_what_the_gpu_has_left(ingot, emulator, quantized, tmp_path):
+    """Here the activations take more than the tenth of the memory that is set aside."""
+    folder = tiny_models.random_model(tmp_path / "long", max_position_embeddings=1 << 17)
+    command = [
+        "run",
+        quantized(folder, "nvfp4"),
+        "-p",
+        "a",
+        "-n",
+        2,
+        "-ub",
+        2048,
+        "--backend",
+        "cuda",
+    ]
+    log = ingot(*command, env=emulator | {"EMULATOR_MEMORY": "16000000"}).stderr
+    assert "the context is" in log
+
+
+def test_a_step_that_misses_the_tensor_cores_is_named(ingot, logits, emulator, tiny_nvfp4):
+    logits(tiny_nvfp4, [1], "--backend", "cuda", "-ctk", "q8_0", env=emulator)
+    assert "warning: 2 of the steps will be slow, from 'blk.0/attention" in ingot.log[-1]
 
 
 def test_a_repository_keeps_the_kernels(ingot, logits, emulator, tiny_nvfp4, tmp_path):

@@ -87,7 +87,7 @@ def check_against_the_cpu(logits, model, options, env):
 
 @pytest.mark.parametrize("act", ["a8", "a4"])
 @pytest.mark.parametrize("name", RECIPES)
-def test_the_default_precision_is_as_accurate_as_the_cpu(logits, cuda, models, name, act):
+def test_the_default_precision_matches_a_cpu_that_rounds_alike(logits, cuda, models, name, act):
     check_against_the_cpu(logits, models / name, [*CHUNK, "--act", act], cuda)
 
 

@@ -86,6 +86,11 @@ static tolerance tolerance_on(const rig *target, const conformance_case *test) {
     if (cores_that_round(target)) {
         in_floats.usual = fmax(in_floats.usual, test->on_cores);
     }
+    const bool has_fp8 =
+        test->format.type == INGOT_TYPE_FP8_128 || test->other_format.type == INGOT_TYPE_FP8_128;
+    if (has_fp8 && (cores_that_round(target) & INGOT_CORES_FP8) && !cuda_is_emulated()) {
+        in_floats.usual = fmax(in_floats.usual, 0x1p-11); /* Ada's keep 13 bits of each sum */
+    }
     if (test->activations == INGOT_ACTIVATIONS_A4 && (cores_of(target) & INGOT_CORES_NVFP4)) {
         /* They leave the global scale for last, which moves a rounding. */
         in_floats.usual = fmax(in_floats.usual, after_roundings(2).usual);

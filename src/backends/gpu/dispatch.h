@@ -48,7 +48,6 @@ enum {
 typedef struct ingot_gpu_dispatch {
     const char *kernel;        /* its file's name in kernels/ */
     const char *preface;       /* a file that comes before that, or NULL */
-    bool joins;                /* a launch may have others `beside` it */
     const char *package;       /* NULL for a built-in kernel */
     const char *custom_source; /* in place of the file */
     ingot_gpu_field fields[INGOT_GPU_MAX_FIELDS];

@@ -45,6 +45,7 @@ typedef struct ingot_gpu_launch {
     /* In CUDA, more work for the same kernel, which joins this launch. Neither reads the other's.
      */
     const struct ingot_gpu_launch *beside;
+    bool joins; /* whether the kernel takes any */
 } ingot_gpu_launch;
 
 typedef struct ingot_gpu_driver {
@@ -76,6 +77,9 @@ typedef struct ingot_gpu_driver {
     /* With `device_ns`, it waits and adds the time that the device took. */
     ingot_status (*launch)(ingot_gpu_queue *queue, ingot_gpu_code *code,
                            const ingot_gpu_launch *launch, uint64_t *device_ns);
+
+    /* Optional. Zero if it is not known. */
+    size_t (*free_bytes)(ingot_gpu_queue *queue);
 
     /* Optional. A binary that the build made for the dispatch with this key; it may be empty. */
     ingot_string (*precompiled)(uint64_t key);

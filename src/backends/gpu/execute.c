@@ -4,7 +4,8 @@
 #include "base/clock.h"
 
 enum {
-    /* How far the host may run ahead, and so how late a cancelled execution may stop. */
+    /* How far the host may run ahead, and so how late a cancelled execution may stop. A replay
+     * always runs to its end. */
     MOST_QUEUED_STEPS = 128
 };
 
@@ -19,7 +20,7 @@ static bool is_empty(const ingot_gpu_dispatch *d) {
 static size_t join_launches(ingot_gpu_work *work, ingot_gpu_code *const *codes, size_t first) {
     ingot_gpu_dispatch *last = &work->dispatches[first];
     size_t next = first + 1;
-    for (; last->joins && next < work->count; next++) {
+    for (; last->launch.joins && next < work->count; next++) {
         if (is_empty(&work->dispatches[next])) {
             continue;
         }

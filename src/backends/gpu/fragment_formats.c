@@ -12,7 +12,7 @@ enum {
     K_BLOCK = 256
 };
 
-/* ---- NVFP4 ---- */
+/* ---- NVFP4 and MXFP4 ---- */
 
 /* Elements 4 i to 4 i + 3 of the block, as neighbouring nibbles. */
 static uint32_t four_elements(const ingot_nvfp4_block *block, size_t i) {
@@ -50,6 +50,19 @@ static void nvfp4_for_nvfp4(const uint8_t *row, size_t first, ingot_row_step *st
     step->scales[0] = nvfp4_scales(block);
 }
 
+/* In the order of nvfp4_for_int8. */
+static void mxfp4(const uint8_t *row, size_t first, ingot_row_step *step) {
+    const ingot_mxfp4_block *blocks = (const ingot_mxfp4_block *)row + first / INGOT_SPAN;
+    for (size_t i = 0; i < STEP; i++) {
+        step->codes[i / 32][i / 4 % 4] |= ingot_nibble_of_32(blocks[i / 32].codes, i % 32)
+                                          << (i / 16 % 2 * 16 + i % 4 * 4);
+    }
+    for (size_t span = 0; span < 2; span++) {
+        step->scales[0] |=
+            ingot_f32_bits(ingot_e8m0_to_f32(blocks[span].exponent)) >> 16 << 16 * span;
+    }
+}
+
 /* ---- Evenly spaced codes ---- */
 
 /* A code that is `bits` wide and signed. Its top four bits go to a nibble, which is the high one
@@ -63,26 +76,38 @@ static void put_code(ingot_row_step *step, size_t input, int code, size_t bits) 
     step->codes[2][lane] |= (top >> 2 & 3) << (2 * run) << shift;
 }
 
+static uint32_t join_halves(const uint8_t *first, const uint8_t *second) {
+    return ingot_load_u16(first) | (uint32_t)ingot_load_u16(second) << 16;
+}
+
 static void q4_0(const uint8_t *row, size_t first, ingot_row_step *step) {
     const ingot_q4_0_block *blocks = (const ingot_q4_0_block *)row + first / INGOT_SPAN;
     for (size_t i = 0; i < STEP; i++) {
         put_code(step, i, (int)ingot_nibble_of_32(blocks[i / 32].codes, i % 32) - 8, 4);
     }
-    step->scales[0] = ingot_load_u16(blocks[0].scale) | (uint32_t)ingot_load_u16(blocks[1].scale)
-                                                            << 16;
+    step->scales[0] = join_halves(blocks[0].scale, blocks[1].scale);
+}
+
+static void q5_0(const uint8_t *row, size_t first, ingot_row_step *step) {
+    const ingot_q5_0_block *blocks = (const ingot_q5_0_block *)row + first / INGOT_SPAN;
+    for (size_t i = 0; i < STEP; i++) {
+        const ingot_q5_0_block *block = &blocks[i / 32];
+        put_code(step, i, (int)ingot_five_bit_code(block->codes, block->fifth_bits, i % 32) - 16,
+                 6);
+    }
+    step->scales[0] = join_halves(blocks[0].scale, blocks[1].scale);
 }
 
 static void q8_0(const uint8_t *row, size_t first, ingot_row_step *step) {
     const ingot_q8_0_block *blocks = (const ingot_q8_0_block *)row + first / INGOT_SPAN;
     for (size_t span = 0; span < 2; span++) {
         memcpy((uint8_t *)step->codes + span * INGOT_SPAN, blocks[span].codes, INGOT_SPAN);
-        step->scales[0] |= (uint32_t)ingot_load_u16(blocks[span].scale) << 16 * span;
     }
+    step->scales[0] = join_halves(blocks[0].scale, blocks[1].scale);
 }
 
 static void put_k_scales(const ingot_k_scales *scales, size_t first, ingot_row_step *step) {
-    step->scales[0] = ingot_load_u16(scales->scale) | (uint32_t)ingot_load_u16(scales->min_scale)
-                                                          << 16;
+    step->scales[0] = join_halves(scales->scale, scales->min_scale);
     for (size_t i = 0; i < 4; i++) {
         float factor = ingot_k_factor(scales, i / 2, first % K_BLOCK / INGOT_SPAN + i % 2);
         step->scales[1] |= (uint32_t)factor << 8 * i;
@@ -156,7 +181,9 @@ static void halves(const uint8_t *row, size_t first, ingot_row_step *step) {
 static const ingot_fragment_format formats[] = {
     {TYPES(NVFP4, I8, INT8), "nvfp4_by_int8", 2, 1, .pack = nvfp4_for_int8},
     {TYPES(NVFP4, NVFP4, NVFP4), "nvfp4_by_nvfp4", 2, 1, .pack = nvfp4_for_nvfp4},
+    {INTEGERS(MXFP4), 2, 1, mxfp4, .scales = INGOT_SPAN_POWERS},
     {INTEGERS(Q4_0), 2, 1, q4_0, .scales = INGOT_SPAN_SCALES},
+    {INTEGERS(Q5_0), 3, 1, q5_0, .scales = INGOT_SPAN_SCALES},
     {INTEGERS(Q8_0), 4, 1, q8_0, .scales = INGOT_SPAN_SCALES},
     {INTEGERS(Q4_K), 2, 2, q4_k, .scales = INGOT_SPAN_FACTORS, .code_zero = 8},
     {INTEGERS(Q5_K), 3, 2, q5_k, .scales = INGOT_SPAN_FACTORS, .code_zero = 16},

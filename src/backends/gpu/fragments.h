@@ -23,6 +23,7 @@ enum {
 /* kernels/cuda/integers_by_int8.cu describes them. */
 typedef enum ingot_fragment_scales {
     INGOT_SPAN_SCALES = 1,
+    INGOT_SPAN_POWERS,
     INGOT_SPAN_FACTORS,
     INGOT_RUN_FACTORS,
 } ingot_fragment_scales;
@@ -44,8 +45,8 @@ typedef struct ingot_fragment_format {
     /* `row` is as the file has it, and `first` the step's first input. */
     void (*pack)(const uint8_t *row, size_t first, ingot_row_step *step);
 
-    ingot_fragment_scales scales; /* these two are for evenly spaced codes */
-    size_t code_zero;
+    ingot_fragment_scales scales; /* these two are for integers_by_int8 */
+    uint32_t code_zero;
 } ingot_fragment_format;
 
 /* ---- fragment_formats.c ---- */

@@ -125,6 +125,26 @@ static ingot_status find_codes_that_fit(ingot_gpu_program *self, const int64_t *
                              self->work.node->info.name, INGOT_GPU_ITEMS);
 }
 
+static ingot_status warn_of_slow_steps(ingot_gpu_program *self, const int64_t *zeros) {
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t step = 0; self->settings.tensor_cores && step < self->host.plan.step_count;
+         step++) {
+        if (self->steps[step].is_on_device) {
+            INGOT_TRY(ingot_gpu_describe_step(self, step, zeros));
+            first = count == 0 ? self->work.node->info.name : first;
+            count += self->work.misses_cores;
+        }
+    }
+    if (count > 0) {
+        ingot_log(ingot_gpu_logger(self->context), INGOT_LOG_WARNING,
+                  "%zu of the steps will be slow, from '%.80s': tensor cores do not take their "
+                  "format, size or cache type",
+                  count, first);
+    }
+    return INGOT_OK;
+}
+
 static ingot_status build_kernels(ingot_gpu_program *self) {
     const ingot_plan *plan = &self->host.plan;
     const ingot_graph *graph = self->source.graph;
@@ -141,6 +161,7 @@ static ingot_status build_kernels(ingot_gpu_program *self) {
     self->work.places = self->places;
     self->work.buffers = plan->tensor_buffers;
     INGOT_TRY(find_codes_that_fit(self, zeros));
+    INGOT_TRY(warn_of_slow_steps(self, zeros));
     if (self->work.partial_bytes > 0) {
         INGOT_TRY(context->driver->allocate(context->queue, self->work.partial_bytes,
                                             &self->partials.memory));

@@ -34,7 +34,7 @@ enum {
     ROW(TO_ROWS) ROW(TO_KEYS) ROW(MAX_RANK) ROW(RUN) ROW(SPAN) ROW(MAX_GROUP) ROW(TOKEN_BLOCK) \
     ROW(FP4_BIAS) ROW(PAGE_SLOTS) ROW(STRIP_COLUMNS) ROW(GPU_ITEMS) \
     ROW(FP8_GROUP) ROW(PACKED_STEP) ROW(PACKED_INT8_EXTRAS) \
-    ROW(SPAN_SCALES) ROW(SPAN_FACTORS) ROW(RUN_FACTORS)
+    ROW(SPAN_SCALES) ROW(SPAN_POWERS) ROW(SPAN_FACTORS) ROW(RUN_FACTORS)
 /* clang-format on */
 
 #define NAME_AND_VALUE(name) {"INGOT_" #name, INGOT_GPU_CONSTANT, INGOT_##name},
@@ -196,15 +196,16 @@ static ingot_status write_cuda_entry(ingot_buffer *source, const ingot_gpu_dispa
         "    const auto &own = all.at[%s];\n"
         "    const arguments &a = own.a;\n"
         "    if (GROUP_X >= own.groups[0] || GROUP_Y >= own.groups[1]) return;\n",
-        d->custom_source ? "0" : "sizeof(shared)", d->joins ? INGOT_GPU_MAX_JOINED : 1, d->kernel,
-        d->joins ? "blockIdx.z" : "0");
+        d->custom_source ? "0" : "sizeof(shared)", d->launch.joins ? INGOT_GPU_MAX_JOINED : 1,
+        d->kernel, d->launch.joins ? "blockIdx.z" : "0");
 }
 
 ingot_status ingot_gpu_write_source(const ingot_gpu_dispatch *dispatch, ingot_gpu_dialect dialect,
                                     ingot_buffer *source) {
     writer self = {source, dialect, .is_included = {false}};
     const ingot_gpu_file custom = {dispatch->kernel, .text = dispatch->custom_source};
-    INGOT_TRY(ingot_buffer_format(source, "#define ITEMS %zu\n", dispatch->launch.items));
+    INGOT_TRY(ingot_buffer_format(source, "#define ITEMS %zu\n#define JOINS %d\n",
+                                  dispatch->launch.items, dispatch->launch.joins));
     INGOT_TRY(write_constants(source, dispatch->fields, dispatch->field_count));
     INGOT_TRY(write_constants(source, shared_constants, INGOT_COUNT(shared_constants)));
     INGOT_TRY(include(&self, ingot_string_of("basics")));

@@ -36,9 +36,10 @@ static void build_residual(rig *r, const conformance_case *test) {
 /* Eight steps or more go twice around the stages. 57 outputs end within a panel's second tile. */
 static void every_format_in_both_kernels(void **state) {
     (void)state;
-    const ingot_type types[] = {
-        INGOT_TYPE_NVFP4, INGOT_TYPE_Q4_0,    INGOT_TYPE_Q8_0,   INGOT_TYPE_Q4_K, INGOT_TYPE_Q5_K,
-        INGOT_TYPE_Q6_K,  INGOT_TYPE_FP8_128, INGOT_TYPE_FP8_32, INGOT_TYPE_F16,  INGOT_TYPE_BF16};
+    const ingot_type types[] = {INGOT_TYPE_NVFP4,  INGOT_TYPE_MXFP4, INGOT_TYPE_Q4_0,
+                                INGOT_TYPE_Q5_0,   INGOT_TYPE_Q8_0,  INGOT_TYPE_Q4_K,
+                                INGOT_TYPE_Q5_K,   INGOT_TYPE_Q6_K,  INGOT_TYPE_FP8_128,
+                                INGOT_TYPE_FP8_32, INGOT_TYPE_F16,   INGOT_TYPE_BF16};
     conformance_case test = {"formats",    build_residual, after_roundings(512 + 1),
                              .width = 512, .outputs = 57,  .long_batch = true};
     for (size_t i = 0; i < INGOT_COUNT(types); i++) {
@@ -160,7 +161,7 @@ static void build_attention(rig *r, const conformance_case *test) {
     rig_output(r, test->outputs ? rig_linear(r, mixed, test->format, test->outputs) : mixed, "y");
 }
 
-/* The runs after the long batch have several pages, and the one of a single token is split. */
+/* The runs after the long batch have several pages, and are split. */
 static void attention_over_any_head_size(void **state) {
     (void)state;
     const head_layout layouts[] = {{3, 1, 64}, {2, 2, 128}, {1, 1, 256}, {16, 1, 16}};
@@ -183,7 +184,29 @@ static void attention_feeds_a_matmul(void **state) {
                              .long_batch = true});
 }
 
-/* ---- Decoding ---- */
+/* ---- Launches ---- */
+
+/* RoPE has a group for each 16 tokens, and CUDA's y ends at 65535. A quarter turn is exact. */
+static void a_grid_may_be_taller_than_cudas(void **state) {
+    (void)state;
+    const ingot_dim tokens = 16 * 65540;
+    rig *r = rig_open((rig_options){.backend = "cuda"});
+    ingot_tensor *x = rig_given(r, "x", INGOT_TYPE_F32, INGOT_SHAPE(tokens, 1, 2));
+    ingot_tensor *angles = rig_given(r, "angles", INGOT_TYPE_F32, INGOT_SHAPE(tokens, 2, 1));
+    rig_output(r, ingot_rope(x, angles, false), "y");
+    float *pairs = rig_bind(r, "x", INGOT_SHAPE(tokens, 1, 2), NULL);
+    float *turns = rig_bind(r, "angles", INGOT_SHAPE(tokens, 2, 1), NULL);
+    for (ingot_dim token = 0; token < tokens; token++) {
+        pairs[2 * token] = (float)token;
+        turns[2 * token + 1] = 1;
+    }
+    assert_ok(rig_execute(r));
+    const float *turned = rig_data(r, "y");
+    for (ingot_dim token = 0; token < tokens; token++) {
+        assert_true(turned[2 * token] == 0 && turned[2 * token + 1] == (float)token);
+    }
+    rig_close(r);
+}
 
 static size_t replays_of(const rig *r) {
     ingot_gpu_report report = {.struct_size = sizeof report};
@@ -259,6 +282,7 @@ int main(void) {
         cmocka_unit_test(a_wide_norm_writes_each_form),
         cmocka_unit_test(attention_over_any_head_size),
         cmocka_unit_test(attention_feeds_a_matmul),
+        cmocka_unit_test(a_grid_may_be_taller_than_cudas),
         cmocka_unit_test(decoding_replays_one_graph),
         cmocka_unit_test(the_steps_after_the_hosts_last_are_replayed),
         cmocka_unit_test(each_generation_passes_its_check),

@@ -48,6 +48,7 @@ typedef struct _nvrtcProgram *ingot_nvrtc_program;
     ROW(cuStreamCreateWithPriority, , ingot_cu_stream *, unsigned, int) \
     ROW(cuStreamDestroy, _v2, ingot_cu_stream) \
     ROW(cuStreamSynchronize, , ingot_cu_stream) \
+    ROW(cuMemGetInfo, _v2, size_t *, size_t *) \
     ROW(cuMemAlloc, _v2, ingot_cu_address *, size_t) \
     ROW(cuMemFree, _v2, ingot_cu_address) \
     ROW(cuMemcpyHtoDAsync, _v2, ingot_cu_address, const void *, size_t, ingot_cu_stream) \

@@ -104,6 +104,14 @@ static void release(ingot_gpu_queue *queue, ingot_gpu_memory *memory) {
     }
 }
 
+static size_t free_bytes(ingot_gpu_queue *queue) {
+    const ingot_cuda_queue *self = ingot_cuda_enter(queue);
+    size_t unused = 0;
+    size_t total;
+    ingot_cuda_leave(self, self->cu->cuMemGetInfo(&unused, &total), "measuring the memory");
+    return unused;
+}
+
 static ingot_status end_copy(const ingot_cuda_queue *self, ingot_cu_result result,
                              const char *doing) {
     return ingot_cuda_leave(self, result ? result : self->cu->cuStreamSynchronize(self->stream),
@@ -168,11 +176,17 @@ static ingot_status launch(ingot_gpu_queue *queue, ingot_gpu_code *code,
                            const ingot_gpu_launch *first, uint64_t *device_ns) {
     _Alignas(ingot_cu_address) uint32_t words[INGOT_GPU_MAX_JOINED * MOST_PARAMETER_WORDS] = {0};
     uint32_t *next = words;
+    const unsigned items = (unsigned)first->items;
+    const bool joins = first->joins;
     size_t grid[3] = {0};
     for (const ingot_gpu_launch *joined = first; joined; joined = joined->beside, grid[2]++) {
         next = write_parameters(joined, next);
         grid[0] = ingot_max(grid[0], joined->groups[0]);
         grid[1] = ingot_max(grid[1], joined->groups[1]);
+    }
+    if (!joins) {
+        grid[2] = ingot_ceil_div(grid[1], MOST_GROUPS_Y);
+        grid[1] = ingot_min(grid[1], MOST_GROUPS_Y);
     }
     if (grid[0] > INT32_MAX || grid[1] > MOST_GROUPS_Y) {
         return ingot_fail(INGOT_LIMIT, "it needs %zu by %zu groups, and CUDA takes %d by %d",
@@ -181,11 +195,10 @@ static ingot_status launch(ingot_gpu_queue *queue, ingot_gpu_code *code,
     const ingot_cuda_code *own = (const ingot_cuda_code *)code;
     const ingot_cuda_queue *self = ingot_cuda_enter(queue);
     ingot_cu_result result = device_ns ? self->cu->cuEventRecord(self->events[0], self->stream) : 0;
-    result =
-        result ? result
-               : self->cu->cuLaunchKernel(own->function, (unsigned)grid[0], (unsigned)grid[1],
-                                          (unsigned)grid[2], (unsigned)first->items, 1, 1,
-                                          own->shared_bytes, self->stream, (void *[]){words}, NULL);
+    result = result ? result
+                    : self->cu->cuLaunchKernel(own->function, (unsigned)grid[0], (unsigned)grid[1],
+                                               (unsigned)grid[2], items, 1, 1, own->shared_bytes,
+                                               self->stream, (void *[]){words}, NULL);
     result = result || !device_ns ? result : add_time(self, device_ns);
     return ingot_cuda_leave(self, result, "launching a kernel");
 }
@@ -241,6 +254,7 @@ const ingot_gpu_driver ingot_cuda_driver = {
     .most_items = ingot_cuda_most_items,
     .free_code = ingot_cuda_free_code,
     .launch = launch,
+    .free_bytes = free_bytes,
     .precompiled = ingot_cuda_find_precompiled,
     .begin_recording = begin_recording,
     .end_recording = end_recording,

@@ -102,6 +102,7 @@ void ingot_gpu_describe_linear(ingot_gpu_work *work, const ingot_kernel_args *an
         ingot_gpu_describe_tensor_linear(work, args);
         return;
     }
+    work->misses_cores = work->settings->tensor_cores && args->input.type != INGOT_TYPE_F32;
     size_t matrices = args->sorted.batches ? args->sorted.batch_count : 1;
     bool are_few = args->tokens <= MOST_DECODED_TOKENS * matrices;
     for (size_t i = 0; i < args->projection_count; i++) {

@@ -19,6 +19,7 @@ bool ingot_gpu_has_step(const ingot_step *step, const ingot_node *node) {
 
 ingot_status ingot_gpu_describe(ingot_gpu_work *work, const ingot_step *step) {
     work->count = 0;
+    work->misses_cores = false;
     if (step->action == INGOT_STEP_LAUNCHES) {
         work->grid[0] = ingot_dim_value(work->sizes, step->grid[0]);
         work->grid[1] = ingot_dim_value(work->sizes, step->grid[1]);

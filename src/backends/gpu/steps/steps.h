@@ -51,6 +51,7 @@ typedef struct ingot_gpu_work {
     ingot_gpu_dispatch dispatches[INGOT_GPU_MAX_DISPATCHES];
     size_t count;
     unsigned families;    /* a bit for each whose tiling it took */
+    bool misses_cores;    /* this step could be on tensor cores, if it had another form */
     size_t partial_bytes; /* the most that any step so far needs, whatever the sizes */
 } ingot_gpu_work;
 

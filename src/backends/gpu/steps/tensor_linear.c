@@ -92,7 +92,7 @@ static void add_matmul(ingot_gpu_work *work, const ingot_linear_args *args,
                                             runs ? batches * sharers : 0,
                                             ingot_ceil_div(projection->output.width, columns));
     d->launch.items = WARPS * INGOT_GPU_WARP;
-    d->joins = true;
+    d->launch.joins = true;
     ingot_gpu_constant(d, "MOST_TOKENS", is_wide ? WIDE_TOKENS : NARROW_TOKENS);
     pass_format(d, weights->format, &args->input);
     ingot_gpu_tensor(d, "weights", &(ingot_gpu_place){.memory = weights->fragments});

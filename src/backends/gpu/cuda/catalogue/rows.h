@@ -36,7 +36,7 @@
     ROW(heads, PLAIN, rope, 0, NOTHING) \
     ROW(causal_conv, PLAIN, causal_conv, 0, NOTHING) \
     ROW(route, PLAIN, route, 0, NOTHING) \
-    ROW(sort_by_expert, PLAIN, sort_by_expert, 0, NOTHING) \
+    ROW(sort_by_expert, PLAIN, sort_by_expert, 0, .args.sort_by_expert.batch_slots = INGOT_LINEAR_TILE_TOKENS) \
     ROW(mix, PLAIN, mix, 0, NOTHING) \
     ROW(unary, PLAIN, unary, 0, NOTHING) \
     ROW(binary, PLAIN, binary, 0, NOTHING) \

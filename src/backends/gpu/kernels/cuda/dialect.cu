@@ -13,7 +13,9 @@ typedef unsigned long ulong;
 #define BARRIER() __syncthreads()
 #define ITEM threadIdx.x
 #define GROUP_X blockIdx.x
-#define GROUP_Y blockIdx.y
+
+/* y ends at 65535, and goes on in z unless that counts joined launches. */
+#define GROUP_Y (JOINS ? blockIdx.y : blockIdx.z * 65535 + blockIdx.y)
 
 /* Only memory that the launch sizes may exceed 48 KB. */
 extern __shared__ __align__(128) uchar shared_memory[];

@@ -178,7 +178,8 @@ DEVICE void mix_values(const shared *s, const float (*weights)[4], running_softm
  * positions below a bound, which is zero for a token of another run. */
 DEVICE void attend(const arguments *a, shared *s, key_run run, const uint *sees, bool has_rows,
                    running_softmax &own) {
-    run.position = run.start - run.start % CHUNK + GROUP_X % a->splits * CHUNK;
+    /* Each sequence starts in another split, so that short ones spread too. */
+    run.position = run.start - run.start % CHUNK + (GROUP_X + run.token) % a->splits * CHUNK;
     fetch_keys(a, s, run);
 #pragma unroll 1
     while (run.position < run.length) {
@@ -210,10 +211,12 @@ DEVICE void put_row(const running_softmax &own, uint which, float factor, float 
 }
 
 /* [tokens, KV heads, queries, splits] of the mixed values, the largest score and the total. */
-DEVICE void store_partials(const arguments *a, uint token, const running_softmax &own) {
+DEVICE void store_partials(const arguments *a, uint first, uint rows, const running_softmax &own) {
     FOR_EACH(which, 2) {
-        if (own_row(which) < a->queries_per_kv) {
-            uint query = (token * a->kv_heads + GROUP_Y) * a->queries_per_kv + own_row(which);
+        if (own_row(which) < rows) {
+            const uint token = first + own_row(which) / a->queries_per_kv;
+            const uint query = (token * a->kv_heads + GROUP_Y) * a->queries_per_kv +
+                               own_row(which) % a->queries_per_kv;
             float *partial =
                 AS(float, a->partials) + (query * a->splits + GROUP_X % a->splits) * (HEAD + 2);
             put_row(own, which, 1, partial);
@@ -268,8 +271,10 @@ DEVICE void run(const arguments *a, shared *s) {
             const bool is_in_run = own_token >= token && own_token < end;
             sees[which] = is_in_run ? AS(uint, a->positions)[own_token] + 1 : 0;
         }
+        const bool has_rows = 16 * WARP < (end - first) * a->queries_per_kv &&
+                              16 * WARP + 16 > (token - first) * a->queries_per_kv;
         if (run.length > 0) {
-            attend(a, s, run, sees, 16 * WARP < rows, own);
+            attend(a, s, run, sees, has_rows, own);
         }
         token = end;
     }
@@ -277,7 +282,7 @@ DEVICE void run(const arguments *a, shared *s) {
         own.totals[which] = sum_among(4, own.totals[which]);
     }
     if (a->splits > 1) {
-        store_partials(a, first, own);
+        store_partials(a, first, rows, own);
     } else {
         store_results(a, s, first, tokens, own);
     }

@@ -2,28 +2,32 @@
  * top of its byte. SCALES says how a row's step is scaled:
  *
  *     SPAN_SCALES    two halves
+ *     SPAN_POWERS    two BF16; this is MXFP4, whose codes are looked up instead
  *     SPAN_FACTORS   halves for the scales and the minimums, then two bytes of factors for each
  *     RUN_FACTORS    a half, and then four signed bytes of factors
  *
  * A sum that starts from the bits of SHIFTER ends as those of SHIFTER plus the product, so one
  * multiply-add both converts and scales it. */
+#include "e2m1.cu"
 #include "fragments.cu"
 
 #define SHIFTER 0x1.8p23f
 #define SUM_UNIT 1.0f
-#define CODE_UNIT (1.0f / (1 << (8 - 2 * CODE_WORDS)))
+#define CODE_UNIT (SCALES == INGOT_SPAN_POWERS ? 0.5f : 1.0f / (1 << (8 - 2 * CODE_WORDS)))
 #define PIECES (SCALES == INGOT_RUN_FACTORS ? 4 : 2) /* under one scale each */
 
 struct weights {
     row_words codes[4]; /* by run */
     float scales[PIECES][LANE_ROWS];
-    float shifts[2][LANE_ROWS]; /* for each span's first piece; exact, as a scale has at most 19
-                                   bits */
+    /* For the first piece of each span. They are exact, as a scale has at most 19 bits. */
+    float shifts[2][LANE_ROWS];
     float minimums[2][LANE_ROWS];
 };
 
 DEVICE uint codes_of(const packed_weights &packed, uint run, uint row) {
-#if CODE_WORDS == 4
+#if SCALES == INGOT_SPAN_POWERS
+    return doubled_elements(packed.codes[run / 2].at[row] >> run % 2 * 16);
+#elif CODE_WORDS == 4
     return packed.codes[run].at[row];
 #else
     uint codes = packed.codes[run / 2].at[row] << run % 2 * 4 & 0xF0F0F0F0;
@@ -37,6 +41,8 @@ DEVICE uint codes_of(const packed_weights &packed, uint run, uint row) {
 DEVICE float scale_of_piece(const packed_weights &packed, uint piece, uint row) {
 #if SCALES == INGOT_SPAN_SCALES
     return half_in(packed.scales[0].at[row], piece);
+#elif SCALES == INGOT_SPAN_POWERS
+    return as_float(packed.scales[0].at[row] >> 16 * piece << 16);
 #else
     return half_in(packed.scales[0].at[row], 0) *
            (float)signed_byte(packed.scales[1].at[row], piece);

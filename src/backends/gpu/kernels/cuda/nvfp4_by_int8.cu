@@ -3,6 +3,7 @@
  * Its scale would cost a conversion and a multiply-add for each sum. But a sum that starts from
  * BIAS is never negative, and its bits are then those of a subnormal float with the same value,
  * times 2^-149. So one multiply-add does both, and the scaled biases are taken out in advance. */
+#include "e2m1.cu"
 #include "fragments.cu"
 
 #define BIAS 32768 /* above 16 * 12 * 127 */
@@ -18,21 +19,6 @@ struct weights {
     float scales[4][LANE_ROWS];
     float starts[GROUPS][LANE_ROWS];
 };
-
-/* Each of four nibbles picks a byte of the table, or with its top bit set gives that byte's sign.
- */
-DEVICE uint magnitudes_if_positive(uint nibbles) {
-    uint bytes;
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(bytes) : "r"(0x03020100), "r"(0x0C080604), "r"(nibbles));
-    return bytes;
-}
-
-/* The offset keeps a byte from borrowing. */
-DEVICE uint doubled_elements(uint nibbles) {
-    const uint offset = 0x80808080;
-    return (offset + magnitudes_if_positive(nibbles) - magnitudes_if_positive(nibbles ^ 0x8888)) ^
-           offset;
-}
 
 DEVICE weights unpack(const packed_weights &packed) {
     weights w = {};

@@ -8,6 +8,10 @@
 #define PASS_TILES (PASS_TOKENS / 8)
 #define TILES (MOST_TOKENS / 8)
 
+/* Between two checks of the tokens' end. Loads overlap only within a stretch, and int8 has no
+ * registers for more. */
+#define STRETCH_TILES (INPUT_FORM == INGOT_TYPE_I8 ? 2 : 4)
+
 struct stage {
     row_words weights[WARPS][PANEL_STEP_WORDS];
     input_codes codes[MOST_TOKENS][4];
@@ -61,12 +65,12 @@ DEVICE void fetch_step(const arguments *a, const sources &from, uint step, stage
 /* Tokens past `rows` hold anything, which reaches only their own sums. */
 DEVICE void multiply_step(const stage *from, uint rows, tile_sums *sums) {
     const weights w = unpack(load_weights(from->weights[WARP]));
-    FOR_EACH(pair, TILES / 2) {
-        if (16 * pair >= rows) {
+    FOR_EACH(stretch, TILES / STRETCH_TILES) {
+        if (8 * STRETCH_TILES * stretch >= rows) {
             break;
         }
-        FOR_EACH(i, 2) {
-            const uint tile = 2 * pair + i;
+        FOR_EACH(i, STRETCH_TILES) {
+            const uint tile = STRETCH_TILES * stretch + i;
             const input_extras *extras = from->extras + 8 * tile;
             const inputs in = {from->codes[8 * tile + MMA_ROW][MMA_PART],
                                extras[MMA_ROW],
