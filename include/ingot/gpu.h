@@ -61,7 +61,7 @@ typedef struct ingot_gpu_info {
 /* NULL for a backend of another kind. */
 INGOT_API const ingot_gpu_info *ingot_gpu_get_info(const ingot_backend *backend);
 
-/* Runs small NVFP4 matmuls on the device and on the CPU, and fails if they disagree. */
+/* Runs small NVFP4 and FP8 matmuls on the device and on the CPU, and fails if they disagree. */
 INGOT_API ingot_status ingot_gpu_check(ingot_backend *backend);
 
 /* From the next execution on. It overrides the hint of any context binary, loaded or to come. */

@@ -130,6 +130,7 @@ typedef enum ingot_tensor_cores {
     INGOT_CORES_BF16 = 4,
     INGOT_CORES_FP8 = 8,
     INGOT_CORES_NVFP4 = 16,
+    INGOT_CORES_WARP_GROUPS = 32, /* no type: four warps may share an instruction, as on Hopper */
 } ingot_tensor_cores;
 
 INGOT_API ingot_status ingot_graph_create(ingot_context *context, const char *name,

@@ -1,4 +1,5 @@
 /* A device's matmuls against the CPU's, before anything relies on them. */
+#include "backends/backend.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/size.h"
@@ -7,6 +8,7 @@
 #include "ingot/ops.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     DEPTH = 384,
@@ -18,7 +20,8 @@ enum {
 #define TOLERANCE 1e-3F
 
 typedef struct trial {
-    ingot_nvfp4_block weights[OUTPUTS][DEPTH / INGOT_NVFP4_BLOCK];
+    ingot_nvfp4_block nvfp4[OUTPUTS * DEPTH / INGOT_NVFP4_BLOCK];
+    ingot_fp8_128_block fp8[OUTPUTS * DEPTH / 128];
     float inputs[MOST_TOKENS][DEPTH];
     float results[2][MOST_TOKENS * OUTPUTS];
     ingot_context *contexts[2]; /* the CPU's, and the device's */
@@ -29,25 +32,34 @@ typedef struct trial {
 static void fill(trial *self) {
     const uint8_t scale_of_one = 0x38;
     ingot_random random = {0};
-    uint8_t *bytes = (uint8_t *)self->weights;
-    for (size_t i = 0; i < sizeof self->weights; i++) {
+    uint8_t *bytes = (uint8_t *)self->nvfp4;
+    for (size_t i = 0; i < sizeof self->nvfp4; i++) {
         uint8_t byte = (uint8_t)ingot_random_next(&random);
         bytes[i] =
             i % sizeof(ingot_nvfp4_block) < INGOT_NVFP4_RUNS ? scale_of_one + byte % 16 : byte;
+    }
+    for (ingot_fp8_128_block *block = self->fp8; block < self->fp8 + INGOT_COUNT(self->fp8);
+         block++) {
+        memcpy(block->scale, &(float){1}, sizeof block->scale);
+        for (size_t i = 0; i < sizeof block->codes; i++) {
+            block->codes[i] = (uint8_t)ingot_random_next(&random) & 0xBF; /* below 2 */
+        }
     }
     for (size_t i = 0; i < MOST_TOKENS * DEPTH; i++) {
         self->inputs[i / DEPTH][i % DEPTH] = (float)(int16_t)ingot_random_next(&random) / INT16_MAX;
     }
 }
 
-static ingot_status build(trial *self, size_t side, ingot_activations activations) {
+static ingot_status build(trial *self, size_t side, ingot_type type,
+                          ingot_activations activations) {
+    const bool is_fp8 = type == INGOT_TYPE_FP8_128;
     const ingot_config configs[] = {{INGOT_GRAPH_ACTIVATIONS, {.integer = activations}}, {0}};
     const ingot_constant_desc desc = {.struct_size = sizeof desc,
                                       .name = "weights",
-                                      .type = INGOT_TYPE_NVFP4,
+                                      .type = type,
                                       .shape = INGOT_SHAPE(OUTPUTS, DEPTH),
-                                      .data = self->weights,
-                                      .bytes = sizeof self->weights};
+                                      .data = is_fp8 ? (void *)self->fp8 : self->nvfp4,
+                                      .bytes = is_fp8 ? sizeof self->fp8 : sizeof self->nvfp4};
     ingot_graph_free(self->graphs[side]);
     INGOT_TRY(ingot_graph_create(self->contexts[side], "check", configs, &self->graphs[side]));
     ingot_graph *graph = self->graphs[side];
@@ -80,9 +92,9 @@ static ingot_status compare(trial *self, size_t tokens) {
 }
 
 /* Few tokens and many take different kernels. */
-static ingot_status check_activations(trial *self, ingot_activations activations) {
-    INGOT_TRY(build(self, 0, activations));
-    INGOT_TRY(build(self, 1, activations));
+static ingot_status check_matmul(trial *self, ingot_type type, ingot_activations activations) {
+    INGOT_TRY(build(self, 0, type, activations));
+    INGOT_TRY(build(self, 1, type, activations));
     INGOT_TRY(compare(self, 1));
     return compare(self, MOST_TOKENS);
 }
@@ -91,10 +103,12 @@ static ingot_status check(trial *self, ingot_backend *cpu, ingot_backend *gpu) {
     fill(self);
     INGOT_TRY(ingot_context_create(cpu, NULL, &self->contexts[0]));
     INGOT_TRY(ingot_context_create(gpu, NULL, &self->contexts[1]));
-    INGOT_TRY(check_activations(self, INGOT_ACTIVATIONS_A8));
-    return ingot_gpu_get_info(gpu)->tensor_cores & INGOT_CORES_NVFP4
-               ? check_activations(self, INGOT_ACTIVATIONS_A4)
-               : INGOT_OK;
+    const uint32_t cores = cpu->tensor_cores = gpu->tensor_cores; /* so that it rounds alike */
+    INGOT_TRY(check_matmul(self, INGOT_TYPE_NVFP4, INGOT_ACTIVATIONS_A8));
+    INGOT_TRY(cores & INGOT_CORES_NVFP4 ? check_matmul(self, INGOT_TYPE_NVFP4, INGOT_ACTIVATIONS_A4)
+                                        : INGOT_OK);
+    return cores & INGOT_CORES_FP8 ? check_matmul(self, INGOT_TYPE_FP8_128, INGOT_ACTIVATIONS_A8)
+                                   : INGOT_OK;
 }
 
 ingot_status ingot_gpu_check(ingot_backend *backend) {

@@ -28,7 +28,7 @@ struct CUctx_st {
 };
 
 /* Tests know these by their indices. */
-static struct CUctx_st devices[] = {{120, 99}, {80, 163}, {75, 64}, {89, 99}, {90, 227}, {70, 96}};
+static struct CUctx_st devices[] = {{120, 99}, {80, 163}, {75, 64}, {90, 227}, {89, 99}, {70, 96}};
 
 struct CUgraph_st {
     kernel_launch *launches;

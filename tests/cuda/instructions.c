@@ -72,7 +72,17 @@ static void wait_group(lane_operands own) {
     wait_for_batches(read_operand(own, 0));
 }
 
+/* A warp group's product is done as soon as it starts, so there is nothing to order. */
+static void nothing(lane_operands own) {
+    (void)own;
+}
+
 static const instruction lane_instructions[] = {
+    {"", 75, .in_lane = nothing},
+    {"fence.proxy.async.shared::cta", 90, .in_lane = nothing},
+    {"wgmma.fence.sync.aligned", 90, .in_lane = nothing},
+    {"wgmma.commit_group.sync.aligned", 90, .in_lane = nothing},
+    {"wgmma.wait_group.sync.aligned", 90, .in_lane = nothing},
     {"cvt.rn.f16.f32", 75, .in_lane = to_half},
     {"cvt.rn.f16x2.f32", 80, .in_lane = to_two_halves},
     {"cvt.f32.f16", 75, .in_lane = from_half},

@@ -2,7 +2,7 @@
  *
  * Which lane holds which element is not taken from the kernels. It is given here in the terms of
  * NVIDIA's CUTLASS (commit 7107b055, include/cute/atom/), with the shapes and strides of its
- * mma_traits_sm75.hpp, sm80, sm89 and sm120, and of copy_traits_sm75.hpp.
+ * mma_traits_sm75.hpp, sm80, sm89, sm90_gmma and sm120, and of copy_traits_sm75.hpp.
  *
  * Products are summed exactly and rounded once; a GPU's sums may be less exact. */
 #include "dtype/minifloat.h"
@@ -130,6 +130,19 @@ static size_t gather(const lane_operands *lanes, size_t operand, const layout *s
     return operand + count * type->bits / 32;
 }
 
+/* To the first operands. */
+static void scatter(const lane_operands *lanes, const layout *shape, const element_type *type,
+                    const double *matrix) {
+    for (unsigned value = 0; value < size_of(&shape->values); value++) {
+        const double *sums = matrix + place_in(&shape->values, value);
+        for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+            double sum = sums[place_in(&shape->lanes, lane)];
+            write_operand(lanes[lane], value,
+                          type == &s32 ? (uint32_t)(int64_t)sum : ingot_f32_bits((float)sum));
+        }
+    }
+}
+
 /* A register of four scales, and then a byte selector and a thread selector. With both zero, the
  * first of the lanes that the layout gives a row supplies it. */
 static void apply_scales(const lane_operands *lanes, size_t operand, const layout *shape,
@@ -177,14 +190,7 @@ static void mma(const lane_operands *lanes) {
             }
         }
     }
-    for (unsigned value = 0; value < sum_count; value++) {
-        const double *sums = c + place_in(&form->c->values, value);
-        for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-            double sum = sums[place_in(&form->c->lanes, lane)];
-            write_operand(lanes[lane], value,
-                          sum_type == &s32 ? (uint32_t)(int64_t)sum : ingot_f32_bits((float)sum));
-        }
-    }
+    scatter(lanes, form->c, sum_type, c);
 }
 
 /* By the rows and columns of their matrices. */
@@ -200,6 +206,48 @@ static const layout nibbles_16x64 = {{{4, 8}, {128, 1}}, {{8, 2, 2}, {16, 8, 512
 static const layout nibbles_8x64 = {{{4, 8}, {64, 1}}, {{8, 2}, {8, 256}}};
 static const layout scales_16x64 = {{{2, 2, 8}, {8, 0, 1}}, {{64}, {16}}};
 static const layout scales_8x64 = {{{4, 8}, {0, 1}}, {{64}, {8}}};
+
+/* ---- wgmma ---- */
+
+/* Byte k of token n, under a descriptor without swizzling. In units of 16 bytes, its fields are the
+ * start, the stride between the two halves of the inputs, and the stride between eights of tokens.
+ */
+static uint8_t described_byte(uint64_t descriptor, unsigned n, unsigned k) {
+    const uint64_t field = 0x3FFF;
+    if (descriptor & ~(field | field << 16 | field << 32)) {
+        fail_launch("a descriptor has a swizzle or an offset", "");
+    }
+    const uint64_t units = (descriptor & field) + k / 16 * (descriptor >> 16 & field) +
+                           n / 8 * (descriptor >> 32 & field) + n % 8;
+    return *shared_at(16 * units + k % 16, 1);
+}
+
+/* The sums, A, B's descriptor, whether to add, and two signs. No warp needs another's registers, so
+ * each does its own 16 of the 64 rows, and the layouts leave out their mode for the warps. */
+static void group_mma(const lane_operands *lanes) {
+    static const layout a_layout = {{{4, 8}, {256, 1}}, {{4, 2, 2}, {64, 8, 1024}}};
+    static const layout c_layout = {{{4, 8}, {128, 1}}, {{2, 2, 8}, {64, 8, 512}}};
+    static double a[64 * 32];
+    static double c[64 * 64];
+    size_t operand = gather(lanes, 0, &c_layout, &f32, c);
+    operand = gather(lanes, operand, &a_layout, &e4m3, a);
+    if (current_launch()->capability != 90 || read_operand(*lanes, operand + 2) != 1 ||
+        read_operand(*lanes, operand + 3) != 1) {
+        fail_launch("wgmma is only sm_90's, and is emulated without negation", "");
+    }
+    for (unsigned n = 0; n < 64; n++) {
+        if (read_operand(*lanes, operand + 1) == 0) {
+            memset(c + 64 * n, 0, 16 * sizeof *c);
+        }
+        for (unsigned k = 0; k < 32; k++) {
+            const double b = from_e4m3(described_byte(read_operand(*lanes, operand), n, k));
+            for (unsigned m = 0; m < 16; m++) {
+                c[64 * n + m] += a[64 * k + m] * b;
+            }
+        }
+    }
+    scatter(lanes, &c_layout, &f32, c);
+}
 
 /* ---- ldmatrix ---- */
 
@@ -245,6 +293,7 @@ const instruction warp_instructions[] = {
         .c = &rows_16x8),
     MMA("kind::mxf4nvf4.block_scale.scale_vec::4X.m16n8k64.row.col.f32.e2m1.e2m1.f32.ue4m3", 120,
         16, 64, e2m1, &nibbles_16x64, &nibbles_8x64, &rows_16x8, &scales_16x64, &scales_8x64),
+    {"wgmma.mma_async.sync.aligned.m64n64k32.f32.e4m3.e4m3", 90, .in_warp = group_mma},
     {"ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16", 75, .in_warp = load_four_transposed},
     {0},
 };

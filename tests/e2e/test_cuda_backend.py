@@ -30,7 +30,7 @@ def test_devices_says_how_far_it_is_tested(ingot, emulator):
         "CUDA sm_80": "int8 f16 bf16",
         "CUDA sm_75": "int8 f16",
         "CUDA sm_89": "int8 f16 bf16 fp8",
-        "CUDA sm_90": "int8 f16 bf16",
+        "CUDA sm_90": "int8 f16 bf16 fp8",
     }
 
 

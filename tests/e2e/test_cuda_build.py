@@ -26,7 +26,8 @@ MATMULS = {
     "q6_k": RUN,
     "q8_0": SPAN,
     "fp8_fp8": {"QMMA.16832.F32.E4M3.E4M3": {"89", "120", "121"}},
-    "fp8_f16": {"HMMA.1688.F32": {"75"}, "HMMA.16816.F32": {"80", "90"}},
+    "fp8_f16": {"HMMA.1688.F32": {"75"}, "HMMA.16816.F32": {"80"}},
+    "fp8_hopper": {"QGMMA.64x64x32.F32.E4M3.E4M3": {"90a"}},
     "bf16": {"HMMA.16816.F32.BF16": NEWER},
 }
 INTENDED = {f"wide_{name}": instructions for name, instructions in MATMULS.items()}
@@ -54,7 +55,7 @@ def test_the_disassembly_has_the_intended_instructions(toolkit, build_folder, tm
         command = [nvidia_program("nvdisasm"), "--print-code", "--no-dataflow", cubin]
         text = subprocess.check_output(command, text=True)
         gpu = re.search(r"\.target\s+sm_(\w+)", text)[1]
-        for instruction in re.findall(r"\b[A-Z]MMA\.[\w.]+", text):
+        for instruction in re.findall(r"\b[A-Z]G?MMA\.[\w.]+", text):
             found.setdefault(instruction, set()).add(gpu)
         assert ("LDGSTS" in text) == (gpu != "75" and "narrow" not in name)  # cp.async
     assert found == INTENDED[name]

@@ -1,6 +1,7 @@
 """Whole models through the CUDA backend: on the emulated GPU, or on a real one if asked."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from transformers_models import QWEN35, SIZES
 IDS = [7 * i % 300 for i in range(84)]
 CHUNK = ["-ub", 80]  # a wide batch, and then a narrow one
 CUDA = ["--backend", "cuda", "--no-fallback"]
-SM_120, SM_80, SM_75, SM_89, SM_90 = range(5)
+SM_120, SM_80, SM_75, SM_90, SM_89 = range(5)
 
 FP8_LAYERS = ("in_proj_qkv", "in_proj_z", "out_proj", "self_attn")
 RECIPES = {
@@ -96,7 +97,7 @@ def test_the_default_precision_matches_a_cpu_that_rounds_alike(logits, cuda, mod
     ("device", "shapes"),
     [
         (SM_120, {"m16n8k64 e2m1", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
-        (SM_90, {"m16n8k16 s8", "m16n8k16 bf16", "m16n8k16 f16"}),
+        (SM_90, {"m16n8k16 s8", "m64n64k32 e4m3", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
         (SM_89, {"m16n8k16 s8", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
         (SM_75, {"m8n8k16 s8", "m16n8k8 f16"}),
     ],
@@ -107,10 +108,8 @@ def test_each_gpu_takes_the_hybrid_on_its_own_cores(
     log = tmp_path / "log"
     env = emulator | {"EMULATOR_LOG": str(log)}
     check_against_the_cpu(logits, models / "hybrid", [*CHUNK, "--device", device], env)
-    used = set()
-    for words in (line.split(".") for line in log.read_text().splitlines()):
-        if words[0] == "mma":
-            used.add(f"{words[words.index('row') - 1]} {words[words.index('col') + 2]}")
+    products = re.findall(r"\.(m\d+n\d+k\d+)(?:\.row\.col)?\.\w+\.(\w+)", log.read_text())
+    used = {" ".join(shape_and_type) for shape_and_type in products}
     assert used == shapes
 
 

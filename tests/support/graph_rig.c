@@ -60,7 +60,7 @@ static void create_context(rig *r) {
 
 enum {
     OPENCL_CONTEXTS = 4,
-    CUDA_CONTEXTS = 3
+    CUDA_CONTEXTS = 4
 };
 
 /* OpenCL's by emulations, CUDA's by device, and then the NPU's. */

@@ -143,6 +143,20 @@ static void q6_k(const uint8_t *row, size_t first, ingot_row_step *step) {
 
 /* ---- Floats ---- */
 
+/* A lane has 16 neighbouring bytes. */
+static void put_quarters(const uint8_t *bytes, ingot_row_step *step) {
+    for (size_t i = 0; i < 16; i++) {
+        step->codes[i % 4][i / 4] = ingot_load_u32(bytes + 4 * i);
+    }
+}
+
+/* The instruction reads a packed row as if it were in order, which transposes its words. */
+static void fp8_for_warp_groups(const uint8_t *row, size_t first, ingot_row_step *step) {
+    const ingot_fp8_128_block *block = (const ingot_fp8_128_block *)row + first / 128;
+    put_quarters(block->codes + first % 128, step);
+    step->scales[0] = ingot_load_u32(block->scale);
+}
+
 static void fp8_for_fp8(const uint8_t *row, size_t first, ingot_row_step *step) {
     const ingot_fp8_128_block *block = (const ingot_fp8_128_block *)row + first / 128;
     memcpy(step->codes, block->codes + first % 128, STEP);
@@ -170,14 +184,13 @@ static void fp8_32_for_f16(const uint8_t *row, size_t first, ingot_row_step *ste
 }
 
 static void halves(const uint8_t *row, size_t first, ingot_row_step *step) {
-    for (size_t i = 0; i < INGOT_SPAN / 2; i++) {
-        step->codes[i % 4][i / 4] = ingot_load_u32(row + (first + 2 * i) * sizeof(uint16_t));
-    }
+    put_quarters(row + first * sizeof(uint16_t), step);
 }
 
 #define TYPES(weights, input, cores) INGOT_TYPE_##weights, INGOT_TYPE_##input, INGOT_CORES_##cores
 #define INTEGERS(weights) TYPES(weights, I8, INT8), "integers_by_int8"
 
+/* The first that suits is taken. */
 static const ingot_fragment_format formats[] = {
     {TYPES(NVFP4, I8, INT8), "nvfp4_by_int8", 2, 1, .pack = nvfp4_for_int8},
     {TYPES(NVFP4, NVFP4, NVFP4), "nvfp4_by_nvfp4", 2, 1, .pack = nvfp4_for_nvfp4},
@@ -188,6 +201,8 @@ static const ingot_fragment_format formats[] = {
     {INTEGERS(Q4_K), 2, 2, q4_k, .scales = INGOT_SPAN_FACTORS, .code_zero = 8},
     {INTEGERS(Q5_K), 3, 2, q5_k, .scales = INGOT_SPAN_FACTORS, .code_zero = 16},
     {INTEGERS(Q6_K), 3, 2, q6_k, .scales = INGOT_RUN_FACTORS},
+    {TYPES(FP8_128, FP8_128, FP8) | INGOT_CORES_WARP_GROUPS, "fp8_by_fp8", 4, 1,
+     .pack = fp8_for_warp_groups},
     {TYPES(FP8_128, FP8_128, FP8), "fp8_by_fp8", 4, 1, .pack = fp8_for_fp8},
     {TYPES(FP8_128, F16, F16), "fp8_by_f16", 2, 1, .pack = fp8_128_for_f16},
     {TYPES(FP8_32, F16, F16), "fp8_by_f16", 2, 1, .pack = fp8_32_for_f16},
@@ -199,7 +214,7 @@ const ingot_fragment_format *ingot_fragment_format_for(ingot_type weights, ingot
                                                        uint32_t cores) {
     for (size_t i = 0; i < INGOT_COUNT(formats); i++) {
         if (formats[i].weights == weights && formats[i].input == input &&
-            (formats[i].cores & cores)) {
+            !(formats[i].cores & ~cores)) {
             return &formats[i];
         }
     }

@@ -37,7 +37,7 @@ typedef struct ingot_row_step {
 typedef struct ingot_fragment_format {
     ingot_type weights;
     ingot_type input;
-    uint32_t cores;   /* the one of ingot_tensor_cores that it needs */
+    uint32_t cores;   /* the ingot_tensor_cores flags that it needs */
     const char *file; /* in kernels/cuda/ */
     size_t code_words;
     size_t scale_words;

@@ -8,6 +8,7 @@
 
 enum {
     EMULATED_GENERATIONS = 3, /* sm_120, sm_80 and sm_75 */
+    EMULATED_HOPPER = 3,
     EXPERTS = 3
 };
 
@@ -17,8 +18,18 @@ static bool generation_at(size_t index, rig_options *options) {
     return index < (cuda_is_emulated() ? EMULATED_GENERATIONS : 1);
 }
 
+/* Hopper differs from sm_80 only in FP8. */
+static bool hopper_at(size_t index, rig_options *options) {
+    options->backend = "cuda";
+    options->device = EMULATED_HOPPER;
+    return index == 0 && cuda_is_emulated();
+}
+
 static void check(conformance_case test) {
     check_conformance_on(&test, generation_at);
+    if (test.format.type == INGOT_TYPE_FP8_128) {
+        check_conformance_on(&test, hopper_at);
+    }
 }
 
 static ingot_tensor *input_rows(rig *r, const conformance_case *test) {

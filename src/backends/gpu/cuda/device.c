@@ -68,12 +68,12 @@ static ingot_status read_attribute(const ingot_cuda_device *self, unsigned what,
     return ingot_cuda_check(&self->cu, result, "describing the device");
 }
 
-/* The data centre's GPUs from sm_90 on reach their FP8 and FP4 cores only by other instructions. */
+/* sm_100 reaches its FP8 and FP4 cores only by instructions that the kernels lack. */
 static uint32_t tensor_cores_of(size_t capability) {
-    const bool is_sm_12x = capability / 10 == 12;
     return INGOT_CORES_INT8 | INGOT_CORES_F16 | (capability >= 80 ? INGOT_CORES_BF16 : 0) |
-           (capability == 89 || is_sm_12x ? INGOT_CORES_FP8 : 0) |
-           (is_sm_12x ? INGOT_CORES_NVFP4 : 0);
+           (capability == 89 ? INGOT_CORES_FP8 : 0) |
+           (capability == 90 ? INGOT_CORES_FP8 | INGOT_CORES_WARP_GROUPS : 0) |
+           (capability / 10 == 12 ? INGOT_CORES_FP8 | INGOT_CORES_NVFP4 : 0);
 }
 
 static ingot_status describe_architecture(ingot_cuda_device *self) {
@@ -89,7 +89,8 @@ static ingot_status describe_architecture(ingot_cuda_device *self) {
     const uint32_t cores = self->base.info.tensor_cores = tensor_cores_of(capability);
     snprintf(self->platform, sizeof self->platform, "CUDA sm_%u", capability);
     snprintf(self->architecture_option, sizeof self->architecture_option,
-             "--gpu-architecture=sm_%u%s", capability, cores & INGOT_CORES_NVFP4 ? "a" : "");
+             "--gpu-architecture=sm_%u%s", capability,
+             cores & (INGOT_CORES_NVFP4 | INGOT_CORES_WARP_GROUPS) ? "a" : "");
     return INGOT_OK;
 }
 

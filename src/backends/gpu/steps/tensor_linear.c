@@ -63,6 +63,7 @@ static void pass_format(ingot_gpu_dispatch *d, const ingot_fragment_format *form
     ingot_gpu_constant(d, "EXTRA_BYTES", step.extra_bytes);
     ingot_gpu_constant(d, "CODE_WORDS", format->code_words);
     ingot_gpu_constant(d, "SCALE_WORDS", format->scale_words);
+    ingot_gpu_constant(d, "BY_WARP_GROUPS", (format->cores & INGOT_CORES_WARP_GROUPS) != 0);
     if (format->scales) {
         ingot_gpu_constant(d, "SCALES", format->scales);
         ingot_gpu_constant(d, "CODE_ZERO", format->code_zero);

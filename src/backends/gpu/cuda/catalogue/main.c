@@ -16,12 +16,14 @@ typedef struct row {
     void (*describe)(ingot_gpu_work *work, const ingot_kernel_args *any);
     size_t dispatch;
     ingot_kernel_args args;
-    ingot_type weights; /* these two are a matmul's */
+    ingot_type weights; /* these three are a matmul's */
     ingot_type input;
+    bool on_hopper;
 } row;
 
 #define NOTHING .args = {{0}}
 #define MATMUL(of, by) .weights = INGOT_TYPE_##of, .input = INGOT_TYPE_##by
+#define HOPPER_MATMUL(of, by) MATMUL(of, by), .on_hopper = true
 #define HEADS(size)                                                                                \
     .args.attention = {.cache = {.keys.type = INGOT_TYPE_F16,                                      \
                                  .values.type = INGOT_TYPE_F16,                                    \
@@ -33,11 +35,12 @@ static const row rows[] = {INGOT_CUDA_CATALOGUE(ROW)};
 
 static const ingot_gpu_dispatch *describe(const row *self, ingot_gpu_work *work) {
     const ingot_gpu_device device = {.most_items = 1024, .local_bytes = 64 << 10};
-    ingot_gpu_settings settings = {.has_dots = true,
-                                   .most_items = device.most_items,
-                                   .dialect = INGOT_CUDA_CPP,
-                                   .tensor_cores = UINT32_MAX,
-                                   .multiprocessors = 1};
+    ingot_gpu_settings settings = {
+        .has_dots = true,
+        .most_items = device.most_items,
+        .dialect = INGOT_CUDA_CPP,
+        .tensor_cores = self->on_hopper ? UINT32_MAX : ~(uint32_t)INGOT_CORES_WARP_GROUPS,
+        .multiprocessors = 1};
     for (ingot_gpu_family family = 0; family < INGOT_GPU_FAMILY_COUNT; family++) {
         settings.tilings[family] = ingot_gpu_tiling_at(&device, family, 0);
     }

@@ -19,6 +19,8 @@
     ROW(narrow_q8_0, TENSOR, linear, 1, MATMUL(Q8_0, I8)) \
     ROW(wide_fp8_fp8, FP8, linear, 0, MATMUL(FP8_128, FP8_128)) \
     ROW(narrow_fp8_fp8, FP8, linear, 1, MATMUL(FP8_128, FP8_128)) \
+    ROW(wide_fp8_hopper, HOPPER, linear, 0, HOPPER_MATMUL(FP8_128, FP8_128)) \
+    ROW(narrow_fp8_hopper, HOPPER, linear, 1, HOPPER_MATMUL(FP8_128, FP8_128)) \
     ROW(wide_fp8_f16, WITHOUT_FP8, linear, 0, MATMUL(FP8_128, F16)) \
     ROW(narrow_fp8_f16, WITHOUT_FP8, linear, 1, MATMUL(FP8_128, F16)) \
     ROW(wide_bf16, BF16, linear, 0, MATMUL(BF16, BF16)) \

@@ -11,6 +11,15 @@ typedef struct shared {
     uint targets[8];
 } shared;
 
+/* Weights that were packed for warp groups expect a word of each lane's usual share. */
+DEVICE input_codes load_codes(const input_codes *step) {
+    input_codes codes;
+    FOR_EACH(i, BY_WARP_GROUPS ? 4 : 0) {
+        codes.at[i] = step[i].at[MMA_PART];
+    }
+    return BY_WARP_GROUPS ? codes : step[MMA_PART];
+}
+
 /* Every `stride`th step from `first` on. */
 DEVICE tile_sums multiply_share(const arguments *a, const shared *s, const row_words *panel,
                                 uint first, uint stride) {
@@ -27,7 +36,7 @@ DEVICE tile_sums multiply_share(const arguments *a, const shared *s, const row_w
         FOR_EACH(i, STEPS_IN_FLIGHT) {
             const uint step = min(first + i * stride, a->steps - 1);
             packed[i] = load_weights(panel + (ulong)step * PANEL_STEP_WORDS);
-            in[i].codes = ((const input_codes *)row)[4 * step + MMA_PART];
+            in[i].codes = load_codes((const input_codes *)row + 4 * step);
             if (EXTRA_BYTES != 0) {
                 in[i].own_extras = extras_in(a, row)[step];
                 in[i].extras[0] = extras[0][step];

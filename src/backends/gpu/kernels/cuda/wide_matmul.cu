@@ -4,13 +4,21 @@
 #include "copies.cu"
 #include "panels.cu"
 
+#if BY_WARP_GROUPS
+#include "warp_groups.cu"
+#else
+DEVICE uint place_of_codes(uint token, uint piece) {
+    return token * INPUT_BYTES + piece * 16;
+}
+#endif
+
 #define PASS_TOKENS 32 /* are written out together */
 #define PASS_TILES (PASS_TOKENS / 8)
 #define TILES (MOST_TOKENS / 8)
 
 /* Between two checks of the tokens' end. Loads overlap only within a stretch, and int8 has no
  * registers for more. */
-#define STRETCH_TILES (INPUT_FORM == INGOT_TYPE_I8 ? 2 : 4)
+#define STRETCH_TILES (BY_WARP_GROUPS ? 8 : INPUT_FORM == INGOT_TYPE_I8 ? 2 : 4)
 
 struct stage {
     row_words weights[WARPS][PANEL_STEP_WORDS];
@@ -49,9 +57,9 @@ DEVICE void fetch_step(const arguments *a, const sources &from, uint step, stage
     }
     if (step < a->steps && from.input) {
         FOR_EACH(i, INPUT_BYTES / 32) {
-            const uint offset = 32 * i + ITEM % 2 * 16;
-            start_copy_16((uchar *)to->codes[ITEM / 2] + offset,
-                          from.input + step * INPUT_BYTES + offset);
+            const uint piece = 2 * i + ITEM % 2;
+            start_copy_16((uchar *)to->codes + place_of_codes(ITEM / 2, piece),
+                          from.input + step * INPUT_BYTES + piece * 16);
         }
         if (EXTRA_BYTES == 16 && ITEM % 2 == 0) {
             start_copy_16(&to->extras[ITEM / 2], extras_in(a, from.input) + step);
@@ -62,22 +70,39 @@ DEVICE void fetch_step(const arguments *a, const sources &from, uint step, stage
     end_batch_of_copies();
 }
 
-/* Tokens past `rows` hold anything, which reaches only their own sums. */
+DEVICE inputs inputs_of(const stage *from, uint tile) {
+    const input_extras *extras = from->extras + 8 * tile;
+    return {from->codes[8 * tile + MMA_ROW][MMA_PART],
+            extras[MMA_ROW],
+            {extras[2 * MMA_PART], extras[2 * MMA_PART + 1]}};
+}
+
+DEVICE void multiply_stretch(const weights &w, const stage *from, uint first, tile_sums *sums) {
+#if BY_WARP_GROUPS
+    float parts[2][4 * GROUP_TILES];
+    multiply_in_group(w, (const uchar *)from->codes + place_of_codes(8 * first, 0), parts);
+#endif
+    FOR_EACH(i, STRETCH_TILES) {
+        const inputs in = inputs_of(from, first + i);
+        FOR_EACH(tile, 2) {
+#if BY_WARP_GROUPS
+            add_scaled(w, tile, in, parts[tile] + 4 * i, sums[first + i].at[tile]);
+#else
+            multiply(w, tile, in, sums[first + i].at[tile]);
+#endif
+        }
+    }
+}
+
+/* Tokens past `rows` hold anything, which reaches only their own sums. So do an idle warp's rows.
+ */
 DEVICE void multiply_step(const stage *from, uint rows, tile_sums *sums) {
     const weights w = unpack(load_weights(from->weights[WARP]));
     FOR_EACH(stretch, TILES / STRETCH_TILES) {
         if (8 * STRETCH_TILES * stretch >= rows) {
             break;
         }
-        FOR_EACH(i, STRETCH_TILES) {
-            const uint tile = STRETCH_TILES * stretch + i;
-            const input_extras *extras = from->extras + 8 * tile;
-            const inputs in = {from->codes[8 * tile + MMA_ROW][MMA_PART],
-                               extras[MMA_ROW],
-                               {extras[2 * MMA_PART], extras[2 * MMA_PART + 1]}};
-            multiply(w, 0, in, sums[tile].at[0]);
-            multiply(w, 1, in, sums[tile].at[1]);
-        }
+        multiply_stretch(w, from, STRETCH_TILES * stretch, sums);
     }
 }
 
@@ -90,9 +115,12 @@ DEVICE void multiply_all(const arguments *a, shared *s, const sources &from, uin
 #pragma unroll 1
     for (uint step = 0; step < a->steps; step++) {
         wait_for_copies<STAGES - 2>();
+#if BY_WARP_GROUPS
+        show_copies_to_groups();
+#endif
         BARRIER(); /* this step has arrived, and all are done with the one before */
         fetch_step(a, from, step + STAGES - 1, &s->stages[(step + STAGES - 1) % STAGES]);
-        if (from.weights) {
+        if (from.weights || BY_WARP_GROUPS) {
             multiply_step(&s->stages[step % STAGES], rows, sums);
         }
     }
