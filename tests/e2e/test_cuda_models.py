@@ -97,7 +97,10 @@ def test_the_default_precision_matches_a_cpu_that_rounds_alike(logits, cuda, mod
     ("device", "shapes"),
     [
         (SM_120, {"m16n8k64 e2m1", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
-        (SM_90, {"m16n8k16 s8", "m64n64k32 e4m3", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
+        (
+            SM_90,
+            {"m16n8k16 s8", "m64n64k32 e4m3", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"},
+        ),
         (SM_89, {"m16n8k16 s8", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
         (SM_75, {"m8n8k16 s8", "m16n8k8 f16"}),
     ],

@@ -7,8 +7,11 @@ target_include_directories(kernel_harness PRIVATE ..)
 target_link_libraries(kernel_harness PRIVATE ingot_kernels m)
 add_test(NAME kernels COMMAND kernel_harness check)
 
-# The x86 kernels once more, through SIMDe, so that any x86 processor can check all of them.
+# The x86 kernels once more, through SIMDe, where this processor cannot run them itself.
 function(add_emulation name)
+  if(RUNS_HERE_${name} AND NOT name STREQUAL "amx") # Linux may still refuse the tiles
+    return()
+  endif()
   add_kernel_variant(simde_${name} ${ARGN} -DINGOT_ROLLED_LOOPS -O1 -g0 -Wno-psabi)
   target_include_directories(kernels_simde_${name} SYSTEM BEFORE PRIVATE simde)
   set_target_properties(kernels_simde_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -21,6 +24,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT INGOT_SANITIZE)
   add_emulation(avx512 -DINGOT_USE_AVX512)
   add_emulation(avx512vnni -DINGOT_USE_AVX512 -DINGOT_USE_VNNI)
   add_emulation(amx -DINGOT_USE_AVX512 -DINGOT_USE_VNNI -DINGOT_USE_AMX)
-  target_compile_definitions(kernel_harness PRIVATE WITH_EMULATIONS)
-  add_test(NAME kernels_emulated COMMAND kernel_harness emulate)
 endif()

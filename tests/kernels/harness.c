@@ -8,9 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] = "usage: kernel_harness check|emulate|time [KERNEL [WEIGHT_TYPE]]\n"
+static const char usage[] = "usage: kernel_harness check|time [KERNEL [WEIGHT_TYPE]]\n"
                             "  check    compare with the twin, emulating what this CPU lacks\n"
-                            "  emulate  the same, emulating every instruction set\n"
                             "  time     rates on one thread, at a 1B model's sizes\n";
 
 enum {
@@ -23,15 +22,12 @@ enum {
 #define CASE_MAKER(name) make_##name,
 static void (*const makers[INGOT_KERNEL_COUNT])(kernel_case *) = {INGOT_KERNELS(CASE_MAKER)};
 
-#if defined(WITH_EMULATIONS)
-#define ingot_kernels_simde_scalar ingot_kernels_scalar
-#define DECLARE_EMULATION(name, constant) extern const ingot_kernel ingot_kernels_simde_##name[];
+/* NULL for those that the build has left out. */
+#define DECLARE_EMULATION(name, constant)                                                          \
+    extern const ingot_kernel ingot_kernels_simde_##name[] __attribute__((weak));
 #define EMULATION(name, constant) [constant] = ingot_kernels_simde_##name,
 INGOT_OWN_ISAS(DECLARE_EMULATION)
 static const ingot_kernel *const emulations[INGOT_ISA_COUNT] = {INGOT_OWN_ISAS(EMULATION)};
-#else
-static const ingot_kernel *const emulations[INGOT_ISA_COUNT];
-#endif
 
 static bool is_native[INGOT_ISA_COUNT];
 
@@ -156,15 +152,14 @@ static void print_timing_header(void) {
 int main(int argc, char **argv) {
     const char *mode = argc >= 2 && argc <= 4 ? argv[1] : "";
     bool timing = strcmp(mode, "time") == 0;
-    bool emulating = strcmp(mode, "emulate") == 0;
     ingot_type weights = INGOT_TYPE_NVFP4;
-    if ((!timing && !emulating && strcmp(mode, "check") != 0) ||
+    if ((!timing && strcmp(mode, "check") != 0) ||
         (argc == 4 && !ingot_type_from_name(argv[3], &weights))) {
         fputs(usage, stderr);
         return 2;
     }
     for (ingot_isa isa = INGOT_ISA_SCALAR; isa < INGOT_ISA_COUNT; isa++) {
-        is_native[isa] = !emulating && ingot_isa_runs(isa);
+        is_native[isa] = ingot_isa_runs(isa);
     }
     if (timing) {
         print_timing_header();
