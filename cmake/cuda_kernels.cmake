@@ -35,9 +35,11 @@ set(targets_WITHOUT_FP8 75:75 80:80)
 set(targets_NVFP4 120a:120a 121a:121a)
 
 execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE known_gpus)
-set(flags -std=c++17 -Xfatbin=-compress-all -diag-suppress=177,186,550)
-if(INGOT_WERROR)
-  list(APPEND flags -Werror=all-warnings -Xptxas=--warn-on-spills,--warning-as-error)
+execute_process(COMMAND ${NVCC} --version OUTPUT_VARIABLE nvcc_version)
+set(flags -std=c++17 -Xfatbin=-compress-all -Xptxas=--warn-on-spills
+          -diag-suppress=177,186,550) # unused functions, and loops whose count is zero
+if(INGOT_WERROR AND nvcc_version MATCHES "release 13\\.0") # whose registers the kernels are fitted to
+  list(APPEND flags -Werror=all-warnings -Xptxas=--warning-as-error)
 endif()
 
 file(STRINGS ${catalogue}/rows.h rows REGEX "^ *ROW\\(")

@@ -35,15 +35,13 @@ enum {
 typedef struct ingot_gpu_launch {
     ingot_gpu_memory *buffers[INGOT_GPU_MAX_BUFFERS]; /* may be NULL */
     uint32_t words[INGOT_GPU_MAX_WORDS];
-    size_t
-        tensor_words[INGOT_GPU_MAX_BUFFERS]; /* where each has its offset's halves and its type */
+    size_t tensor_words[INGOT_GPU_MAX_BUFFERS]; /* where each one's offset and type start */
     size_t buffer_count;
     size_t word_count;
     size_t groups[2];
     size_t items;
 
-    /* In CUDA, more work for the same kernel, which joins this launch. Neither reads the other's.
-     */
+    /* In CUDA, independent work for the same kernel, which joins this launch. */
     const struct ingot_gpu_launch *beside;
     bool joins; /* whether the kernel takes any */
 } ingot_gpu_launch;

@@ -15,8 +15,7 @@ static bool is_empty(const ingot_gpu_dispatch *d) {
     return d->launch.groups[0] == 0 || d->launch.groups[1] == 0;
 }
 
-/* Links to dispatch `first` those that follow it with the same kernel. Returns the next after them.
- */
+/* Links to dispatch `first` those that follow it with the same kernel, and returns the next. */
 static size_t join_launches(ingot_gpu_work *work, ingot_gpu_code *const *codes, size_t first) {
     ingot_gpu_dispatch *last = &work->dispatches[first];
     size_t next = first + 1;

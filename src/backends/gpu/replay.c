@@ -1,6 +1,5 @@
 /* Decoding launches the same kernels with the same arguments for every token, since positions and
- * pages are data. So an execution that equals the one before is recorded, and later ones replay it.
- */
+ * pages are data. So an execution like the one before is recorded, and later ones replay it. */
 #include "backends/gpu/program.h"
 #include "base/hash.h"
 

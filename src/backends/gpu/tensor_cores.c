@@ -1,6 +1,5 @@
 /* Which matmuls run on tensor cores: those whose input can be packed. That takes a tensor that
- * stays on the device, and whose readers all have a format. Any kernel that rounds can write it so.
- */
+ * stays on the device, and whose readers all have a format. Any kernel that rounds can write it. */
 #include "backends/gpu/fragments.h"
 #include "backends/gpu/packed_rows.h"
 #include "backends/gpu/program.h"

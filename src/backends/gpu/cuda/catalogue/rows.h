@@ -1,5 +1,4 @@
-/* The CUDA kernels that the build compiles: those of the usual language models and image networks.
- */
+/* The CUDA kernels that the build compiles: those that the usual models need. */
 #ifndef INGOT_BACKENDS_GPU_CUDA_CATALOGUE_ROWS_H
 #define INGOT_BACKENDS_GPU_CUDA_CATALOGUE_ROWS_H
 

@@ -9,7 +9,7 @@
 #define QUADS ((KEY_SIZE + 15) / 16) /* a lane's, of a column */
 #define NO_ROW 0xFFFFFFFFu
 
-static_assert(ITEMS == 4 * STRIP, "");
+static_assert(ITEMS == 4 * STRIP, "four lanes share a column");
 
 /* The query and the key are not yet normalized, and end in zeros. */
 struct prepared_token {

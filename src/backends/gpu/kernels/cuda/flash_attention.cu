@@ -132,8 +132,7 @@ DEVICE void find_scores(const shared *s, const running_softmax &own, float (*sco
     }
 }
 
-/* Turns one row's scores into weights. `reach` counts the keys from the chunk's first to its own.
- */
+/* Turns one row's scores into weights. Its own key is number `reach` of the chunk, from one. */
 DEVICE void weigh_row(const arguments *a, uint which, int reach, running_softmax &own,
                       float (*scores)[4]) {
     const bool sees_all = reach >= CHUNK && (uint)reach <= a->window;

@@ -1,5 +1,4 @@
-/* FP8 weights without FP8 tensor cores. A code's fields, moved into a half, are worth 1/256 of it.
- */
+/* FP8 weights without FP8 cores. A code's fields, moved into a half, are worth 1/256 of it. */
 #include "fragments.cu"
 
 #define SUM_UNIT 256.0f

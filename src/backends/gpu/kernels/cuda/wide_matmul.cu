@@ -39,8 +39,9 @@ typedef struct shared {
     uint targets[MOST_TOKENS];
 } shared;
 
-/* Two items fetch each token. A pointer is NULL if there is nothing to fetch. */
-static_assert(ITEMS == 2 * MOST_TOKENS, "");
+static_assert(ITEMS == 2 * MOST_TOKENS, "two items fetch each token");
+
+/* A pointer is NULL if there is nothing to fetch. */
 struct sources {
     const row_words *weights;
     const uchar *input;
@@ -94,8 +95,7 @@ DEVICE void multiply_stretch(const weights &w, const stage *from, uint first, ti
     }
 }
 
-/* Tokens past `rows` hold anything, which reaches only their own sums. So do an idle warp's rows.
- */
+/* Tokens past `rows` and an idle warp's rows hold anything, which reaches only their own sums. */
 DEVICE void multiply_step(const stage *from, uint rows, tile_sums *sums) {
     const weights w = unpack(load_weights(from->weights[WARP]));
     FOR_EACH(stretch, TILES / STRETCH_TILES) {
