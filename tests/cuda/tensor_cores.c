@@ -210,8 +210,7 @@ static const layout scales_8x64 = {{{4, 8}, {0, 1}}, {{64}, {8}}};
 /* ---- wgmma ---- */
 
 /* Byte k of token n, under a descriptor without swizzling. In units of 16 bytes, its fields are the
- * start, the stride between the two halves of the inputs, and the stride between eights of tokens.
- */
+ * start, the stride between the two halves of the inputs, and that between eights of tokens. */
 static uint8_t described_byte(uint64_t descriptor, unsigned n, unsigned k) {
     const uint64_t field = 0x3FFF;
     if (descriptor & ~(field | field << 16 | field << 32)) {

@@ -28,8 +28,7 @@ static void skip_without_device(void) {
     }
 }
 
-/* A real GPU takes the built-in kernels from the library, which a count of compilations would show.
- */
+/* A real GPU takes the built-in kernels from the library, and compiles none of them. */
 static void skip_if_precompiled(void) {
     if (!is_opencl() && !cuda_is_emulated()) {
         skip();

@@ -135,8 +135,7 @@ static void build_cached_heads(rig *r, const conformance_case *test) {
     assert_non_null(ingot_cache_write(cache, results[1], results[2]).keys);
 }
 
-/* A rare key or value takes the neighbouring half. Heads of 96 leave two of a group's warps idle.
- */
+/* A rare key or value takes the neighbouring half. Heads of 96 leave two warps idle. */
 static void projections_share_a_launch_and_write_the_cache(void **state) {
     (void)state;
     const tolerance allowed = {after_roundings(64 + 96).usual, 0x1p-10};
