@@ -212,8 +212,9 @@ ingot_status cli_open_model(const char *name, const cli_model_settings *settings
     ingot_buffer path = {0};
     ingot_status status = cli_resolve_model(name, CLI_NEED_WEIGHTS, &path);
     if (status == INGOT_OK) {
-        status = (cli_auto_tries_cuda(path.data, settings) ? open_on_cuda_if_possible
-                                                           : open_path)(path.data, settings, model);
+        status = cli_auto_tries_cuda(path.data, settings)
+                     ? open_on_cuda_if_possible(path.data, settings, model)
+                     : open_path(path.data, settings, model);
     }
     ingot_buffer_free(&path);
     return status;

@@ -71,8 +71,9 @@ static ingot_status upload_fragments(ingot_gpu_program *self, const ingot_tensor
     const size_t batch = ingot_min(panels, ingot_ceil_div(BATCH_BYTES, panel_bytes));
     const size_t source_bytes = batch * outputs * row_bytes_of(weight);
     ingot_pages *room = &self->host.weights.lazy_rows; /* for the panels, and both sources */
-    INGOT_TRY_WITHIN(allocate(self, all.count * panels * panel_bytes, &place->fragments), "'%s'",
-                     weight->name);
+    INGOT_TRY_WITHIN(
+        allocate(self, ingot_fragment_bytes(place->format, all, up), &place->fragments), "'%s'",
+        weight->name);
     INGOT_TRY(ingot_pages_fit(batch * panel_bytes + 2 * source_bytes, room));
     for (size_t panel = 0, count = 0; panel < all.count * panels; panel += count) {
         count = ingot_min(batch, panels - panel % panels);

@@ -23,6 +23,12 @@ size_t ingot_fragment_panel_bytes(const ingot_fragment_format *format, size_t de
            sizeof(uint32_t);
 }
 
+size_t ingot_fragment_bytes(const ingot_fragment_format *format, ingot_matrices all,
+                            bool is_gated) {
+    return all.count * ingot_ceil_div(all.rows, ingot_panel_outputs(is_gated)) *
+           ingot_fragment_panel_bytes(format, all.depth);
+}
+
 /* NULL past the end. */
 static const uint8_t *find_row(const ingot_fragment_source *source, size_t panel, size_t quad,
                                size_t index) {

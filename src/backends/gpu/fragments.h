@@ -14,7 +14,7 @@
 #define INGOT_BACKENDS_GPU_FRAGMENTS_H
 
 #include "base/pool.h"
-#include "ingot/core.h"
+#include "plan/plan.h"
 
 enum {
     INGOT_FRAGMENT_ROWS = 32 /* of a panel */
@@ -71,6 +71,7 @@ static inline size_t ingot_panel_outputs(bool is_gated) {
 }
 
 size_t ingot_fragment_panel_bytes(const ingot_fragment_format *format, size_t depth);
+size_t ingot_fragment_bytes(const ingot_fragment_format *format, ingot_matrices all, bool is_gated);
 void ingot_pack_fragments(ingot_pool *pool, const ingot_fragment_source *source, void *panels);
 
 #endif

@@ -90,6 +90,7 @@ static ingot_status find_codes(ingot_gpu_program *self, size_t step, const int64
             INGOT_TRY(ingot_gpu_describe_step(self, step, zeros));
         }
     }
+    self->steps[step].misses_cores = work->misses_cores;
     for (size_t i = 0; i < work->count; i++) {
         ingot_gpu_code **code = &self->steps[step].codes[i];
         INGOT_TRY(ingot_gpu_get_code(context, &work->dispatches[i], code));
@@ -125,15 +126,12 @@ static ingot_status find_codes_that_fit(ingot_gpu_program *self, const int64_t *
                              self->work.node->info.name, INGOT_GPU_ITEMS);
 }
 
-static ingot_status warn_of_slow_steps(ingot_gpu_program *self, const int64_t *zeros) {
+static void warn_of_slow_steps(const ingot_gpu_program *self) {
     const char *first = NULL;
     size_t count = 0;
-    for (size_t step = 0; self->settings.tensor_cores && step < self->host.plan.step_count;
-         step++) {
-        if (self->steps[step].is_on_device) {
-            INGOT_TRY(ingot_gpu_describe_step(self, step, zeros));
-            first = count == 0 ? self->work.node->info.name : first;
-            count += self->work.misses_cores;
+    for (size_t step = 0; step < self->host.plan.step_count; step++) {
+        if (self->steps[step].misses_cores && count++ == 0) {
+            first = ingot_gpu_node_of(self, step)->info.name;
         }
     }
     if (count > 0) {
@@ -142,7 +140,6 @@ static ingot_status warn_of_slow_steps(ingot_gpu_program *self, const int64_t *z
                   "format, size or cache type",
                   count, first);
     }
-    return INGOT_OK;
 }
 
 static ingot_status build_kernels(ingot_gpu_program *self) {
@@ -161,7 +158,7 @@ static ingot_status build_kernels(ingot_gpu_program *self) {
     self->work.places = self->places;
     self->work.buffers = plan->tensor_buffers;
     INGOT_TRY(find_codes_that_fit(self, zeros));
-    INGOT_TRY(warn_of_slow_steps(self, zeros));
+    warn_of_slow_steps(self);
     if (self->work.partial_bytes > 0) {
         INGOT_TRY(context->driver->allocate(context->queue, self->work.partial_bytes,
                                             &self->partials.memory));

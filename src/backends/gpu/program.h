@@ -22,6 +22,7 @@ typedef struct ingot_gpu_buffer {
 
 typedef struct ingot_gpu_step {
     bool is_on_device;
+    bool misses_cores;
     ingot_gpu_code *codes[INGOT_GPU_MAX_DISPATCHES];
 } ingot_gpu_step;
 

@@ -52,10 +52,8 @@ static size_t bytes_used_of(const ingot_gpu_program *self, size_t index, const i
     if (!format) {
         return is_state(self, index) ? 0 : bytes_on_device(self, index, sizes);
     }
-    ingot_matrices all = ingot_matrices_of(ingot_gpu_tensor_of(self, index));
-    size_t outputs = ingot_panel_outputs(buffer->tensors[1] != INGOT_NO_TENSOR);
-    return all.count * ingot_ceil_div(all.rows, outputs) *
-           ingot_fragment_panel_bytes(format, all.depth);
+    return ingot_fragment_bytes(format, ingot_matrices_of(ingot_gpu_tensor_of(self, index)),
+                                buffer->tensors[1] != INGOT_NO_TENSOR);
 }
 
 size_t ingot_gpu_bytes_used(const ingot_gpu_program *self, size_t step, const int64_t *sizes) {
