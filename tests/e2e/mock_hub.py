@@ -40,6 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         hub.tokens.append(self.headers["Authorization"])
         if hub.refusal:
             self.reply(hub.refusal, b"<html>no</html>")
+        elif hub.lists_only_branches and path.endswith(f"/tree/{hub.commit}"):
+            self.reply(404)
         elif path.startswith(f"/api/models/{REPO}/tree/"):
             self.send_page(int(parse_qs(url.query).get("cursor", [0])[0]), url.path)
         elif path.startswith(f"/api/models/{REPO}"):
@@ -96,6 +98,7 @@ class MockHub(ThreadingHTTPServer):
         self.commit = "a" * 40
         self.files = {}
         self.faults = []  # for the coming downloads, one each: a status code or a word
+        self.lists_only_branches = False
         self.refusal = None  # a status code for every request
         self.listed_checksum = None  # in place of the true ones
         self.storage = None  # another MockHub that downloads are redirected to

@@ -54,6 +54,11 @@ def contents(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+def test_a_mirror_that_lists_only_branches(pull, hub):
+    hub.lists_only_branches = True
+    assert pull(f"{REPO}:m.gguf").read_bytes() == WEIGHTS
+
+
 def test_only_what_is_needed_is_fetched_and_only_once(pull, hub):
     hub.files = UNNEEDED | FOLDER
     assert contents(pull(REPO, "--no-weights")) == SMALL

@@ -29,7 +29,7 @@ static const char *header(const hub_http *http, const char *name) {
     return present ? found->value : "";
 }
 
-static long response_code(const hub_http *http) {
+long hub_http_last_code(const hub_http *http) {
     long code = 0;
     curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &code);
     return code;
@@ -42,7 +42,7 @@ static bool has_wanted_body(long code) {
 /* A server may ignore the range, or start earlier than asked. */
 static ingot_status find_start(transfer *attempt) {
     attempt->started = true;
-    if (response_code(attempt->http) == 200) {
+    if (hub_http_last_code(attempt->http) == 200) {
         return INGOT_OK;
     }
     const char *range = header(attempt->http, "Content-Range");
@@ -76,7 +76,7 @@ static ingot_status deliver(transfer *attempt, const char *bytes, size_t size) {
 static size_t on_body(char *bytes, size_t unit, size_t size, void *context) {
     (void)unit; /* always 1 */
     transfer *attempt = context;
-    if (!has_wanted_body(response_code(attempt->http))) {
+    if (!has_wanted_body(hub_http_last_code(attempt->http))) {
         return 0;
     }
     attempt->status = deliver(attempt, bytes, size);
@@ -134,7 +134,7 @@ static ingot_status try_once(hub_http *http, hub_sink *sink, bool *worth_retryin
     CURLcode result = curl_easy_perform(http->curl);
     INGOT_TRY(attempt.status);
 
-    long code = response_code(http);
+    long code = hub_http_last_code(http);
     if ((result == CURLE_OK || result == CURLE_WRITE_ERROR) && !has_wanted_body(code)) {
         *worth_retrying = code == 408 || code == 429 || code >= 500;
         return fail_refused(http, code);

@@ -29,6 +29,8 @@ void hub_http_close(hub_http *http);
 /* `url` must be on the endpoint, since it gets the token. */
 ingot_status hub_http_get(hub_http *http, const char *url, hub_sink *sink);
 
+long hub_http_last_code(const hub_http *http);
+
 /* The "?query" of the last response's link to a next page; empty if it has none. Valid until the
  * next request. */
 ingot_string hub_http_next_query(hub_http *http);

@@ -70,15 +70,16 @@ static ingot_status add_page(hub_http *http, hub_repo *repo, const char *url,
 
 /* Only the query of a link is followed. The token then stays with the endpoint, and a mirror that
  * passes on the original's links still works. */
-static ingot_status add_pages(hub_http *http, hub_repo *repo, const char *api) {
+static ingot_status add_pages(hub_http *http, hub_repo *repo, const char *api,
+                              const char *revision) {
     ingot_string query = ingot_string_of("?recursive=true&expand=false");
     for (size_t page = 0; query.size > 0; page++) {
         if (page == MAX_PAGES) {
             return ingot_fail(INGOT_LIMIT, "the list of files has more than %d pages", MAX_PAGES);
         }
         const char *url;
-        INGOT_TRY(hub_format(repo, &url, "%s/tree/%s%.*s", api, repo->commit, (int)query.size,
-                             query.data));
+        INGOT_TRY(
+            hub_format(repo, &url, "%s/tree/%s%.*s", api, revision, (int)query.size, query.data));
         ingot_arena scratch = {0};
         ingot_status status = add_page(http, repo, url, &scratch);
         ingot_arena_free(&scratch);
@@ -101,5 +102,10 @@ ingot_status hub_list_remote(hub_http *http, hub_repo *repo) {
         return ingot_fail(INGOT_BAD_FILE, "%s did not answer with a commit", url);
     }
     repo->file_count = 0;
-    return add_pages(http, repo, api);
+    ingot_status status = add_pages(http, repo, api, repo->commit);
+
+    /* Some mirrors list only branches. If this one has moved on, the checksums show it. */
+    bool is_unlisted =
+        status != INGOT_OK && repo->file_count == 0 && hub_http_last_code(http) == 404;
+    return is_unlisted ? add_pages(http, repo, api, HUB_BRANCH) : status;
 }
