@@ -25,16 +25,15 @@ define build_in
 endef
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
-        bench-onnx bench-opencl bench-npu bench-kernels install clean help checked-build arm-build llama-cpp \
+        bench-onnx bench-opencl bench-npu bench-fixed bench-lowpower bench-tile bench-kernels \
+        runner install clean help checked-build arm-build llama-cpp \
         build-packages test-packages test-oclgrind test-calibration gpu-check cuda-traffic
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot, build/ingot-npud and the library
 	$(call build_in,$(BUILD),)
 
-demo: all ## Download a small model, quantize it to NVFP4 and ask it a question
-	@mkdir -p .cache
-	$(BUILD)/ingot quantize $(DEMO_MODEL) $(DEMO_FILE) --type nvfp4
+demo: $(DEMO_FILE) ## Download a small model, quantize it to NVFP4 and ask it a question
 	$(BUILD)/ingot run $(DEMO_FILE) -p "$$DEMO_PROMPT" -n 160 --temp 0 --repeat-penalty 1.1
 export DEMO_PROMPT
 
@@ -51,7 +50,7 @@ test-sanitized: test-packages ## The same under ASan and UBSan
 test-arm: arm-build ## The Arm kernels against their twins, emulated by qemu
 	ctest --test-dir $(BUILD)-arm --verbose
 
-test-python: checked-build $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
+test-python: checked-build runner $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
 	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q
 
 test-calibration: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's calibrated NVFP4 against llama.cpp's, in minutes
@@ -63,7 +62,7 @@ test-oclgrind: checked-build ## The C tests in Oclgrind's simulator, which takes
 	    --tests-regex '$(or $(ONLY),test_)' --output-log $(BUILD)/oclgrind.log
 	! grep -E 'Kernel:|Oclgrind|OCLGRIND' $(BUILD)/oclgrind.log
 
-lint: checked-build arm-build $(PYTHON_TOOLS) ## Formatting, linters, types, layers and freestanding kernels
+lint: checked-build arm-build runner $(PYTHON_TOOLS) ## Formatting, linters, types, layers and freestanding kernels
 	@clang-format --dry-run --Werror $(C_FILES)
 	.venv/bin/ruff format --check --quiet .
 	.venv/bin/ruff check --quiet .
@@ -71,11 +70,11 @@ lint: checked-build arm-build $(PYTHON_TOOLS) ## Formatting, linters, types, lay
 	.venv/bin/python scripts/check_layers.py
 	.venv/bin/python scripts/check_freestanding.py $(BUILD)/libingot_kernels.a
 	.venv/bin/python scripts/check_freestanding.py $(BUILD)-arm/libingot_kernels.a
-	.venv/bin/python scripts/run_clang_tidy.py $(BUILD) $(BUILD)-arm --only '$(TIDY_FILES)' \
+	.venv/bin/python scripts/run_clang_tidy.py $(BUILD) $(BUILD)-arm $(BUILD)-m4 --only '$(TIDY_FILES)' \
 	    --steps $(TIDY_STEPS)
 
 format: test-packages $(PYTHON_TOOLS) ## Format the C and the Python in place
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 	.venv/bin/ruff format --quiet .
 
 bench: all $(PYTHON_TOOLS) ## Time Ingot against LLAMA_CPP=BIN and IK_LLAMA_CPP=BIN; see docs/performance.md
@@ -93,10 +92,8 @@ bench-onnx: all $(PYTHON_TOOLS) ## Time ONNX models against onnxruntime and Open
 	.venv/bin/python bench/onnx_latency.py --ingot $(BUILD)/ingot
 	.venv/bin/python bench/onnx_accuracy.py --ingot $(BUILD)/ingot
 
-bench-opencl: all $(PYTHON_TOOLS) ## Time the OpenCL backend against CLBlast and itself; see docs/gpu.md
+bench-opencl: $(DEMO_FILE) $(PYTHON_TOOLS) ## Time the OpenCL backend against CLBlast and itself; see docs/gpu.md
 	@scripts/install_packages.sh bench
-	@mkdir -p .cache
-	$(BUILD)/ingot quantize $(DEMO_MODEL) $(DEMO_FILE) --type nvfp4
 	.venv/bin/python bench/opencl.py $(DEMO_FILE) --ingot $(BUILD)/ingot
 
 gpu-check: checked-build $(PYTHON_TOOLS) ## Test and time CUDA on this machine's GPU, beside LLAMA_CPP=BIN; see docs/cuda.md
@@ -106,19 +103,31 @@ gpu-check: checked-build $(PYTHON_TOOLS) ## Test and time CUDA on this machine's
 cuda-traffic: checked-build $(PYTHON_TOOLS) ## Count a layer's launches and bytes on CUDA, fused and not; it needs no GPU
 	@.venv/bin/python bench/cuda_traffic.py --build $(BUILD)
 
-bench-npu: all $(PYTHON_TOOLS) ## Time the software NPU against the CPU backend; see docs/npu.md
-	@mkdir -p .cache
-	$(BUILD)/ingot quantize $(DEMO_MODEL) $(DEMO_FILE) --type nvfp4
+bench-npu: $(DEMO_FILE) $(PYTHON_TOOLS) ## Time the software NPU against the CPU backend; see docs/npu.md
 	.venv/bin/python bench/npu.py $(DEMO_FILE) --ingot $(BUILD)/ingot $(BENCH_FLAGS)
+
+bench-fixed: all $(PYTHON_TOOLS) ## Time the fixed-point target against onnxruntime; see docs/fixed-point.md
+	.venv/bin/python bench/fixed_point.py --ingot $(BUILD)/ingot $(BENCH_FLAGS)
+
+bench-lowpower: checked-build runner $(PYTHON_TOOLS) ## Measure low-power images on an emulated Cortex-M4; see docs/lowpower.md
+	.venv/bin/python bench/lowpower.py --ingot $(BUILD)/ingot --firmware $(BUILD)-m4/firmware
+
+bench-tile: $(DEMO_FILE) $(PYTHON_TOOLS) ## Compare the tile array with the vector NPU and the CPU; see docs/npu-designs.md
+	.venv/bin/python bench/tile_array.py $(DEMO_FILE) --ingot $(BUILD)/ingot $(BENCH_FLAGS)
 
 bench-kernels: checked-build ## Time each kernel on each instruction set
 	$(BUILD)/tests/kernels/kernel_harness time
+
+runner: ## Build the low-power runner for a Cortex-M4: build-m4/libingot_runner.a
+	@scripts/install_packages.sh runner
+	$(call build_in,$(BUILD)-m4,--toolchain cmake/cortex-m4.cmake -DINGOT_RUNNER_ONLY=ON \
+	    -DINGOT_BUILD_TESTS=ON -DINGOT_WERROR=ON)
 
 install: all ## Install the programs, the library and its headers under PREFIX
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 clean: ## Remove the build folders; downloads in .cache and .venv stay
-	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm $(BUILD)-m4
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
@@ -135,6 +144,10 @@ build-packages:
 
 test-packages:
 	@scripts/install_packages.sh test
+
+$(DEMO_FILE): all
+	@mkdir -p .cache
+	$(BUILD)/ingot quantize $(DEMO_MODEL) $@ --type nvfp4
 
 $(PYTHON_TOOLS): tests/requirements.txt | test-packages
 	python3 -m venv .venv

@@ -96,8 +96,7 @@ def main() -> None:
         print("| Work | CPU, ms | NPU, ms | Speed |\n|---|--:|--:|--:|")
         for network in ("resnet18", "minilm"):
             model = onnx_exports.export(network, ROOT / ".cache" / "onnx")
-            sample = onnx_exports.sample_for(network)
-            shapes = [f"--shape={key}={'x'.join(map(str, x.shape))}" for key, x in sample.items()]
+            shapes = onnx_exports.shape_options(network)
             compile_blob(ingot, model, blob, *shapes)
             compare(network, ingot, [model, *shapes], blob, ["-r", 20], rounds)
         for label, model in (("demo", options.demo), ("1B", large)):

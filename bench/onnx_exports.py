@@ -127,6 +127,11 @@ def write_list(name: str, seeds: range, path: Path) -> None:
     path.write_text("\n".join(lines))
 
 
+def shape_options(name: str) -> list[str]:
+    sample = sample_for(name)
+    return [f"--shape={key}={'x'.join(map(str, x.shape))}" for key, x in sample.items()]
+
+
 def export(name: str, folder: Path) -> Path:
     source = MODELS[name][0]
     if isinstance(source, str):

@@ -6,15 +6,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnxruntime
 import onnxruntime.quantization
 from onnx_exports import TIMED_MODELS, Sample, export, sample_for, write_list
+from time_onnxruntime import THREADS, median_ms, time_onnxruntime
 
 # Importing OpenVINO sends usage statistics unless this module is missing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -22,31 +19,7 @@ import openvino  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[1]
 TRANSFORMERS = ["vit", "minilm"]  # which onnxruntime would rather quantize dynamically
-THREADS = 2
 CALIBRATION_SAMPLES = 4
-
-
-def median_ms(run: Callable[[], Any], repetitions: int) -> float:
-    run()
-    times = []
-    for _ in range(repetitions):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e3
-
-
-def time_onnxruntime(model: Path, sample: Sample, repetitions: int) -> dict[str, float]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    options.log_severity_level = 3
-    start = time.perf_counter()
-    session = onnxruntime.InferenceSession(model, options)
-    opened = (time.perf_counter() - start) * 1e3
-    return {
-        "onnxruntime": median_ms(lambda: session.run(None, sample), repetitions),
-        "open": opened,
-    }
 
 
 def time_openvino(model: Path, sample: Sample, repetitions: int) -> dict[str, float]:

@@ -17,6 +17,7 @@ class BenchError(Exception):
 class Finished:
     output: str
     seconds: float
+    cpu_seconds: float  # with those of the children that it waited for
     peak_bytes: int  # resident, mapped files included
 
 
@@ -33,4 +34,5 @@ def run(words: Sequence[object]) -> Finished:
         if process.returncode != 0:
             cause = errors.read().decode(errors="replace")[-2000:]
             raise BenchError(f"{shlex.join(command)} ended with {process.returncode}:\n{cause}")
-        return Finished(output.read().decode(errors="replace"), seconds, usage.ru_maxrss * 1024)
+        text = output.read().decode(errors="replace")
+        return Finished(text, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)

@@ -1,11 +1,11 @@
 # The kernels: the same sources, compiled freestanding once for each instruction set.
 
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/*.c)
-list(FILTER kernel_sources EXCLUDE REGEX "/dispatch.c$")
+list(FILTER kernel_sources EXCLUDE REGEX "/kernels/(dispatch.c$|array/)")
 
-# Adds an object library of the kernels of one instruction set; further arguments are compiler flags.
-function(add_kernel_objects target variant)
-  add_library(${target} OBJECT ${kernel_sources})
+# Adds an object library of `sources` for one instruction set; further arguments are compiler flags.
+function(add_kernel_objects target sources variant)
+  add_library(${target} OBJECT ${sources})
   # Reading the intrinsics and tracking unrolled variables would be over half of the compiling.
   target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src/kernels/simd/simd.h)
   target_compile_options(${target} PRIVATE -DINGOT_VARIANT=${variant} -ffreestanding -g1
@@ -19,7 +19,8 @@ function(add_kernel_objects target variant)
 endfunction()
 
 function(add_kernel_variant name)
-  add_kernel_objects(kernels_${name} ${name} ${ARGN})
+  add_kernel_objects(kernels_${name} "${kernel_sources}" ${name} ${ARGN})
+  set_target_properties(kernels_${name} PROPERTIES ISA_FLAGS "${ARGN}")
 endfunction()
 
 # Also sets RUNS_HERE_NAME. Tests cannot reach a variant that this processor lacks, so a sanitized

@@ -6,16 +6,18 @@ build="build-essential cmake ninja-build pkg-config ca-certificates
        libyajl-dev libpcre2-dev libutf8proc-dev libxxhash-dev libnanopb-dev
        libelf-dev libsodium-dev libseccomp-dev
        libcurl4-openssl-dev libedit-dev nettle-dev libspng-dev libturbojpeg0-dev opencl-c-headers"
-test="libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes
+runner="cmake ninja-build gcc-arm-none-eabi"
+test="$runner qemu-system-arm libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes
       pocl-opencl-icd ocl-icd-opencl-dev oclgrind clang"
 [ "$(uname -m)" = aarch64 ] || test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 
 case "${1:-}" in
 build) wanted=$build ;;
+runner) wanted=$runner ;;
 test) wanted="$build $test" ;;
 bench) wanted="$build $test libclblast-dev jargon-text" ;;
 *)
-    echo "usage: $0 build|test|bench" >&2
+    echo "usage: $0 build|runner|test|bench" >&2
     exit 2
     ;;
 esac

@@ -32,6 +32,8 @@ def list_jobs(folders: list[Path]) -> Iterator[tuple[str, list[str]]]:
             flags = [w for w in words[: words.index("-o")] if not GCC_ONLY_FLAG.fullmatch(w)]
             if "aarch64" in compiler:
                 flags.append("--target=aarch64-linux-gnu")
+            if "arm-none-eabi" in compiler:
+                flags.append("--target=arm-none-eabi")
             found = re.search(r"-DINGOT_VARIANT=(\w+)", entry["command"])
             variant = found[1] if found else USUAL_VARIANT
             wanted = variant == USUAL_VARIANT or Path(source).name in CHECKED_FOR_ALL

@@ -4,8 +4,8 @@
 
 #include "ingot/graph.h"
 
-/* Loading also takes the keys of a graph. These are for ONNX models, and the first two may repeat.
- */
+/* Loading also takes the keys of a graph. These are for ONNX models, and all but the name may
+ * repeat. */
 enum {
     /* text: "NAME=1x3x224x224" fixes an input's shape, and "NAME=8" a symbol's value. */
     INGOT_LOAD_SHAPE = 0x500,
@@ -13,6 +13,9 @@ enum {
     INGOT_LOAD_BOUND = 0x501,
     /* text: the graph's name. The default is the file's, without its folder and its extension. */
     INGOT_LOAD_NAME = 0x502,
+    /* text: "INPUT=OUTPUT" makes the input a state, whose next value is that output. Bind it under
+     * the input's name; the output is no longer one. This is how a model streams. */
+    INGOT_LOAD_STATE = 0x503,
 };
 
 /* Adds the graph of an ONNX model, or those of a context binary, finalized. After a failure the

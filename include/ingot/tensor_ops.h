@@ -214,6 +214,10 @@ INGOT_API ingot_tensor *ingot_dequantize_linear(ingot_tensor *x, ingot_tensor *s
 /* x - zero, as I32. A product of two centered 8-bit tensors runs on the integer kernels. */
 INGOT_API ingot_tensor *ingot_center(ingot_tensor *x, ingot_tensor *zero);
 
+/* Tells a fixed-point backend what values x took on samples, so that it can hold x in 16 bits where
+ * the graph does not round it. The result is x again, and need not be used. */
+INGOT_API ingot_tensor *ingot_note_range(ingot_tensor *x, double low, double high);
+
 /* ---- Images, in F32. These follow ONNX's Resize, GridSample, RoiAlign and NonMaxSuppression. */
 
 typedef enum ingot_interpolation {

@@ -6,8 +6,8 @@
 
 /* "auto" takes the first. */
 static const ingot_backend_class *const classes[] = {
-    &ingot_cpu_backend, &ingot_opencl_backend,    &ingot_cuda_backend,
-    &ingot_npu_backend, &ingot_reference_backend,
+    &ingot_cpu_backend, &ingot_opencl_backend,   &ingot_cuda_backend,
+    &ingot_npu_backend, &ingot_lowpower_backend, &ingot_reference_backend,
 };
 
 const ingot_backend_info *ingot_backend_list(size_t index) {

@@ -13,8 +13,10 @@
 struct ingot_backend {
     const struct ingot_backend_class *class;
     ingot_logger logger;
-    ingot_pool *pool;      /* its threads on the host; may be NULL */
-    uint32_t tensor_cores; /* ingot_tensor_cores flags */
+    ingot_pool *pool;        /* its threads on the host; may be NULL */
+    uint32_t tensor_cores;   /* ingot_tensor_cores flags */
+    bool is_fixed_point;     /* its device has only integers */
+    bool writes_cache_apart; /* its matmuls cannot write to the KV cache */
     ingot_gate_keeper priorities;
     ingot_op_registry packages;
     void **libraries; /* that the packages came from */
@@ -113,6 +115,9 @@ typedef struct ingot_backend_class {
     ingot_status (*wrap_binary)(void *context, const ingot_binary_parts *parts,
                                 ingot_output_file *file);
 
+    /* Optional. Writes what is to come before the context binary, in a multiple of 64 bytes. */
+    ingot_status (*write_prefix)(const ingot_binary_parts *parts, ingot_output_file *file);
+
     ingot_status (*prepare)(ingot_backend *backend, const ingot_program_source *source,
                             void *program);
     void (*release)(void *program);
@@ -133,6 +138,7 @@ extern const ingot_backend_class ingot_cpu_backend;
 extern const ingot_backend_class ingot_opencl_backend;
 extern const ingot_backend_class ingot_cuda_backend;
 extern const ingot_backend_class ingot_npu_backend;
+extern const ingot_backend_class ingot_lowpower_backend;
 extern const ingot_backend_class ingot_reference_backend;
 
 #endif

@@ -9,6 +9,13 @@ uint64_t ingot_clock_ns(void) {
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
+void ingot_pause_ms(double milliseconds) {
+    int64_t nanoseconds = (int64_t)(milliseconds * 1e6);
+    if (nanoseconds > 0) {
+        nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
+    }
+}
+
 size_t ingot_clock_format_local(const char *format, char *text, size_t capacity) {
     time_t now = time(NULL);
     struct tm local;

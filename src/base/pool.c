@@ -35,6 +35,7 @@ struct ingot_pool {
     atomic_size_t unfinished;
     atomic_size_t sleepers;
     atomic_bool stopping;
+    _Atomic uint64_t poll_ns;
 
     pthread_mutex_t turn; /* held by the caller whose job is running */
     pthread_mutex_t sleep_lock;
@@ -85,7 +86,7 @@ static void wake_sleepers(ingot_pool *pool) {
 }
 
 static void await_news(ingot_pool *pool, size_t jobs_seen) {
-    uint64_t deadline = ingot_clock_ns() + POLL_NS;
+    uint64_t deadline = ingot_clock_ns() + pool->poll_ns;
     for (size_t polls = 1; !has_news(pool, jobs_seen); polls++) {
         if (polls % INGOT_POLLS_PER_YIELD == 0 && ingot_clock_ns() > deadline) {
             sleep_until_news(pool, jobs_seen);
@@ -164,6 +165,7 @@ ingot_status ingot_pool_create(size_t threads, ingot_pool **created) {
     pthread_mutex_init(&pool->sleep_lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
     pool->threads = 1;
+    pool->poll_ns = POLL_NS;
     int error = start_workers(pool, threads);
     if (error != 0) {
         ingot_pool_free(pool);
@@ -190,4 +192,8 @@ void ingot_pool_free(ingot_pool *pool) {
 
 size_t ingot_pool_threads(const ingot_pool *pool) {
     return pool->threads;
+}
+
+void ingot_pool_set_polling(ingot_pool *pool, uint64_t nanoseconds) {
+    pool->poll_ns = nanoseconds;
 }

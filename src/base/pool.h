@@ -16,6 +16,9 @@ ingot_status ingot_pool_create(size_t threads, ingot_pool **created);
 void ingot_pool_free(ingot_pool *pool);
 size_t ingot_pool_threads(const ingot_pool *pool);
 
+/* How long an idle worker stays awake for the next job. */
+void ingot_pool_set_polling(ingot_pool *pool, uint64_t nanoseconds);
+
 /* `thread` is below the thread count, and no two of a job's running tasks share it. */
 typedef void (*ingot_task)(void *job, size_t index, size_t thread);
 

@@ -1,6 +1,6 @@
 #include "cli/backend_choice.h"
 
-#include "base/file.h"
+#include "backends/npu/blob/blob.h"
 #include "llm/memory.h"
 
 #include <string.h>
@@ -81,4 +81,15 @@ const char *cli_choose_backend(const cli_model_settings *settings) {
         return settings->backend;
     }
     return settings->gpu.layers > 0 && has_opencl_gpu(settings->gpu.device) ? "opencl" : "cpu";
+}
+
+const char *cli_target_of_blob(const char *path) {
+    ingot_mapping file;
+    ingot_npu_blob blob;
+    if (ingot_path_is_folder(path) || ingot_file_map(path, &file) != INGOT_OK) {
+        return NULL;
+    }
+    bool is_blob = ingot_npu_is_elf(file) && ingot_npu_read_blob(file, &blob) == INGOT_OK;
+    ingot_file_unmap(&file);
+    return is_blob ? ingot_npu_target_names[ingot_npu_target_of(blob.code.manifest.target)] : NULL;
 }

@@ -16,4 +16,7 @@ void cli_warn_cuda_is_unused(const char *cause);
 /* The one that the settings name, or else the best other than CUDA. */
 const char *cli_choose_backend(const cli_model_settings *settings);
 
+/* NULL unless the file is an NPU blob. */
+const char *cli_target_of_blob(const char *path);
+
 #endif

@@ -22,6 +22,7 @@ static struct {
     cli_texts value_types;
     const char *input_list;
     int64_t repetitions;
+    double interval_ms;
     int format;
     bool no_warm_up;
     int only_choice; /* of the options that llama-bench has and that leave no choice here */
@@ -47,6 +48,8 @@ static const cli_option options[] = {
      .texts = &settings.threads},
     {"r", "repetitions", "N", "timed runs of each test (default 5)",
      .integer = &settings.repetitions, .min = 1, .max = BENCH_MAX_REPETITIONS},
+    {NULL, "interval", "MS", "pause before each timed run, as between a camera's frames",
+     .real = &settings.interval_ms, .max = 60000},
     {"o", "output", NULL, "the format (default md)", .choice = &settings.format,
      .choices = formats},
     {NULL, "no-warmup", NULL, "time the first run too", .flag = &settings.no_warm_up},
@@ -124,6 +127,7 @@ static ingot_status run_tests(benchmark *bench, ingot_model *model, bench_result
                 test->batch = (size_t)bench->batches.values[batch];
                 test->depth = (size_t)bench->depths.values[depth];
                 test->repetitions = (size_t)settings.repetitions;
+                test->interval_ms = settings.interval_ms;
                 test->warm_up = !settings.no_warm_up;
                 INGOT_TRY(bench_measure(model, test, result->samples_ns));
                 INGOT_TRY(bench_report_add(&bench->report, result));
@@ -164,6 +168,7 @@ static ingot_status run_language_model(benchmark *bench, const char *name) {
 
 static ingot_status run_network(benchmark *bench, const char *path) {
     bench_test test = {.repetitions = (size_t)settings.repetitions,
+                       .interval_ms = settings.interval_ms,
                        .warm_up = !settings.no_warm_up,
                        .input_list = settings.input_list};
     cli_model_settings flags = cli_model_flags;

@@ -4,6 +4,7 @@
 #include "formats/onnx/import.h"
 #include "formats/onnx/tensors.h"
 #include "formats/sniff.h"
+#include "ingot/lowpower.h"
 
 #include <string.h>
 
@@ -11,6 +12,7 @@ static struct {
     const char *model;
     cli_texts others;
     const char *output;
+    bool is_bare;
 } settings;
 
 static const cli_option options[] = {
@@ -19,6 +21,9 @@ static const cli_option options[] = {
     {NULL, "with", "[NAME:=]MODEL",
      "another graph for the same file; equal weights are stored once; may repeat",
      .texts = &settings.others},
+    {NULL, "bare", NULL,
+     "with --backend lowpower: only the runner's image, without the portable graph",
+     .flag = &settings.is_bare},
     {0},
 };
 
@@ -100,6 +105,15 @@ static ingot_status load_source(cli_network *network, const source *own, const s
     return ingot_context_load(network->context, own->path.data, configs);
 }
 
+static ingot_status save_image(const ingot_graph *graph) {
+    const void *image;
+    size_t bytes;
+    ingot_output_file *file;
+    INGOT_TRY(ingot_lowpower_get_image(graph, &image, &bytes));
+    INGOT_TRY(ingot_output_open(settings.output, &file));
+    return ingot_output_finish(file, ingot_output_write(file, image, bytes));
+}
+
 static ingot_status compile_sources(cli_network *network, const char *path, source *sources,
                                     size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -109,7 +123,8 @@ static ingot_status compile_sources(cli_network *network, const char *path, sour
     for (size_t i = 0; i < count; i++) {
         INGOT_TRY(load_source(network, &sources[i], sources, count));
     }
-    return ingot_context_save(network->context, settings.output);
+    return settings.is_bare ? save_image(ingot_context_graph(network->context, 0))
+                            : ingot_context_save(network->context, settings.output);
 }
 
 static ingot_status compile_graphs(const char *path) {
@@ -142,6 +157,11 @@ static ingot_status compile(const char *path) {
 }
 
 static ingot_status run(void) {
+    const char *backend = cli_model_flags.backend;
+    if (settings.is_bare &&
+        (!backend || strcmp(backend, "lowpower") != 0 || settings.others.count > 0)) {
+        return cli_fail_usage("--bare needs --backend lowpower, and one model");
+    }
     ingot_buffer path = {0};
     ingot_status status = cli_resolve_model(settings.model, CLI_NEED_WEIGHTS, &path);
     status = status == INGOT_OK ? compile(path.data) : status;
@@ -156,7 +176,7 @@ const cli_command cli_compile_command = {
         "It holds the packed weights, which are mapped at load, and the portable graph, from which "
         "another backend or release prepares them again. A language model keeps its -ub, -ctk and "
         "-ctv. With --backend npu it is a signed ELF blob that also holds the kernels and their "
-        "tiling.",
+        "tiling. With --backend lowpower it starts with the runner's image.",
     .operands = {{"MODEL", "an ONNX model or a language model", .text = &settings.model}},
     .options = options,
     .groups = {&cli_network_options, &cli_backend_options, &cli_cache_options, &cli_work_options},

@@ -146,7 +146,7 @@ static void print_gpus_json(cli_json *json, const gpu_kind *kind) {
 
 static void print_npu_text(void) {
     ingot_npu_device device;
-    if (ingot_npu_open_device(NULL, 0, &device) == INGOT_OK) {
+    if (ingot_npu_open_device(NULL, NULL, &device) == INGOT_OK) {
         printf("\nNPU: a software device of %u cores at %s\n", device.status.cores,
                device.socket.data);
     } else {
@@ -157,7 +157,7 @@ static void print_npu_text(void) {
 
 static void print_npu_json(cli_json *json) {
     ingot_npu_device device;
-    bool is_running = ingot_npu_open_device(NULL, 0, &device) == INGOT_OK;
+    bool is_running = ingot_npu_open_device(NULL, NULL, &device) == INGOT_OK;
     cli_json_open_object(json, "npu");
     cli_json_text(json, "kind", "software");
     cli_json_text(json, "socket", is_running ? device.socket.data : NULL);

@@ -3,6 +3,7 @@
 #include "cli/inspect/blob.h"
 #include "cli/inspect/contents.h"
 #include "cli/inspect/graphs.h"
+#include "cli/inspect/image.h"
 #include "cli/model_path.h"
 
 static struct {
@@ -17,7 +18,8 @@ static const cli_option options[] = {
     {NULL, "stage", "N",
      "of an NPU blob: the stage to show in full (default: the one that moves most)",
      .integer = &settings.stage},
-    {NULL, "portable", NULL, "of an NPU blob: show the model, as of any context binary",
+    {NULL, "portable", NULL,
+     "of an NPU blob or a low-power image: show the model, as of any context binary",
      .flag = &settings.portable},
     {0},
 };
@@ -40,6 +42,8 @@ static ingot_status run(void) {
     if (status == INGOT_OK && !settings.portable && inspect_is_blob(path.data)) {
         status = inspect_blob(path.data, &(inspect_blob_settings){cli_network_shapes(),
                                                                   settings.stage, settings.json});
+    } else if (status == INGOT_OK && !settings.portable && inspect_is_image(path.data)) {
+        status = inspect_image(path.data, settings.json);
     } else if (status == INGOT_OK) {
         status =
             cli_is_network(path.data) ? inspect_graphs(path.data, settings.json) : show(path.data);

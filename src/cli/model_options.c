@@ -1,11 +1,13 @@
 #include "cli/model_options.h"
 
-#include "backends/npu/protocol/messages.h"
+#include "backends/npu/driver/driver.h"
+#include "backends/npu/protocol/control_code.h"
 #include "base/pool.h"
 #include "cli/backend_choice.h"
 #include "cli/model_path.h"
 #include "cli/profile.h"
 #include "cli/terminal.h"
+#include "ingot/lowpower.h"
 
 #include <string.h>
 
@@ -57,11 +59,25 @@ static const cli_option backend_options[] = {
     {NULL, "perf-hint", NULL, "a GPU's speed against its power (default high)",
      .choice = &cli_model_flags.gpu.hint, .choices = cli_hint_names,
      .given = &cli_model_flags.gpu.sets_hint},
-    {NULL, "target", "NAME", "the kind of NPU to compile for (default vector)",
+    {NULL, "target", "NAME",
+     "the kind of NPU: vector, fixed or tile (default: a blob's own, or vector)",
      .text = &cli_model_flags.npu.target},
+    {NULL, "array", "4x5|4x8",
+     "the tile array that the device must have (default: its own, or 4x8)",
+     .text = &cli_model_flags.npu.array},
+    {NULL, "columns", "N", "how many of its columns to take (default: all)",
+     .integer = &cli_model_flags.npu.columns, .min = 1, .max = INGOT_ARRAY_MOST_COLUMNS},
     {NULL, "band", NULL, "who goes first on a shared NPU (default normal, and focus for a chat)",
      .choice = &cli_model_flags.npu.band, .choices = ingot_npu_band_names,
      .given = &cli_model_flags.npu.sets_band},
+    {NULL, "perf-profile", NULL, "an NPU's speed against its power (default high_performance)",
+     .choice = &cli_model_flags.npu.power_mode, .choices = ingot_npu_power_mode_names,
+     .given = &cli_model_flags.npu.sets_power_mode},
+    {NULL, "fps", "N",
+     "for lowpower: fail unless N frames a second can be met, by a model of a Cortex-M4",
+     .integer = &cli_model_flags.frames_per_second, .min = 1, .max = 1000000},
+    {NULL, "clock-mhz", "N", "that processor's clock (default 200)",
+     .integer = &cli_model_flags.clock_mhz, .min = 1, .max = 100000},
     {NULL, "profile", "OUT.json", "print where the time goes, and write a trace for Perfetto",
      .text = &cli_model_flags.profile},
     {"v", "verbose", NULL, "show the kernels, threads, fusions and memory chosen",
@@ -114,6 +130,17 @@ static size_t add_if(bool is_set, uint32_t key, int64_t value, ingot_config *con
     return is_set;
 }
 
+static void configure_npu(const char *path, const cli_npu_settings *npu,
+                          cli_backend_configs *backend) {
+    ingot_config *next = backend->configs + backend->count;
+    *next++ = (ingot_config){INGOT_NPU_TARGET,
+                             {.text = npu->target ? npu->target : cli_target_of_blob(path)}};
+    *next++ = (ingot_config){INGOT_NPU_ARRAY, {.text = npu->array}};
+    next += add_if(npu->columns, INGOT_NPU_COLUMNS, npu->columns, next);
+    next += add_if(npu->sets_power_mode, INGOT_NPU_POWER_MODE, npu->power_mode, next);
+    backend->count = (size_t)(next - backend->configs);
+}
+
 ingot_status cli_configure_backend(const char *path, const cli_model_settings *settings,
                                    cli_backend_configs *backend) {
     *backend = (cli_backend_configs){cli_choose_backend(settings),
@@ -127,11 +154,20 @@ ingot_status cli_configure_backend(const char *path, const cli_model_settings *s
                   "the backend is %s, so the options for a GPU do nothing", backend->name);
     }
     if (is_npu(backend)) {
-        backend->configs[backend->count++] =
-            (ingot_config){INGOT_NPU_TARGET, {.text = settings->npu.target}};
+        configure_npu(path, &settings->npu, backend);
     } else if (settings->npu.target || settings->npu.sets_band) {
         return cli_fail_usage("--target and --band need --backend npu");
+    } else if (settings->npu.sets_power_mode || settings->npu.array || settings->npu.columns) {
+        return cli_fail_usage("--perf_profile, --array and --columns need --backend npu");
     }
+    if ((settings->frames_per_second || settings->clock_mhz) &&
+        strcmp(backend->name, "lowpower") != 0) {
+        return cli_fail_usage("--fps and --clock-mhz need --backend lowpower");
+    }
+    backend->count += add_if(settings->frames_per_second, INGOT_LOWPOWER_FPS,
+                             settings->frames_per_second, backend->configs + backend->count);
+    backend->count += add_if(settings->clock_mhz, INGOT_LOWPOWER_CLOCK_MHZ, settings->clock_mhz,
+                             backend->configs + backend->count);
     backend->count += add_if(settings->threads && has_cpu, INGOT_CPU_THREADS, settings->threads,
                              backend->configs + backend->count);
     backend->count +=

@@ -11,7 +11,7 @@
 
 enum {
     CLI_MAX_CONTEXT = INGOT_MAX_MODEL_SIZE,
-    CLI_MAX_CONFIGS = 24
+    CLI_MAX_CONFIGS = 32
 };
 
 typedef struct cli_gpu_settings {
@@ -27,8 +27,12 @@ typedef struct cli_gpu_settings {
 
 typedef struct cli_npu_settings {
     const char *target;
+    const char *array;
+    int64_t columns;
     int band; /* an ingot_npu_band */
     bool sets_band;
+    int power_mode; /* an ingot_npu_power_mode */
+    bool sets_power_mode;
 } cli_npu_settings;
 
 typedef struct cli_model_settings {
@@ -43,6 +47,8 @@ typedef struct cli_model_settings {
     bool sets_precision;
     cli_gpu_settings gpu;
     cli_npu_settings npu;
+    int64_t frames_per_second; /* these two for the backend lowpower */
+    int64_t clock_mhz;
     bool is_interactive; /* someone waits at the keyboard */
     bool verbose;
     const char *profile; /* where the trace goes */

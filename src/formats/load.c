@@ -29,7 +29,7 @@ static ingot_status load(ingot_context *context, const char *path, const ingot_c
     const char *name = NULL;
     bool is_for_onnx = false;
     for (size_t i = 0, count = 0; configs && configs[i].key != 0; i++) {
-        if (configs[i].key >= INGOT_LOAD_SHAPE && configs[i].key <= INGOT_LOAD_NAME) {
+        if (configs[i].key >= INGOT_LOAD_SHAPE && configs[i].key <= INGOT_LOAD_STATE) {
             name = configs[i].key == INGOT_LOAD_NAME ? configs[i].value.text : name;
             is_for_onnx = true;
         } else {
@@ -42,10 +42,10 @@ static ingot_status load(ingot_context *context, const char *path, const ingot_c
         return load_onnx(context, path, name, configs, graph_configs);
     }
     if (is_for_onnx) {
-        return ingot_fail(
-            INGOT_BAD_ARGUMENT,
-            "%s: a context binary keeps the names, shapes and bounds that it was compiled with",
-            path);
+        return ingot_fail(INGOT_BAD_ARGUMENT,
+                          "%s: a context binary keeps the names, shapes and bounds that it was "
+                          "compiled with, and its states",
+                          path);
     }
     return ingot_binary_load(context, path, graph_configs);
 }

@@ -1,5 +1,6 @@
 #include "formats/sniff.h"
 
+#include "backends/lowpower/runner/format.h"
 #include "backends/npu/blob/blob.h"
 #include "base/size.h"
 #include "runtime/binary/format.h"
@@ -30,6 +31,7 @@ static const struct {
     ingot_file_kind kind;
 } magics[] = {
     {INGOT_BINARY_MAGIC, INGOT_FILE_CONTEXT},
+    {INGOT_IMAGE_MAGIC, INGOT_FILE_CONTEXT},
     {"\x93NUMPY", INGOT_FILE_NPY},
     {"\x89PNG", INGOT_FILE_PNG},
     {"\xFF\xD8\xFF", INGOT_FILE_JPEG},

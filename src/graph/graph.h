@@ -8,7 +8,8 @@
 
 enum {
     INGOT_MAX_OPERANDS = 1024, /* a node's inputs, its outputs, and its attributes */
-    INGOT_MAX_NESTING = 16     /* of subgraphs */
+    INGOT_MAX_NESTING = 16,    /* of subgraphs */
+    INGOT_MAX_MEMBERS = 16     /* of a compound node */
 };
 
 typedef enum ingot_tensor_kind {
@@ -18,6 +19,12 @@ typedef enum ingot_tensor_kind {
     INGOT_TENSOR_OUTPUT,
     INGOT_TENSOR_STATE, /* as bound; its later versions are internal */
 } ingot_tensor_kind;
+
+typedef struct ingot_interval {
+    float low;
+    float high;
+    bool is_known;
+} ingot_interval;
 
 struct ingot_tensor {
     ingot_graph *graph;
@@ -40,6 +47,8 @@ struct ingot_tensor {
 
     float global_scale; /* of NVFP4 activations, or of those that meet this constant; may be zero */
 
+    ingot_interval range; /* as a note_range has it; only the fixed-point passes set this */
+
     ingot_tensor *state;  /* of every version of a state: the first, whose memory they share */
     ingot_tensor *latest; /* of a state's first version */
 };
@@ -60,6 +69,8 @@ typedef struct ingot_node {
      * less the tensors that pass between them. */
     const struct ingot_node *const *members;
     size_t member_count;
+
+    const char *obstacle; /* why the fixed-point pass has left it as it was; NULL elsewhere */
 } ingot_node;
 
 /* A plain node counts as its own one member. */

@@ -29,10 +29,10 @@
     ROW(sizes) ROW(measure) ROW(iota) ROW(if) ROW(loop) \
     ROW(matmul) ROW(conv) ROW(max_pool) ROW(sum_pool) ROW(max_pool_indices) \
     ROW(softmax) ROW(layer_norm) ROW(resize) ROW(grid_sample) ROW(roi_align) ROW(suppress_boxes) \
-    ROW(quantize_linear) ROW(dequantize_linear) ROW(center) \
+    ROW(quantize_linear) ROW(dequantize_linear) ROW(center) ROW(note_range) \
     ROW(rms_norm) ROW(linear) ROW(route) ROW(expert_linear) ROW(mix) ROW(gather) ROW(assign) \
     ROW(rotary_angles) ROW(rope) ROW(cache_write) ROW(attention) ROW(quantize) \
-    ROW(gated_linear) ROW(projections) ROW(mix_add) ROW(product) ROW(dense_attention) \
+    ROW(gated_linear) ROW(projections) ROW(mix_add) ROW(product) ROW(dense_attention) ROW(fixed_point) \
     ROW(causal_conv) ROW(delta_net)
 /* clang-format on */
 

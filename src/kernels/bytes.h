@@ -29,13 +29,14 @@ INGOT_INLINE void copy_bytes(void *to, const void *from, size_t count) {
     }
 }
 
-INGOT_INLINE void fill_bytes(uint8_t *to, uint8_t value, size_t count) {
+/* With the bytes of `word`, over and over. */
+INGOT_INLINE void fill_bytes(uint8_t *to, uint32_t word, size_t count) {
     size_t i = 0;
     for (; i + sizeof(vu32) <= count; i += sizeof(vu32)) {
-        vu32_store(to + i, vu32_splat(value * 0x01010101U));
+        vu32_store(to + i, vu32_splat(word));
     }
     for (; i < count; i++) {
-        to[i] = value;
+        to[i] = (uint8_t)(word >> i % sizeof word * 8);
     }
 }
 

@@ -13,6 +13,7 @@
 #include "kernels/attention/args.h"
 #include "kernels/elements/args.h"
 #include "kernels/experts/args.h"
+#include "kernels/fixed/args.h"
 #include "kernels/linear/args.h"
 #include "kernels/product/args.h"
 #include "kernels/recurrence/args.h"
@@ -50,7 +51,14 @@
     ROW(sort_by_expert) \
     ROW(mix) \
     ROW(causal_conv) \
-    ROW(delta_net)
+    ROW(delta_net) \
+    ROW(fixed_product) \
+    ROW(fixed_window) \
+    ROW(fixed_matmul) \
+    ROW(fixed_binary) \
+    ROW(fixed_table) \
+    ROW(fixed_softmax) \
+    ROW(fixed_layer_norm)
 /* clang-format on */
 
 #define INGOT_KERNEL_ID(name) INGOT_KERNEL_##name,
@@ -85,6 +93,12 @@ typedef union ingot_kernel_args {
     ingot_mix_args mix;
     ingot_causal_conv_args causal_conv;
     ingot_delta_net_args delta_net;
+    ingot_fixed_product_args fixed_product;
+    ingot_fixed_matmul_args fixed_matmul;
+    ingot_fixed_binary_args fixed_binary;
+    ingot_fixed_table_args fixed_table;
+    ingot_fixed_softmax_args fixed_softmax;
+    ingot_fixed_layer_norm_args fixed_layer_norm;
 } ingot_kernel_args;
 
 typedef ingot_fault (*ingot_kernel)(const ingot_kernel_args *args, ingot_tile tile);

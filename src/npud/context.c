@@ -46,7 +46,7 @@ static ingot_status start_worker(npud_context *self, npud_worker_setup *setup) {
 }
 
 ingot_status npud_open_context(npud_context *self, int channel, size_t cores) {
-    npud_worker_setup setup = {channel, -1, -1, -1, getpid(), cores, self->band};
+    npud_worker_setup setup = {channel, -1, -1, -1, getpid(), cores, self->band, self->columns};
     self->channel = channel;
     read_program_name(self);
     ingot_status status = start_worker(self, &setup);
@@ -98,7 +98,9 @@ void npud_fail_context(npud_context *self, const char *cause, char text[INGOT_NP
                  name ? name : "the command", has_kernel ? " " : "",
                  has_kernel ? (int)sizeof core->kernel : 0, core->kernel, (uint64_t)core->command);
     }
-    snprintf(text, INGOT_NPU_TEXT_BYTES, "%s%s%.*s", job, command, (int)sizeof control->cause,
+    const size_t room = INGOT_NPU_TEXT_BYTES - 1 - strlen(job) - strlen(command);
+    snprintf(text, INGOT_NPU_TEXT_BYTES, "%s%s%.*s", job, command,
+             (int)ingot_min(sizeof control->cause, room),
              control->failed_core ? control->cause : cause);
     memcpy(self->queue->failure, text, INGOT_NPU_TEXT_BYTES);
     self->queue->failed_tag = core->command != 0 ? core->tag : INGOT_NPU_NO_TAG;
@@ -150,6 +152,8 @@ ingot_npu_context_status npud_context_status(const npud_context *self) {
                  : queued > 0 ? INGOT_NPU_WAITS
                               : INGOT_NPU_RESTS,
         .queued = queued,
+        .first_column = self->first_column,
+        .columns = self->columns,
         .tracking_id = queued > 0
                            ? self->queue->ring[self->queue->head % INGOT_NPU_RING_SLOTS].tracking_id
                            : 0,

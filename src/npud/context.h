@@ -8,6 +8,8 @@
 typedef struct npud_context {
     uint32_t id; /* zero for a free entry */
     uint32_t band;
+    uint32_t first_column; /* of its partition; without columns it has the vector cores */
+    uint32_t columns;
     int client; /* processes */
     int worker; /* zero once it has been waited for */
     char program[16];
@@ -21,6 +23,8 @@ typedef struct npud_context {
     /* The scheduler's. */
     uint32_t turns_given;
     uint64_t waits_since_ns; /* zero unless it has jobs and no turn */
+    uint64_t turn_began_ns;  /* zero once another has been given its cores */
+    uint64_t asked_ns;       /* when it was asked to yield, or zero */
 
     /* The watchdog's. */
     uint64_t progress;
@@ -29,8 +33,8 @@ typedef struct npud_context {
     uint64_t cpu_at_progress_ns;
 } npud_context;
 
-/* Takes the channel, and starts the worker, which answers the client. `self` has its id, band and
- * client. The caller closes it after a failure too. */
+/* Takes the channel, and starts the worker, which answers the client. `self` has its id, band,
+ * columns and client. The caller closes it after a failure too. */
 ingot_status npud_open_context(npud_context *self, int channel, size_t cores);
 void npud_close_context(npud_context *self);
 

@@ -31,7 +31,7 @@ typedef struct npud_control {
     _Atomic uint64_t mapped_bytes;
 
     _Atomic uint32_t failed_core; /* from 1 */
-    char cause[256];
+    char cause[448];
     npud_core_report cores[INGOT_NPU_MAX_CORES];
 } npud_control;
 

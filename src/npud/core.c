@@ -1,7 +1,14 @@
 /* A vector core and its DMA channel. They share a thread, so their commands run in order. */
 #include "base/clock.h"
+#include "base/shared_memory.h"
 #include "npud/dma.h"
 #include "npud/worker.h"
+
+enum {
+    SHORTEST_REST_NS = 500000,
+    LONGEST_REST_NS = 5000000,
+    MOST_REST_PERCENT = 90
+};
 
 #define PUBLISH(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
@@ -21,8 +28,26 @@ void npud_retire(npud_core *core) {
     npud_count(&core->report->commands_done, 1);
 }
 
-static void record(npud_worker *self, const npud_core *core, ingot_step_activity activity) {
+uint64_t npud_rest(const npud_worker *self, npud_core *core, uint64_t since_ns) {
+    int64_t rest = (int64_t)ingot_min(self->job.entry.power.rest_percent, MOST_REST_PERCENT);
+    uint64_t now = rest > 0 ? ingot_clock_ns() : 0;
+    core->rest_due_ns += since_ns != 0 ? (int64_t)(now - since_ns) * rest / (100 - rest) : 0;
+    if (rest > 0 && core->rest_due_ns >= SHORTEST_REST_NS) {
+        uint64_t start = now;
+        core->rest_due_ns =
+            core->rest_due_ns < LONGEST_REST_NS ? core->rest_due_ns : LONGEST_REST_NS;
+        ingot_word_wait(&self->control->must_yield, 0, (uint64_t)core->rest_due_ns);
+        now = ingot_clock_ns();
+        core->rest_due_ns -= (int64_t)ingot_min(now - start, LONGEST_REST_NS);
+    }
+    return now;
+}
+
+void npud_record(npud_worker *self, const npud_core *core, ingot_step_activity activity) {
     ingot_npu_trace *trace = self->job.trace;
+    if (!trace) {
+        return;
+    }
     size_t room = (self->job.trace_command.value - sizeof *trace) / sizeof activity;
     uint64_t index = trace->count++;
     *(activity.is_dma ? &trace->dma_bytes : &trace->code_bytes) += activity.bytes;
@@ -35,7 +60,7 @@ static void record(npud_worker *self, const npud_core *core, ingot_step_activity
 
 static void record_transfers(npud_worker *self, npud_core *core) {
     if (core->transfers.is_dma) {
-        record(self, core, core->transfers);
+        npud_record(self, core, core->transfers);
     }
     core->transfers = (ingot_step_activity){0};
 }
@@ -117,9 +142,7 @@ static ingot_status execute(npud_worker *self, npud_core *core, ingot_npu_execut
                                        (uint64_t)core->task.tag << 32 | (uint32_t)fault);
     }
     npud_count(&core->report->tiles, 1);
-    if (self->job.trace) {
-        record(self, core, activity);
-    }
+    npud_record(self, core, activity);
     return INGOT_OK;
 }
 
@@ -168,11 +191,13 @@ void npud_run_core(void *worker, size_t index, size_t thread) {
     if (saved && task->next < task->end) {
         memcpy(core->cmx, saved, task->live_bytes);
     }
+    uint64_t since_ns = npud_rest(self, core, 0);
     while (!npud_must_yield(self) && (task->next < task->end || take_task(self, core))) {
-        if (self->job.entry.flags & INGOT_NPU_JOB_IS_NULL || self->queue->is_aborting) {
+        if (npud_skips_work(self)) {
             task->next = task->end;
         } else if (task->next < task->end) {
             npud_check(run_command(self, core));
+            since_ns = npud_rest(self, core, since_ns);
         }
     }
     record_transfers(self, core);

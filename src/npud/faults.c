@@ -35,13 +35,17 @@ void npud_check(ingot_status status) {
 static void describe_signal(int number, siginfo_t *info, void *context) {
     (void)context;
     char cause[128];
-    bool is_kernel = blamed && blamed->code && blamed->report->type == INGOT_NPU_EXECUTE;
+    bool is_kernel = blamed && blamed->code &&
+                     (blamed->report->type == INGOT_NPU_EXECUTE || blamed->data_memory);
     if (number == SIGSYS) {
         snprintf(cause, sizeof cause, "the sandbox forbids system call %d", info->si_syscall);
     } else if (is_kernel && (number == SIGILL || number == SIGFPE)) {
         snprintf(cause, sizeof cause, "%s at .text+0x%zx",
                  number == SIGILL ? "an illegal instruction" : "a division by zero",
                  (size_t)((uintptr_t)info->si_addr - (uintptr_t)blamed->code->text.data));
+    } else if (is_kernel && number != SIGTRAP && blamed->data_memory) {
+        snprintf(cause, sizeof cause, "a tile's program reached outside its data memory, to %+td",
+                 (ptrdiff_t)((uintptr_t)info->si_addr - (uintptr_t)blamed->data_memory));
     } else if (is_kernel && number != SIGTRAP) {
         snprintf(cause, sizeof cause, "the kernel reached outside its scratchpad, to CMX%+td",
                  (ptrdiff_t)((uintptr_t)info->si_addr - (uintptr_t)blamed->cmx));

@@ -1,5 +1,6 @@
 /* ingot-npud: the software NPU. */
 #include "backends/npu/driver/device.h"
+#include "backends/npu/protocol/control_code.h"
 #include "base/cpu_budget.h"
 #include "base/process.h"
 #include "base/size.h"
@@ -18,7 +19,7 @@ enum {
 };
 
 static const char usage[] =
-    "Usage: ingot-npud [--socket PATH] [--cores N] [--hang-timeout MS]\n"
+    "Usage: ingot-npud [--socket PATH] [--cores N] [--array 4x5|4x8] [--hang-timeout MS]\n"
     "\n"
     "A software NPU that this user's programs share, through `--backend npu`. It runs machine "
     "code\n"
@@ -28,6 +29,7 @@ static const char usage[] =
     "  --socket PATH      default: INGOT_NPU_SOCKET, or $XDG_RUNTIME_DIR/ingot-npu/socket, or\n"
     "                     /tmp/ingot-npu-UID/socket\n"
     "  -t, --cores N      default: all that affinity and the quota allow\n"
+    "  --array 4x5|4x8    the cores of its tile array, which those run too (default 4x8)\n"
     "  --hang-timeout MS  fail a context whose cores end no command for this long (default 2000)\n";
 
 static ingot_status read_number(const char *option, long least, long most, uint64_t *number) {
@@ -45,6 +47,7 @@ static ingot_status read_options(int argc, char **argv, npud_settings *settings,
     static const struct option options[] = {
         {"socket", required_argument, NULL, 's'},
         {"cores", required_argument, NULL, 't'},
+        {"array", required_argument, NULL, 'a'},
         {"hang-timeout", required_argument, NULL, 'w'},
         {"private", no_argument, NULL, 'p'}, /* for the driver, which passes a channel */
         {"help", no_argument, NULL, 'h'},
@@ -59,6 +62,12 @@ static ingot_status read_options(int argc, char **argv, npud_settings *settings,
             break;
         case 't':
             INGOT_TRY(read_number("--cores", 1, INGOT_NPU_MAX_CORES, &settings->cores));
+            break;
+        case 'a':
+            if ((settings->columns = ingot_array_columns_of(optarg)) == 0) {
+                return ingot_fail(INGOT_BAD_ARGUMENT,
+                                  "option --array: expected 4x5 or 4x8, found '%s'", optarg);
+            }
             break;
         case 'w':
             INGOT_TRY(read_number("--hang-timeout", LEAST_HANG_MS, MOST_HANG_MS, &hang_ms));
@@ -111,6 +120,7 @@ int main(int argc, char **argv) {
     npud_settings settings = {
         INGOT_INHERITED_FILE,
         .cores = ingot_min(ingot_cpu_budget_read("").threads, INGOT_NPU_MAX_CORES),
+        .columns = INGOT_ARRAY_MOST_COLUMNS,
     };
     const char *socket = NULL;
     if (read_options(argc, argv, &settings, &socket) != INGOT_OK) {

@@ -100,7 +100,11 @@ static void send_status(server *self, int channel) {
 }
 
 /* Takes the channel, unless it fails before it has a context. */
-static ingot_status open_context(server *self, int *channel, int client, uint64_t band) {
+static ingot_status open_context(server *self, int *channel, int client, uint64_t band,
+                                 uint64_t columns) {
+    if (columns > self->settings.columns) {
+        return ingot_fail(INGOT_LIMIT, "the array has %zu columns", self->settings.columns);
+    }
     if (band >= INGOT_NPU_BANDS) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "the bands are 0 to %d", INGOT_NPU_BANDS - 1);
     }
@@ -108,7 +112,9 @@ static ingot_status open_context(server *self, int *channel, int client, uint64_
         if (context->id != 0) {
             continue;
         }
-        *context = (npud_context){++self->contexts_opened, (uint32_t)band, .client = client};
+        uint32_t first = npud_choose_partition(&self->scheduler, self->settings.columns, columns);
+        *context = (npud_context){++self->contexts_opened, (uint32_t)band, first, (uint32_t)columns,
+                                  .client = client};
         if (npud_open_context(context, *channel, self->settings.cores) != INGOT_OK ||
             watch(self, context->doorbell, EPOLLIN | EPOLLET, DOORBELL, 0) != INGOT_OK ||
             watch(self, context->channel, EPOLLRDHUP, HANG_UP, context->id) != INGOT_OK) {
@@ -138,7 +144,7 @@ static ingot_status answer(server *self, int *channel) {
         return INGOT_OK;
     }
     return request.type == INGOT_NPU_OPEN
-               ? open_context(self, channel, client, request.value)
+               ? open_context(self, channel, client, request.value, request.bytes)
                : ingot_fail(INGOT_BAD_ARGUMENT, "request %u needs a context", request.type);
 }
 
@@ -245,7 +251,8 @@ static ingot_status start(server *self) {
     self->events = epoll_create1(EPOLL_CLOEXEC);
     self->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     self->started_ns = ingot_clock_ns();
-    self->record = (ingot_npu_status){getpid(), .cores = (uint32_t)self->settings.cores};
+    self->record = (ingot_npu_status){getpid(), .cores = (uint32_t)self->settings.cores,
+                                      .columns = self->settings.columns};
     snprintf(self->record.isa, sizeof self->record.isa, "%s",
              ingot_isa_name(ingot_npu_library_isa(ingot_isa_detect())));
     for (size_t i = 0; i < MOST_CALLERS; i++) {

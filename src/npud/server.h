@@ -9,6 +9,7 @@ typedef struct npud_settings {
     int source; /* of connections: a listening socket, or a private device's channel */
     bool is_private;
     size_t cores;
+    size_t columns; /* of the tile array */
     uint64_t hang_ns;
 } npud_settings;
 

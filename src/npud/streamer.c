@@ -3,12 +3,11 @@
 #include "base/clock.h"
 #include "base/shared_memory.h"
 #include "base/thread.h"
-#include "npud/worker.h"
+#include "npud/array/array.h"
 
 /* Unless another context wants the cores, a turn outlasts its last job, which spares the next job
  * the way through the scheduler. */
 enum {
-    POLL_NS = 500000,
     SLEEP_NS = 500000000
 };
 
@@ -21,6 +20,11 @@ typedef struct saved_state {
 } saved_state;
 
 _Static_assert(sizeof(saved_state) <= INGOT_NPU_PRIMARY_BYTES, "the driver sets this much aside");
+
+/* As the latest job asked. */
+static uint64_t polling_ns(const npud_worker *self) {
+    return self->job.entry.power.poll_us * UINT64_C(1000);
+}
 
 static void announce(ingot_npu_queue *queue) {
     queue->events++;
@@ -93,7 +97,7 @@ static ingot_status restore(npud_worker *self, saved_state saved) {
     bool is_sound = saved.job == job->entry.id && saved.cursor <= job->batch.size;
     for (size_t i = 0; i < self->setup.cores; i++) {
         self->cores[i].task = saved.tasks[i];
-        is_sound &= saved.tasks[i].end <= job->batch.size &&
+        is_sound &= saved.tasks[i].end <= (i < npud_cores_of_job(self) ? job->batch.size : 0) &&
                     saved.tasks[i].live_bytes <= INGOT_NPU_CMX_BYTES;
     }
     if (!is_sound) {
@@ -104,7 +108,7 @@ static ingot_status restore(npud_worker *self, saved_state saved) {
 }
 
 static void run_tasks(npud_worker *self) {
-    ingot_pool_run(self->pool, npud_run_core, self, self->setup.cores);
+    ingot_pool_run(self->pool, npud_run_core, self, npud_cores_of_job(self));
     npud_blame(self->cores);
 }
 
@@ -115,8 +119,15 @@ static ingot_status run_command(npud_worker *self) {
         npud_fetch(self, self->cores, job->cursor, (uint32_t)job->batch.size, false, &command));
     switch (command.header.type) {
     case INGOT_NPU_TASK:
+        if (self->array) {
+            return ingot_fail(INGOT_BAD_ARGUMENT,
+                              "a context on the tile array has no vector cores");
+        }
         run_tasks(self);
         return INGOT_OK;
+    case INGOT_NPU_START:
+        INGOT_TRY(npud_start_array(self, &command.start));
+        break;
     case INGOT_NPU_TRACE:
         INGOT_TRY(start_trace(self, command.signal));
         break;
@@ -147,6 +158,7 @@ static ingot_status run_job(npud_worker *self, ingot_npu_job entry) {
         self->cores[i].task = (npud_task_state){0};
     }
     self->control->job = entry.id;
+    ingot_pool_set_polling(self->pool, polling_ns(self));
     INGOT_TRY(find_batch(self));
     INGOT_TRY_WITHIN(find_preemption_buffers(self, &saved), "its preemption buffers");
     INGOT_TRY(saved && self->was_preempted ? restore(self, *saved) : INGOT_OK);
@@ -193,12 +205,12 @@ static bool sleep_on_tail(npud_worker *self) {
 
 static void take_turn(npud_worker *self) {
     ingot_npu_queue *queue = self->queue;
-    uint64_t deadline = ingot_clock_ns() + POLL_NS;
+    uint64_t deadline = ingot_clock_ns() + polling_ns(self);
     queue->listener = INGOT_NPU_STREAMER_POLLS;
     for (size_t polls = 1; !self->control->must_yield; polls++) {
         if (ingot_npu_jobs_queued(queue) > 0) {
             run_head(self);
-            deadline = ingot_clock_ns() + POLL_NS;
+            deadline = ingot_clock_ns() + polling_ns(self);
         } else if (ingot_clock_ns() < deadline) {
             ingot_relax(polls);
         } else if (!sleep_on_tail(self)) {

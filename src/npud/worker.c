@@ -6,6 +6,7 @@
 #include "base/shared_memory.h"
 #include "base/thread.h"
 #include "ingot/npu.h"
+#include "npud/array/array.h"
 #include "npud/wakeups.h"
 
 #include <malloc.h>
@@ -42,6 +43,9 @@ static ingot_status answer(npud_worker *self, const ingot_npu_request *request, 
         return npud_load_code(&self->loader, package, value);
     case INGOT_NPU_UNLOAD_CODE:
         return npud_unload_code(&self->loader, request->value);
+    case INGOT_NPU_SET_INSTRUCTIONS:
+        self->instructions = request->address;
+        return INGOT_OK;
     default:
         return ingot_fail(INGOT_BAD_ARGUMENT, "%u is no request of a context", request->type);
     }
@@ -111,6 +115,7 @@ static ingot_status start(npud_worker *self) {
     npud_iommu_init(&self->iommu);
     INGOT_TRY(npud_loader_init(&self->loader));
     INGOT_TRY(make_scratchpads(self));
+    INGOT_TRY(self->setup.columns > 0 ? npud_make_array(self) : INGOT_OK);
     npud_catch_faults(self);
     if (self->setup.band == INGOT_NPU_REALTIME) {
         npud_ask_for_prompt_wakeups();

@@ -17,6 +17,7 @@ typedef struct npud_worker_setup {
     int scheduler; /* its process */
     size_t cores;
     uint32_t band;
+    size_t columns; /* of the tile array */
 } npud_worker_setup;
 
 /* Runs in the child of a fork. */
@@ -36,6 +37,8 @@ typedef struct npud_core {
     npud_core_report *report;
     const npud_code *code; /* of the last tile */
     const ingot_npu_kernel *kernel;
+    const uint8_t *data_memory; /* of the array's tile whose program it is in */
+    int64_t rest_due_ns;
     ingot_step_activity transfers; /* since the last tile, for the trace */
 } npud_core;
 
@@ -55,7 +58,9 @@ typedef struct npud_worker {
     npud_control *control;
     ingot_pool *pool;
     npud_running_job job;
-    bool was_preempted; /* the job at the head has its state in its buffers */
+    bool was_preempted;            /* the job at the head has its state in its buffers */
+    struct npud_array *array;      /* NULL without columns */
+    _Atomic uint64_t instructions; /* the address of its control code's buffer */
     npud_loader loader;
     npud_iommu iommu;
 } npud_worker;
@@ -71,6 +76,22 @@ void npud_run_core(void *worker, size_t index, size_t thread);
 ingot_status npud_fetch(npud_worker *self, npud_core *core, uint32_t at, uint32_t end,
                         bool is_in_task, ingot_npu_command *command);
 void npud_retire(npud_core *core);
+
+/* Adds what has just ended to the job's trace, if it has one. */
+void npud_record(npud_worker *self, const npud_core *core, ingot_step_activity activity);
+
+/* Counts the time since `since_ns` as work, sleeps off the job's share of rest once that is worth a
+ * sleep, and returns the time. It does nothing for a job without rest. */
+uint64_t npud_rest(const npud_worker *self, npud_core *core, uint64_t since_ns);
+
+static inline size_t npud_cores_of_job(const npud_worker *self) {
+    size_t asked = self->job.entry.power.cores;
+    return asked == 0 ? self->setup.cores : ingot_min(asked, self->setup.cores);
+}
+
+static inline bool npud_skips_work(const npud_worker *self) {
+    return self->job.entry.flags & INGOT_NPU_JOB_IS_NULL || self->queue->is_aborting;
+}
 
 static inline bool npud_must_yield(const npud_worker *self) {
     return self->job.secondary && self->control->must_yield;

@@ -103,8 +103,22 @@ static ingot_tensor *reshape_image(const ingot_node *node) {
     return reorder(ingot_reshape(image, shape), image_axis);
 }
 
+/* As a batch norm begins. In fixed point, its two nodes round only once if the channels are last.
+ */
+static bool scales_channels(const ingot_node *node) {
+    if (node->op != &ingot_op_mul || !node->outputs[0]->is_intermediate) {
+        return false;
+    }
+    const ingot_shape *factors = &node->inputs[1]->shape;
+    bool fits = factors->rank + 1 >= node->outputs[0]->shape.rank &&
+                !ingot_has_one_element(node->inputs[1]);
+    for (size_t i = 0; fits && i < factors->rank; i++) {
+        fits = factors->dims[i] == 1 || i + node->outputs[0]->shape.rank == factors->rank + 1;
+    }
+    return fits;
+}
+
 static ingot_tensor *sink_transpose(const ingot_rewrite *rewrite, const ingot_node *node) {
-    (void)rewrite;
     if (node->op == &ingot_op_transpose) {
         return ingot_join_transposes(node);
     }
@@ -113,7 +127,7 @@ static ingot_tensor *sink_transpose(const ingot_rewrite *rewrite, const ingot_no
     }
     size_t rank = node->outputs[0]->shape.rank;
     size_t images = rank >= 3 && rank <= INGOT_MAX_SPATIAL + 2 ? count_images(node) : 0;
-    bool has_image = false;
+    bool has_image = images > 0 && rewrite->options->is_fixed_point && scales_channels(node);
     for (size_t i = 0; i < images; i++) {
         has_image |= existing_image(node->inputs[i], rank) != NULL;
     }
@@ -130,7 +144,11 @@ static ingot_tensor *sink_transpose(const ingot_rewrite *rewrite, const ingot_no
         attributes[i] = node->attributes[i];
         reorder_attribute(node, &attributes[i], &lists[i]);
     }
-    return reorder(ingot_repeat(node, inputs, attributes), image_axis);
+    ingot_tensor *image = ingot_repeat(node, inputs, attributes);
+    if (image) {
+        image->range = node->outputs[0]->range;
+    }
+    return reorder(image, image_axis);
 }
 
 ingot_status ingot_keep_channels_last(ingot_rewrite *rewrite) {

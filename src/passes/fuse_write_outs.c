@@ -96,7 +96,9 @@ static ingot_cluster gather_projections(const ingot_rewrite *rewrite, size_t ind
             heads[count++] = add_projection(rewrite, node, &cluster);
         }
     }
-    add_cache_write(rewrite, heads, count, &cluster);
+    if (!rewrite->options->writes_cache_apart) {
+        add_cache_write(rewrite, heads, count, &cluster);
+    }
     return cluster;
 }
 

@@ -26,6 +26,17 @@ static const pass_row passes[] = {
     {.run = ingot_fuse_mix, .fusions = INGOT_FUSION_WRITE_OUT},
 };
 
+/* An expansion such as LayerNorm's has no integer form, so patterns are always found. */
+static const pass_row fixed_point_passes[] = {
+    {ingot_take_noted_ranges, .leaves_dead_nodes = true},
+    {ingot_simplify, .leaves_dead_nodes = true},
+    {ingot_recognize_expansions, .leaves_dead_nodes = true},
+    {ingot_keep_channels_last, INGOT_FUSION_LAYOUT, .leaves_dead_nodes = true},
+    {ingot_decode_pooled_codes, .leaves_dead_nodes = true},
+    {ingot_fold_constants, .leaves_dead_nodes = true},
+    {.run = ingot_convert_to_fixed_point},
+};
+
 static void count_uses(ingot_rewrite *rewrite) {
     for (size_t id = 0; id < rewrite->graph->tensor_count; id++) {
         rewrite->uses[id].readers = rewrite->graph->tensors[id]->kind == INGOT_TENSOR_OUTPUT;
@@ -89,9 +100,11 @@ ingot_status ingot_run_passes(ingot_graph *graph, const ingot_pass_options *opti
     for (size_t i = 0; i < graph->nodes.count; i++) {
         INGOT_TRY(ingot_node_list_append(schedule, graph->nodes.items[i]));
     }
-    for (size_t i = 0; i < INGOT_COUNT(passes); i++) {
-        if (passes[i].fusions == 0 || (passes[i].fusions & options->fusions) != 0) {
-            INGOT_TRY(run_pass(graph, options, &passes[i], schedule));
+    const pass_row *rows = options->is_fixed_point ? fixed_point_passes : passes;
+    size_t count = options->is_fixed_point ? INGOT_COUNT(fixed_point_passes) : INGOT_COUNT(passes);
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].fusions == 0 || (rows[i].fusions & options->fusions) != 0) {
+            INGOT_TRY(run_pass(graph, options, &rows[i], schedule));
         }
     }
     return INGOT_OK;

@@ -10,9 +10,11 @@ enum {
 
 typedef struct ingot_pass_options {
     ingot_activations activations;
-    uint32_t fusions;      /* ingot_fusion flags */
-    uint32_t tensor_cores; /* ingot_tensor_cores flags */
-    bool keeps_floats;     /* the inputs of float weights are not rounded for those */
+    uint32_t fusions;        /* ingot_fusion flags */
+    uint32_t tensor_cores;   /* ingot_tensor_cores flags */
+    bool keeps_floats;       /* the inputs of float weights are not rounded for those */
+    bool is_fixed_point;     /* the device has only integers */
+    bool writes_cache_apart; /* no projection is fused with a write to the KV cache */
 } ingot_pass_options;
 
 /* Fills an empty `schedule`, which the caller frees after a failure too. New nodes and tensors are

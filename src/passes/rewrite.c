@@ -1,5 +1,7 @@
 #include "passes/rewrite.h"
 
+#include <string.h>
+
 #include "base/size.h"
 
 #include <assert.h>
@@ -142,7 +144,7 @@ ingot_status ingot_fuse(ingot_rewrite *rewrite, const ingot_cluster *cluster, co
             continue;
         }
         const char *part_name = part->op == &ingot_op_quantize ? "quantize" : part->info.name;
-        if (i == cluster->shared || part_name != cluster->nodes[i - 1]->info.name) {
+        if (i == cluster->shared || strcmp(part_name, cluster->nodes[i - 1]->info.name) != 0) {
             name = ingot_arena_format(arena, "%s%s%s", name, name[0] ? "+" : "", part_name);
         }
         rewrite->nodes[ingot_place_of(rewrite, part)] = NULL;

@@ -41,7 +41,6 @@ const ingot_node *ingot_sole_reader(const ingot_rewrite *rewrite, const ingot_te
 size_t ingot_place_of(const ingot_rewrite *rewrite, const ingot_node *node);
 
 enum {
-    INGOT_MAX_MEMBERS = 16,
     INGOT_FUSION_REACH = 64 /* in nodes; it keeps the passes linear */
 };
 
@@ -92,5 +91,8 @@ ingot_status ingot_fuse_glu(ingot_rewrite *rewrite);
 ingot_status ingot_fuse_quantization(ingot_rewrite *rewrite);
 ingot_status ingot_fuse_projections(ingot_rewrite *rewrite);
 ingot_status ingot_fuse_mix(ingot_rewrite *rewrite);
+ingot_status ingot_take_noted_ranges(ingot_rewrite *rewrite);
+ingot_status ingot_decode_pooled_codes(ingot_rewrite *rewrite);
+ingot_status ingot_convert_to_fixed_point(ingot_rewrite *rewrite);
 
 #endif

@@ -1,4 +1,5 @@
 /* Does away with the moves that exporters pile up, and computes what depends on no input. */
+#include "graph/ops/product.h"
 #include "passes/rebuild.h"
 
 #include <string.h>
@@ -83,6 +84,16 @@ ingot_status ingot_simplify(ingot_rewrite *rewrite) {
     return ingot_rebuild(rewrite, simplify);
 }
 
+/* On a fixed-point device a product's weight and a table stay codes. */
+static bool stays_coded(const ingot_rewrite *rewrite, const ingot_node *node) {
+    const ingot_tensor *value = node->outputs[0];
+    if (!rewrite->options->is_fixed_point || node->op != &ingot_op_dequantize_linear) {
+        return false;
+    }
+    const ingot_node *reader = rewrite->nodes[rewrite->uses[value->id].last_reader];
+    return reader && (ingot_op_is_product(reader->op) || reader->op == &ingot_op_take);
+}
+
 /* A result may be somewhat larger than its inputs, but a small file must not fill the memory. */
 static ingot_tensor *fold(const ingot_rewrite *rewrite, const ingot_node *node) {
     size_t limit = 1 << 20;
@@ -90,7 +101,8 @@ static ingot_tensor *fold(const ingot_rewrite *rewrite, const ingot_node *node) 
         limit += node->inputs[i]->bytes;
     }
     ingot_tensor *folded = NULL;
-    bool is_weight_op = ingot_op_is_matmul(node->op) || node->op == &ingot_op_center;
+    bool is_weight_op =
+        ingot_op_is_matmul(node->op) || node->op == &ingot_op_center || stays_coded(rewrite, node);
     if (!is_weight_op && node->op != &ingot_op_sizes) {
         ingot_status status = ingot_fold(rewrite->graph, node, limit, &folded);
         ingot_graph_record(

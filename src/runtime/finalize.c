@@ -70,6 +70,8 @@ static ingot_status compile(ingot_runnable *runnable) {
     }
     ingot_pass_options options = runnable->options;
     options.tensor_cores = backend->tensor_cores;
+    options.is_fixed_point = backend->is_fixed_point;
+    options.writes_cache_apart = backend->writes_cache_apart;
     options.keeps_floats = runnable->source.options.precision == INGOT_PRECISION_FP32;
     options.fusions &= ~backend->class->lacks_fusions;
     INGOT_TRY(ingot_run_passes(graph, &options, &runnable->source.schedule));

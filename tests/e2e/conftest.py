@@ -71,10 +71,19 @@ def ingot(build_folder):
 @pytest.fixture(scope="session")
 def demo_folder():
     """The demo model as published, fetched by Hugging Face's own client."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
 
+    settings = [
+        "config",
+        "generation_config",
+        "special_tokens_map",
+        "tokenizer_config",
+        "tokenizer",
+    ]
     try:
-        return Path(snapshot_download(DEMO_MODEL, allow_patterns=["*.json", "model.safetensors"]))
+        for name in settings:
+            hf_hub_download(DEMO_MODEL, f"{name}.json")
+        return Path(hf_hub_download(DEMO_MODEL, "model.safetensors")).parent
     except OSError as error:
         pytest.skip(f"cannot download {DEMO_MODEL}: {error}")
 
@@ -189,6 +198,22 @@ def llama_perplexity():
 def network(tmp_path_factory):
     """A small convolutional ONNX model, which tests must not change."""
     return onnx_models.small_network(tmp_path_factory.mktemp("onnx") / "network.onnx")
+
+
+@pytest.fixture(scope="session")
+def published(ingot, tmp_path_factory):
+    """Gives one of the benchmarks' ONNX models, quantized with activations of so many bits."""
+    from test_onnx_models import export, onnx_exports
+
+    @functools.cache
+    def quantize(name, bits):
+        folder = tmp_path_factory.mktemp(name)
+        onnx_exports.write_list(name, range(8), folder / "list")
+        options = ["--input-list", folder / "list", "--act-bw", bits]
+        ingot("quantize", export(name), folder / f"{name}.onnx", *options)
+        return folder / f"{name}.onnx"
+
+    return quantize
 
 
 @pytest.fixture(scope="session")

@@ -80,8 +80,10 @@ def run_ingot(ingot, model, sample, *options, env=None):
         return {path.stem: np.load(path) for path in (folder / "Result_0").iterdir()}
 
 
-def run_onnxruntime(model, sample):
+def run_onnxruntime(model, sample, optimizes=True):
     options = onnxruntime.SessionOptions()
+    if not optimizes:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
     # Without this, its 8-bit products saturate on processors that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", "1")

@@ -3,6 +3,7 @@
 import csv
 import json
 import statistics
+import time
 
 import pytest
 
@@ -72,6 +73,13 @@ def test_cache_types_are_lists_too(bench):
     ]
     header, _, row = bench("-p 4 -n 0 -r 1 -ctk q8_0").splitlines()
     assert "| type_k | type_v |" in header and "|   q8_0 |    f16 |" in row
+
+
+def test_an_interval_pauses_before_each_run(ingot, tiny_nvfp4, network):
+    for model in (tiny_nvfp4, network):
+        start = time.monotonic()
+        ingot("bench", "-m", model, "-p", 1, "-n", 0, "-r", 3, "--interval", 100)
+        assert time.monotonic() - start >= 0.3
 
 
 def test_the_reference_backend_has_one_thread(bench):

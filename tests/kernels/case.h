@@ -69,6 +69,13 @@ void *case_matrix(kernel_case *self, ingot_type type, size_t rows, size_t depth)
 void case_pack(kernel_case *self, ingot_type type, size_t rows, size_t depth, uint8_t *panels,
                size_t stride);
 
+/* A `side` other than zero fixes the window, without strides or dilations. */
+ingot_image case_image(kernel_case *self, ingot_type type, size_t channels, size_t side);
+
+/* Packs new weights for the image, and describes the case as their product. */
+const void *case_strips(kernel_case *self, const ingot_image *image, ingot_strip_form form,
+                        size_t columns, size_t channels, bool has_zeros);
+
 /* Tokens from a few sequences, and a cache for them that is an output. */
 ingot_paged_cache case_cache(kernel_case *self, size_t tokens, size_t kv_heads, size_t head_size);
 

@@ -33,8 +33,7 @@ static void gather_codes_near_zero(kernel_case *self, const ingot_image *image, 
     }
 }
 
-/* A `side` other than zero fixes the window, without strides or dilations. */
-static ingot_image make_image(kernel_case *self, ingot_type type, size_t channels, size_t side) {
+ingot_image case_image(kernel_case *self, ingot_type type, size_t channels, size_t side) {
     ingot_image image = {.type = type,
                          .channels = channels,
                          .input = {1},
@@ -113,8 +112,8 @@ void make_pack_strips(kernel_case *self) {
                      channels);
 }
 
-static const void *make_strips(kernel_case *self, const ingot_image *image, ingot_strip_form form,
-                               size_t columns, size_t channels, bool has_zeros) {
+const void *case_strips(kernel_case *self, const ingot_image *image, ingot_strip_form form,
+                        size_t columns, size_t channels, bool has_zeros) {
     kernel_case helper = case_helper(self);
     size_t taps = count_pixels(image->kernel);
     describe_packing(&helper, image->type, form, columns, taps, channels);
@@ -136,14 +135,14 @@ void make_gemm(kernel_case *self) {
     args->is_pointwise = case_flag(self, true);
     args->channels = case_size(self, 512, args->is_pointwise ? 600 : 40);
     args->columns = case_size(self, 256, 70);
-    args->image = make_image(self, choose_type(self), args->channels, args->is_pointwise);
+    args->image = case_image(self, choose_type(self), args->channels, args->is_pointwise);
     args->rows = count_pixels(args->image.output);
     args->row_parts = ingot_ceil_div(args->rows, INGOT_GEMM_TILE_ROWS);
     args->column_parts = args->columns > 2 * INGOT_STRIP_COLUMNS ? case_size(self, 1, 2) : 1;
     args->is_grouped = true;
     args->has_weight_zeros = args->image.zero && case_flag(self, false);
     ingot_strip_form form = {.of_codes = args->image.zero != NULL};
-    args->strips = make_strips(self, &args->image, form, args->columns, args->channels,
+    args->strips = case_strips(self, &args->image, form, args->columns, args->channels,
                                args->has_weight_zeros);
     args->out = make_write_out(self, &args->image, args->columns);
     self->scratch = case_alloc(self, INGOT_GEMM_SCRATCH_BYTES);
@@ -157,13 +156,13 @@ void make_winograd(kernel_case *self) {
         type == INGOT_TYPE_F32 ? 16 * case_size(self, 8, 3) : 32 * case_size(self, 4, 2);
     size_t columns = case_size(self, 128, 70);
     args->patch = 2 * case_size(self, 2, 2);
-    args->image = make_image(self, type, channels, 3);
+    args->image = case_image(self, type, channels, 3);
     args->patch_count = ingot_ceil_div(args->image.output[1], args->patch) *
                         ingot_ceil_div(args->image.output[2], args->patch);
     args->patch_parts = ingot_ceil_div(args->patch_count, INGOT_WINOGRAD_TILE_PATCHES);
     args->column_parts = 1;
     ingot_strip_form form = {type != INGOT_TYPE_F32, (uint32_t)args->patch};
-    args->strips = make_strips(self, &args->image, form, columns, channels, false);
+    args->strips = case_strips(self, &args->image, form, columns, channels, false);
     args->out = make_write_out(self, &args->image, columns);
     self->scratch = case_alloc(self, ingot_winograd_scratch_bytes(args->patch, channels));
     case_set_grid(self, 1, 1, args->patch_parts);
@@ -174,9 +173,9 @@ void make_window(kernel_case *self) {
     size_t channels = case_size(self, 192, 70);
     args->mode = (ingot_window_mode)(case_size(self, 1, INGOT_WINDOW_MAX + 1) - 1);
     args->image =
-        make_image(self, args->mode == INGOT_WINDOW_WEIGHTED ? choose_type(self) : INGOT_TYPE_F32,
+        case_image(self, args->mode == INGOT_WINDOW_WEIGHTED ? choose_type(self) : INGOT_TYPE_F32,
                    channels, 0);
-    args->strips = make_strips(self, &args->image, (ingot_strip_form){0}, channels, 1, true);
+    args->strips = case_strips(self, &args->image, (ingot_strip_form){0}, channels, 1, true);
     args->channel_parts = 1;
     args->out = make_write_out(self, &args->image, channels);
     self->scratch =

@@ -21,6 +21,17 @@ static void expect_no_op(const rig *r, const char *op) {
     }
 }
 
+/* A tile cannot follow a page table, so on the array the write stays a node. */
+static void expect_cache_write_apart(rig *r, const char *ops) {
+    const char *fused = strstr(ops, "projections attention");
+    char apart[256];
+    if (fused) {
+        snprintf(apart, sizeof apart, "%.*sprojections cache_write%s", (int)(fused - ops), ops,
+                 strchr(fused, ' '));
+    }
+    expect_ops(r, fused ? apart : ops);
+}
+
 /* Outputs start as NaN, so two that nothing wrote would agree. */
 static bool is_finite(const ingot_binding *output) {
     if (ingot_tensor_type(output->tensor) != INGOT_TYPE_F32) {
@@ -75,6 +86,8 @@ void check_fusion(const conformance_case *test, const char *ops) {
         expect_same_bits_unfused(fused, test);
         if (test->mixes_types && cores_of(fused)) {
             expect_no_op(fused, "gated_linear");
+        } else if (options.on_array) {
+            expect_cache_write_apart(fused, ops);
         } else {
             expect_ops(fused, ops);
         }

@@ -2,7 +2,7 @@
 
 #include "backends/backend.h"
 #include "dtype/dtype.h"
-#include "ingot/cpu.h"
+#include "ingot/npu.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -45,6 +45,9 @@ static void create_context(rig *r) {
     };
     if (strcmp(options->backend, "reference") == 0) {
         configs[1] = (ingot_config){0};
+    } else if (options->on_array) {
+        configs[4] = (ingot_config){INGOT_NPU_TARGET, {.text = "tile"}};
+        configs[5] = (ingot_config){0};
     }
     assert_ok(ingot_backend_create(options->backend, configs, &r->backend));
     r->backend->tensor_cores |= options->rounds_for;
@@ -63,11 +66,11 @@ enum {
     CUDA_CONTEXTS = 4
 };
 
-/* OpenCL's by emulations, CUDA's by device, and then the NPU's. */
+/* OpenCL's by emulations, CUDA's by device, and then the NPU's two. */
 static struct {
     ingot_backend *backend;
     ingot_context *context;
-} shared[OPENCL_CONTEXTS + CUDA_CONTEXTS + 1];
+} shared[OPENCL_CONTEXTS + CUDA_CONTEXTS + 2];
 
 int rig_free_shared_contexts(void **state) {
     (void)state;
@@ -79,7 +82,7 @@ int rig_free_shared_contexts(void **state) {
 }
 
 static void find_context(rig *r) {
-    size_t index = is_npu(r)    ? INGOT_COUNT(shared) - 1
+    size_t index = is_npu(r)    ? INGOT_COUNT(shared) - 1 - r->options.on_array
                    : is_cuda(r) ? OPENCL_CONTEXTS + (size_t)r->options.device
                                 : r->options.emulations;
     r->options.shares_context &= is_gpu(r) || is_npu(r);
@@ -104,7 +107,9 @@ static void write_label(rig *r) {
     static const char *const precisions[] = {"user", "fp32", "fp16", "hybrid"};
     const rig_options *options = &r->options;
     snprintf(r->label, sizeof r->label, "%s %s, %s, %s",
-             is_cuda(r) ? ingot_gpu_get_info(r->backend)->name : options->backend,
+             is_cuda(r)          ? ingot_gpu_get_info(r->backend)->name
+             : options->on_array ? "tile array"
+                                 : options->backend,
              options->isa ? options->isa : precisions[options->precision],
              activations[options->activations], options->unfused ? "unfused" : "fused");
 }
@@ -141,8 +146,9 @@ void rig_restart(rig *r) {
         {INGOT_GRAPH_ACTIVATIONS, {.integer = r->options.activations}},
         {INGOT_GRAPH_FUSE, {.integer = !r->options.unfused}},
         {INGOT_GRAPH_PRECISION, {.integer = r->options.precision}},
-        /* The NPU is to pass the conformance suite by itself. */
-        {INGOT_GRAPH_FALLBACK, {.integer = !(r->options.shares_context && is_npu(r))}},
+        /* The vector cores are to pass the conformance suite by themselves. */
+        {INGOT_GRAPH_FALLBACK,
+         {.integer = !(r->options.shares_context && is_npu(r)) || r->options.on_array}},
         {0},
     };
     free_graph(r);

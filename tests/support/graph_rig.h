@@ -30,6 +30,7 @@ typedef struct rig_options {
     bool unfused;
     cache_types cache;
     const ingot_logger *logger;
+    bool on_array; /* the NPU's; the CPU runs what it has no program for */
 
     /* For a GPU. OpenCL's rigs share one repository of kernels, unless they name their own. */
     ingot_precision precision;

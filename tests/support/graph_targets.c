@@ -67,6 +67,17 @@ static bool cuda_target_at(size_t *index, rig_options *options) {
     return true;
 }
 
+/* The target "fixed" takes only quantized graphs, as does the backend "lowpower". */
+static bool npu_target_at(size_t *index, rig_options *options) {
+    const size_t count = 2;
+    if (*index >= count) {
+        *index -= count;
+        return false;
+    }
+    options->on_array = *index == 1;
+    return true;
+}
+
 /* PoCL's compiler keeps what it allocates. */
 const char *__lsan_default_suppressions(void);                                         /* NOLINT */
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) { /* NOLINT */
@@ -77,15 +88,18 @@ bool target_at(size_t index, rig_options *options) {
     options->isa = NULL;
     for (size_t backend = 0; ingot_backend_list(backend); backend++) {
         options->precision = INGOT_PRECISION_USER;
+        options->on_array = false;
         options->backend = ingot_backend_list(backend)->name;
         bool is_cpu = strcmp(options->backend, "cpu") == 0;
         bool is_opencl = strcmp(options->backend, "opencl") == 0;
         bool is_cuda = strcmp(options->backend, "cuda") == 0;
-        options->extra_threads = strcmp(options->backend, "npu") == 0; /* a second core */
+        bool is_npu = strcmp(options->backend, "npu") == 0;
+        options->extra_threads = is_npu; /* a second core */
         if (is_cpu      ? cpu_target_at(&index, options)
             : is_opencl ? opencl_target_at(&index, options)
             : is_cuda   ? cuda_target_at(&index, options)
-                        : index-- == 0) {
+            : is_npu    ? npu_target_at(&index, options)
+                        : strcmp(options->backend, "lowpower") != 0 && index-- == 0) {
             return true;
         }
     }

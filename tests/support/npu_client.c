@@ -98,7 +98,7 @@ int start_device(void **state) {
     const char *const arguments[] = {INGOT_TEST_NPUD,  "--socket", socket, "--cores", "2",
                                      "--hang-timeout", "100",      NULL};
     assert_ok(ingot_process_start(arguments, STDERR_FILENO, &device_process));
-    for (size_t polls = 0; ingot_npu_open_device(socket, 0, &test_device) != INGOT_OK; polls++) {
+    for (size_t polls = 0; ingot_npu_open_device(socket, NULL, &test_device) != INGOT_OK; polls++) {
         require(polls < MOST_POLLS, "%s", ingot_last_error());
         ingot_npu_close_device(&test_device);
         usleep(1000);
@@ -115,13 +115,16 @@ int stop_device(void **state) {
 }
 
 client *open_client(ingot_npu_band band) {
+    return open_client_with(band, 0, client_code());
+}
+
+client *open_client_with(ingot_npu_band band, size_t columns, ingot_npu_code code) {
     client *self = ingot_alloc(1, sizeof *self);
     require(self, "out of memory");
-    ingot_npu_code code = client_code();
     ingot_npu_signer signer;
     assert_ok(ingot_npu_own_signer(&signer));
     ingot_npu_sign_code(&code, &signer);
-    assert_ok(ingot_npu_open(&test_device, band, &self->driver));
+    assert_ok(ingot_npu_open(&test_device, band, columns, &self->driver));
     assert_ok(ingot_npu_open_stream(&self->driver, false, &self->stream));
     assert_ok(ingot_npu_allocate(&self->driver, CLIENT_DATA_BYTES, true, &self->data));
     assert_ok(ingot_npu_load_code(&self->driver, &code, &self->code));

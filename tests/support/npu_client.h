@@ -43,6 +43,7 @@ typedef struct client {
 
 /* With the kernels loaded, under the tests' own key. */
 client *open_client(ingot_npu_band band);
+client *open_client_with(ingot_npu_band band, size_t columns, ingot_npu_code code);
 void close_client(client *self);
 
 void put_transfer(client *self, ingot_npu_command_type type, uint64_t address, uint32_t bytes);

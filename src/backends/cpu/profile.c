@@ -83,7 +83,8 @@ static void count_product(const ingot_node *node, const int64_t *sizes, ingot_st
         size_t depth = member->op == &ingot_op_conv
                            ? weights / (size_t)member->inputs[1]->shape.dims[0]
                            : ingot_dim_value(sizes, ingot_last_dim(member->inputs[0]));
-        bool of_codes = member->outputs[0]->type == INGOT_TYPE_I32;
+        bool of_codes =
+            member->outputs[0]->type == INGOT_TYPE_I32 || node->op == &ingot_op_fixed_point;
         event->kind =
             node->op == &ingot_op_dense_attention ? INGOT_STEP_ATTENTION : INGOT_STEP_MATMUL;
         event->ceiling = of_codes ? INGOT_CEILING_INT8 : INGOT_CEILING_FP32;

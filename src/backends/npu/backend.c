@@ -1,27 +1,61 @@
 /* The NPU backend and its contexts. */
 #include "backends/npu/code/library.h"
 #include "backends/npu/program.h"
+#include "backends/npu/protocol/control_code.h"
+
+/* Zero takes all. */
+static ingot_status choose_columns(ingot_npu_host *self, const char *array, size_t wanted) {
+    const size_t columns = self->device.status.columns;
+    if (array && ingot_array_columns_of(array) != columns) {
+        return ingot_fail(INGOT_UNSUPPORTED, "the device at %s has an array of 4x%zu, not %s",
+                          self->device.socket.data, columns, array);
+    }
+    if (wanted > columns) {
+        return ingot_fail(INGOT_LIMIT, "the array has %zu columns, not %zu", columns, wanted);
+    }
+    self->columns = wanted > 0 ? wanted : columns;
+    return INGOT_OK;
+}
 
 static ingot_status create(ingot_backend *backend, const ingot_config *configs) {
     ingot_npu_host *self = (ingot_npu_host *)backend;
     const char *socket = NULL;
     const char *target = NULL;
+    const char *array = NULL;
+    int64_t columns = 0;
+    int64_t power_mode = INGOT_NPU_HIGH_PERFORMANCE;
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_NPU_SOCKET), .text = &socket},
         {INGOT_KEY(INGOT_NPU_TARGET), .text = &target},
+        {INGOT_KEY(INGOT_NPU_POWER_MODE), .integer = &power_mode, .max = INGOT_NPU_LOW_POWER_SAVER},
+        {INGOT_KEY(INGOT_NPU_ARRAY), .text = &array},
+        {INGOT_KEY(INGOT_NPU_COLUMNS), .integer = &columns, .max = INGOT_ARRAY_MOST_COLUMNS},
         {0},
     };
     self->device.control = -1;
     INGOT_TRY(ingot_cpu_create_with(backend, configs, rules));
-    if (target && strcmp(target, "vector") != 0) {
-        return ingot_fail(INGOT_UNSUPPORTED, "expected the NPU target vector, found '%s'", target);
+    self->target = target ? ingot_npu_target_of(target) : INGOT_NPU_VECTOR;
+    if (self->target == INGOT_NPU_TARGET_COUNT) {
+        return ingot_fail(INGOT_UNSUPPORTED,
+                          "expected the NPU target vector, fixed or tile, found '%s'", target);
     }
+    if (array && ingot_array_columns_of(array) == 0) {
+        return ingot_fail(INGOT_UNSUPPORTED, "expected the array 4x5 or 4x8, found '%s'", array);
+    }
+    if ((array || columns > 0) && self->target != INGOT_NPU_TILE) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "only the target tile has an array and columns");
+    }
+    backend->is_fixed_point = self->target == INGOT_NPU_FIXED;
+    backend->writes_cache_apart = self->target == INGOT_NPU_TILE;
+    self->power_mode = (ingot_npu_power_mode)power_mode;
     size_t cores = ingot_min(ingot_pool_threads(backend->pool), INGOT_NPU_MAX_CORES);
-    INGOT_TRY(ingot_npu_open_device(socket, cores, &self->device));
+    INGOT_TRY(ingot_npu_open_device(socket, &(ingot_npu_shape){cores, array}, &self->device));
+    INGOT_TRY(self->target == INGOT_NPU_TILE ? choose_columns(self, array, (size_t)columns)
+                                             : INGOT_OK);
     const ingot_npu_status *status = &self->device.status;
     self->isa = ingot_npu_library_isa(self->cpu.isa);
     self->info = (ingot_npu_info){self->device.control < 0 ? self->device.socket.data : NULL,
-                                  status->isa, status->cores, INGOT_NPU_CMX_BYTES};
+                                  status->isa, status->cores, INGOT_NPU_CMX_BYTES, status->columns};
     if (!self->info.socket && self->device.is_named) {
         ingot_log(&backend->logger, INGOT_LOG_WARNING,
                   "no NPU device listens at %s, so a private one is used",
@@ -43,7 +77,9 @@ static ingot_status open_context(ingot_backend *backend, const ingot_context_opt
     self->host = (ingot_npu_host *)backend;
     ingot_recursive_lock_init(&self->lock);
     int64_t band = options->band >= 0 ? options->band : INGOT_NPU_NORMAL + options->priority;
-    INGOT_TRY(ingot_npu_open(&self->host->device, (ingot_npu_band)band, &self->driver));
+    INGOT_TRY(ingot_npu_open(&self->host->device, (ingot_npu_band)band, self->host->columns,
+                             &self->driver));
+    self->store.room = self->driver.instructions.pages;
     return ingot_npu_open_stream(&self->driver, self->host->cpu.profiler.on_step, &self->stream);
 }
 
@@ -53,6 +89,7 @@ static void close_context(void *memory) {
         ingot_npu_release(&self->driver, &self->loans[i].memory);
     }
     ingot_free(self->loans);
+    ingot_array_clear(&self->store);
     ingot_npu_close_stream(&self->stream);
     ingot_npu_close(&self->driver);
     pthread_mutex_destroy(&self->lock);

@@ -66,7 +66,7 @@ static ingot_status place_constants(ingot_npu_program *self, ingot_npu_memory we
 
 ingot_status ingot_npu_load_weights(ingot_npu_program *self) {
     const ingot_plan *plan = &self->host.plan;
-    self->emitter.places = self->places = ingot_alloc(plan->buffer_count, sizeof *self->places);
+    self->places = ingot_alloc(plan->buffer_count, sizeof *self->places);
     self->buffers = ingot_alloc(plan->buffer_count, sizeof *self->buffers);
     self->pools = ingot_alloc(plan->pool_count, sizeof *self->pools);
     if (!self->places || !self->buffers || !self->pools) {

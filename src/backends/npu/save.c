@@ -1,7 +1,5 @@
 /* Writing a context's graphs as a blob. */
-#include "backends/npu/blob/blob.h"
 #include "backends/npu/program.h"
-#include "backends/npu/tiling/compile.h"
 
 /* A blob of the library's own code runs whoever signed it, so having no key is no failure. */
 static ingot_status find_signer(const ingot_npu_context *context, ingot_npu_signer *signer) {
@@ -20,11 +18,7 @@ static ingot_status compile_all(const ingot_binary_parts *parts, ingot_npu_linke
                                 ingot_stream_writer *tiling, ingot_stream_writer *layout) {
     for (size_t i = 0; i < parts->program_count; i++) {
         const ingot_npu_program *program = parts->programs[i];
-        ingot_npu_table table = {0};
-        ingot_status status = ingot_npu_compile(&program->host, linker, &table);
-        ingot_npu_table_write(&table, tiling, layout);
-        ingot_npu_table_free(&table);
-        INGOT_TRY(status);
+        INGOT_TRY(program->engine->save(program, linker, tiling, layout));
     }
     INGOT_TRY(tiling->status);
     return layout->status;
@@ -33,7 +27,7 @@ static ingot_status compile_all(const ingot_binary_parts *parts, ingot_npu_linke
 ingot_status ingot_npu_wrap_binary(void *context, const ingot_binary_parts *parts,
                                    ingot_output_file *file) {
     const ingot_npu_context *self = context;
-    ingot_npu_linker linker = {.isa = self->host->isa};
+    ingot_npu_linker linker = {self->host->isa, .target = self->host->target};
     ingot_stream_writer tiling = {0};
     ingot_stream_writer layout = {0};
     ingot_npu_signer signer;

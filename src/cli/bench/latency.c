@@ -53,12 +53,13 @@ static ingot_status bind_inputs(ingot_arena *arena, const ingot_graph *graph, co
 }
 
 static ingot_status time_graph(cli_network *network, ingot_graph *graph, bench_result *result) {
-    ingot_binding *bindings = cli_make_bindings(&network->arena, graph);
-    INGOT_TRY(bindings ? bind_inputs(&network->arena, graph, result->test.input_list, bindings)
-                       : ingot_fail_memory());
-    size_t count = graph->inputs.count + graph->outputs.count;
+    ingot_binding *bindings;
+    size_t count;
+    INGOT_TRY(cli_make_bindings(&network->arena, graph, &bindings, &count));
+    INGOT_TRY(bind_inputs(&network->arena, graph, result->test.input_list, bindings));
     INGOT_TRY(result->test.warm_up ? ingot_graph_execute(graph, bindings, count) : INGOT_OK);
     for (size_t i = 0; i < result->test.repetitions; i++) {
+        ingot_pause_ms(result->test.interval_ms);
         uint64_t start = ingot_clock_ns();
         INGOT_TRY(ingot_graph_execute(graph, bindings, count));
         result->samples_ns[i] = ingot_clock_ns() - start;

@@ -35,6 +35,7 @@ static ingot_status repeat(workload *work, const bench_test *test, uint64_t *sam
     }
     for (size_t i = 0; i < test->repetitions; i++) {
         INGOT_TRY(ingot_session_rewind(work->session, 0, test->depth));
+        ingot_pause_ms(test->interval_ms);
         uint64_t start = ingot_clock_ns();
         INGOT_TRY(feed(work, test->prompt, test->batch));
         INGOT_TRY(feed(work, test->generated, 1));

@@ -14,6 +14,7 @@ typedef struct bench_test {
     size_t depth;     /* tokens in the cache before the clock starts */
     size_t batch;     /* the prompt yields one row of logits for each this many tokens */
     size_t repetitions;
+    double interval_ms; /* a pause before each, which is not timed */
     bool warm_up;
     const char *input_list; /* for graphs other than language models; may be NULL */
 } bench_test;

@@ -15,6 +15,8 @@ typedef struct cli_input_list {
     cli_sample *samples;
     size_t count;
     size_t capacity;
+    ingot_binding *bindings; /* while its samples are run: they hold the states */
+    size_t binding_count;
     ingot_arena arena;
 } cli_input_list;
 

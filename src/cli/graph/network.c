@@ -8,6 +8,7 @@
 static struct {
     cli_texts shapes;
     cli_texts bounds;
+    cli_texts states;
     cli_texts packages;
 } flags;
 
@@ -17,6 +18,9 @@ static const cli_option options[] = {
     {NULL, "bound", "NAME=N",
      "a symbol's largest value, so that memory is set aside once; may repeat",
      .texts = &flags.bounds},
+    {NULL, "state", "INPUT=OUTPUT",
+     "stream: the input starts as zeros, and then is that output of the sample before; may repeat",
+     .texts = &flags.states},
     {NULL, "op-packages", "LIB[:PROVIDER],...", "shared libraries with ops of your own",
      .texts = &flags.packages},
     {0},
@@ -76,8 +80,10 @@ ingot_status cli_network_start(cli_network *network, const char *name,
     for (size_t i = 0; i < flags.packages.count; i++) {
         INGOT_TRY(load_packages(network, flags.packages.items[i]));
     }
-    ingot_config *config = ingot_arena_alloc(
-        &network->arena, flags.shapes.count + flags.bounds.count + CLI_MAX_CONFIGS, sizeof *config);
+    ingot_config *config = ingot_arena_alloc(&network->arena,
+                                             flags.shapes.count + flags.bounds.count +
+                                                 flags.states.count + CLI_MAX_CONFIGS,
+                                             sizeof *config);
     if (!(network->configs = config)) {
         return ingot_fail_memory();
     }
@@ -87,6 +93,9 @@ ingot_status cli_network_start(cli_network *network, const char *name,
     }
     for (size_t i = 0; i < flags.bounds.count; i++) {
         *config++ = (ingot_config){INGOT_LOAD_BOUND, {.text = flags.bounds.items[i]}};
+    }
+    for (size_t i = 0; i < flags.states.count; i++) {
+        *config++ = (ingot_config){INGOT_LOAD_STATE, {.text = flags.states.items[i]}};
     }
     if (debug) {
         *config = (ingot_config){INGOT_CPU_GRAPH_DEBUG, {.pointer = debug}};

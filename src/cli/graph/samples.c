@@ -175,14 +175,25 @@ static ingot_status bind_input(ingot_arena *arena, const ingot_tensor *input, co
     return INGOT_OK;
 }
 
-ingot_binding *cli_make_bindings(ingot_arena *arena, const ingot_graph *graph) {
-    ingot_binding *bindings =
-        ingot_arena_alloc(arena, graph->inputs.count + graph->outputs.count, sizeof *bindings);
-    for (size_t i = 0; bindings && i < graph->outputs.count; i++) {
-        bindings[graph->inputs.count + i] =
-            (ingot_binding){graph->outputs.items[i], .bytes = INGOT_GRAPH_MEMORY};
+ingot_status cli_make_bindings(ingot_arena *arena, const ingot_graph *graph,
+                               ingot_binding **bindings, size_t *count) {
+    *count = graph->inputs.count;
+    if (!(*bindings = ingot_arena_alloc(arena, graph->bound_by_name.count, sizeof **bindings))) {
+        return ingot_fail_memory();
     }
-    return bindings;
+    for (size_t id = 0; id < graph->tensor_count; id++) {
+        const ingot_tensor *tensor = graph->tensors[id];
+        size_t elements;
+        if (tensor->kind == INGOT_TENSOR_OUTPUT) {
+            (*bindings)[(*count)++] = (ingot_binding){tensor, .bytes = INGOT_GRAPH_MEMORY};
+        } else if (tensor->kind == INGOT_TENSOR_STATE && ingot_tensor_count(tensor, &elements)) {
+            size_t bytes = elements * ingot_type_size(tensor->type);
+            void *zeros = ingot_arena_alloc(arena, bytes, 1);
+            INGOT_TRY(zeros ? INGOT_OK : ingot_fail_memory());
+            (*bindings)[(*count)++] = (ingot_binding){tensor, zeros, .bytes = bytes};
+        }
+    }
+    return INGOT_OK;
 }
 
 /* Exporters give one name, such as "unk", to sizes that have nothing in common. */
@@ -223,15 +234,18 @@ ingot_status cli_bind_sample(ingot_arena *arena, const ingot_graph *graph, const
     return check_symbols(arena, graph, bindings);
 }
 
-static ingot_status run(ingot_arena *arena, ingot_graph *graph, const cli_sample *sample) {
-    ingot_binding *bindings = cli_make_bindings(arena, graph);
-    INGOT_TRY(bindings ? cli_bind_sample(arena, graph, sample, bindings) : ingot_fail_memory());
-    return ingot_graph_execute(graph, bindings, graph->inputs.count + graph->outputs.count);
+static ingot_status run(ingot_arena *arena, ingot_graph *graph, cli_input_list *list,
+                        size_t index) {
+    if (index == 0) {
+        INGOT_TRY(cli_make_bindings(&list->arena, graph, &list->bindings, &list->binding_count));
+    }
+    INGOT_TRY(cli_bind_sample(arena, graph, &list->samples[index], list->bindings));
+    return ingot_graph_execute(graph, list->bindings, list->binding_count);
 }
 
-ingot_status cli_run_sample(ingot_graph *graph, const cli_input_list *list, size_t index) {
+ingot_status cli_run_sample(ingot_graph *graph, cli_input_list *list, size_t index) {
     ingot_arena arena = {0};
-    ingot_status status = run(&arena, graph, &list->samples[index]);
+    ingot_status status = run(&arena, graph, list, index);
     ingot_arena_free(&arena);
     return status == INGOT_OK
                ? status

@@ -9,11 +9,14 @@
 /* How files become inputs. */
 extern const cli_option_group cli_input_options;
 
-/* The outputs are then those of ingot_graph_result. Errors name the list's line. */
-ingot_status cli_run_sample(ingot_graph *graph, const cli_input_list *list, size_t index);
+/* The outputs are then those of ingot_graph_result. Errors name the list's line. States go on from
+ * the sample before, and the first starts them as zeros. */
+ingot_status cli_run_sample(ingot_graph *graph, cli_input_list *list, size_t index);
 
-/* Room for a binding for each input, and after them ones for the outputs in the graph's memory. */
-ingot_binding *cli_make_bindings(ingot_arena *arena, const ingot_graph *graph);
+/* Room for a binding for each input, and after them ones for the outputs in the graph's memory and
+ * for zeroed states. */
+ingot_status cli_make_bindings(ingot_arena *arena, const ingot_graph *graph,
+                               ingot_binding **bindings, size_t *count);
 
 /* Reads the sample's files into the bindings of the inputs. */
 ingot_status cli_bind_sample(ingot_arena *arena, const ingot_graph *graph, const cli_sample *sample,

@@ -30,7 +30,7 @@ static ingot_status time_jobs(ingot_npu_stream *stream, double interval_ms, cons
     ingot_random random = {ingot_clock_ns()};
     for (size_t i = 0; i < times->count; i++) {
         if (interval_ms > 0) {
-            npu_pause(interval_ms * (0.5 + ingot_random_uniform(&random)));
+            ingot_pause_ms(interval_ms * (0.5 + ingot_random_uniform(&random)));
         }
         uint64_t start = ingot_clock_ns();
         ingot_npu_put_timestamp(stream, 0);
@@ -45,7 +45,7 @@ static ingot_status time_context(const ingot_npu_device *device, const npu_setti
                                  const timings *times) {
     ingot_npu_driver driver;
     ingot_npu_stream stream = {.driver = &driver};
-    ingot_status status = ingot_npu_open(device, (ingot_npu_band)settings->band, &driver);
+    ingot_status status = ingot_npu_open(device, (ingot_npu_band)settings->band, 0, &driver);
     status = status == INGOT_OK ? ingot_npu_open_stream(&driver, false, &stream) : status;
     status = status == INGOT_OK ? time_jobs(&stream, settings->interval_ms, times) : status;
     ingot_npu_close_stream(&stream);
@@ -103,7 +103,7 @@ ingot_status npu_ping(const npu_settings *settings) {
     const timings times = {{room, room + count}, count};
     ingot_npu_device device;
     size_t cores = ingot_min(ingot_cpu_budget_read("").threads, INGOT_NPU_MAX_CORES);
-    ingot_status status = ingot_npu_open_device(NULL, cores, &device);
+    ingot_status status = ingot_npu_open_device(NULL, &(ingot_npu_shape){.cores = cores}, &device);
     status = status == INGOT_OK ? time_context(&device, settings, &times) : status;
     status = status == INGOT_OK ? report(&times, settings) : status;
     ingot_npu_close_device(&device);

@@ -1,4 +1,5 @@
 /* `npu top`. Loads and rates are over the time between two samples. */
+#include "base/clock.h"
 #include "cli/json_writer.h"
 #include "cli/npu/actions.h"
 #include "cli/terminal.h"
@@ -46,8 +47,8 @@ static const char *const state_names[] = {"idle", "waiting", "running"};
 static void print_text(const char *socket, const samples *both) {
     const ingot_npu_status *now = both->now;
     rates all = rates_between(both, both->before.counters, now->counters);
-    printf("software NPU at %s: %u cores (%s), up %.0f s\n", socket, now->cores, now->isa,
-           (double)now->uptime_ns / 1e9);
+    printf("software NPU at %s: %u cores (%s), a 4x%" PRIu64 " tile array, up %.0f s\n", socket,
+           now->cores, now->isa, now->columns, (double)now->uptime_ns / 1e9);
     printf("load %.0f%%, %.0f jobs/s, DMA %.1f GB/s; in all %" PRIu64 " jobs, %" PRIu64
            " preemptions, %" PRIu64 " failures\n",
            100 * all.load, all.jobs, all.dma_bytes / 1e9, now->counters.jobs,
@@ -57,8 +58,9 @@ static void print_text(const char *socket, const samples *both) {
         cli_print_escaped(stdout, ingot_string_of(now->last_failure));
         putchar('\n');
     }
-    printf("\n%7s %8s  %-9s%-8s%7s %5s %9s %10s %9s %10s  %s\n", "context", "pid", "band", "state",
-           "queued", "load", "jobs", "preempted", "DMA GB/s", "mapped", "program");
+    printf("\n%7s %8s  %-9s%-8s%7s %5s %9s %10s %9s %10s  %-9s%s\n", "context", "pid", "band",
+           "state", "queued", "load", "jobs", "preempted", "DMA GB/s", "mapped", "columns",
+           "program");
     for (size_t i = 0; i < now->context_count; i++) {
         const ingot_npu_context_status *context = &now->contexts[i];
         rates own = rates_of(both, context);
@@ -67,6 +69,11 @@ static void print_text(const char *socket, const samples *both) {
                context->queued, 100 * own.load, context->counters.jobs,
                context->counters.preemptions, own.dma_bytes / 1e9,
                cli_bytes_label(context->mapped_bytes).text);
+        if (context->columns > 0) {
+            printf("%u-%-7u", context->first_column, context->first_column + context->columns - 1);
+        } else {
+            printf("%-9s", "none");
+        }
         cli_print_escaped(stdout, ingot_string_of(context->program));
         putchar('\n');
     }
@@ -90,6 +97,8 @@ static void put_context(cli_json *json, const samples *both,
     cli_json_integer(json, "worker_pid", context->worker);
     cli_json_text(json, "band", ingot_npu_band_names[context->band]);
     cli_json_text(json, "state", state_names[context->state]);
+    cli_json_unsigned(json, "first_column", context->first_column);
+    cli_json_unsigned(json, "columns", context->columns);
     cli_json_unsigned(json, "queued", context->queued);
     cli_json_unsigned(json, "tracking_id", context->tracking_id);
     cli_json_unsigned(json, "mapped_bytes", context->mapped_bytes);
@@ -106,6 +115,7 @@ static ingot_status print_json(const char *socket, const samples *both, bool is_
     cli_json_text(&json, "socket", socket);
     cli_json_integer(&json, "pid", now->process);
     cli_json_unsigned(&json, "cores", now->cores);
+    cli_json_unsigned(&json, "columns", now->columns);
     cli_json_text(&json, "isa", now->isa);
     cli_json_unsigned(&json, "uptime_ns", now->uptime_ns);
     put_work(&json, now->counters, rates_between(both, both->before.counters, now->counters));
@@ -125,7 +135,7 @@ static ingot_status watch(ingot_npu_device *device, const npu_settings *settings
     int64_t count = settings->count ? settings->count : is_live ? INT64_MAX : 1;
     for (int64_t i = 0; i < count; i++) {
         samples both = {device->status, &device->status};
-        npu_pause(settings->interval_ms > 0 ? settings->interval_ms : DEFAULT_INTERVAL_MS);
+        ingot_pause_ms(settings->interval_ms > 0 ? settings->interval_ms : DEFAULT_INTERVAL_MS);
         INGOT_TRY(ingot_npu_refresh_status(device));
         if (settings->json) {
             INGOT_TRY(print_json(device->socket.data, &both, count == 1));
@@ -140,7 +150,7 @@ static ingot_status watch(ingot_npu_device *device, const npu_settings *settings
 
 ingot_status npu_top(const npu_settings *settings) {
     ingot_npu_device device;
-    ingot_status status = ingot_npu_open_device(NULL, 0, &device);
+    ingot_status status = ingot_npu_open_device(NULL, NULL, &device);
     status = status == INGOT_OK ? watch(&device, settings) : status;
     ingot_npu_close_device(&device);
     return status;

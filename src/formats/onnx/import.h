@@ -5,8 +5,8 @@
 #include "formats/onnx/model.h"
 #include "ingot/files.h"
 
-/* Fills an empty graph, which keeps the files mapped. Of `configs` it reads INGOT_LOAD_SHAPE and
- * INGOT_LOAD_BOUND, and passes over the rest. Errors name the file. */
+/* Fills an empty graph, which keeps the files mapped. Of `configs` it reads INGOT_LOAD_SHAPE,
+ * INGOT_LOAD_BOUND and INGOT_LOAD_STATE, and passes over the rest. Errors name the file. */
 ingot_status onnx_import(ingot_graph *graph, const char *path, const ingot_config *configs);
 
 /* Whether an INGOT_LOAD_SHAPE or an INGOT_LOAD_BOUND names one of the graph's inputs or symbols. */

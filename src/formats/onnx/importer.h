@@ -104,7 +104,17 @@ ingot_status onnx_survey(onnx_importer *importer);
 
 /* ---- ports.c ---- */
 
+/* Those that an INGOT_LOAD_STATE names become states. */
 ingot_status onnx_declare_inputs(onnx_scope *scope, const ingot_config *configs);
+
+/* Writes `value` to each state whose next value the output of this name is, and tells if one is. */
+bool onnx_assign_states(ingot_graph *graph, const ingot_config *configs, const char *output,
+                        ingot_tensor *value);
+
+/* ---- ranges.c ---- */
+
+/* After the main graph's nodes. */
+void onnx_note_ranges(onnx_scope *scope);
 
 /* ---- scope.c ---- */
 

@@ -273,9 +273,14 @@ static void read_model(parser *self, ingot_string message, onnx_model *model) {
         .producer = find_text(self, message, 2),
     };
     RESERVE(model->functions, message, 25);
+    RESERVE(model->properties, message, ONNX_MODEL_PROPERTY);
     FOR_FIELDS(message, field) {
         if (field.number == ONNX_MODEL_GRAPH) {
             model->graph = read_graph(self, field.payload);
+        } else if (field.number == ONNX_MODEL_PROPERTY) {
+            model->properties[model->property_count++] =
+                (onnx_property){find_field(self, field.payload, ONNX_PROPERTY_KEY).payload,
+                                find_field(self, field.payload, ONNX_PROPERTY_VALUE).payload};
         } else if (field.number == 25) {
             onnx_function *function = &model->functions[model->function_count++];
             read_head(self, field.payload, (node_fields){1, 10, 13, 4, 5, 11}, &function->head);

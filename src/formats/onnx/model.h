@@ -17,6 +17,9 @@ enum {
     ONNX_MODEL_IR_VERSION = 1,
     ONNX_MODEL_GRAPH = 7,
     ONNX_MODEL_OPSET = 8,
+    ONNX_MODEL_PROPERTY = 14,
+    ONNX_PROPERTY_KEY = 1,
+    ONNX_PROPERTY_VALUE = 2,
     ONNX_OPSET_DOMAIN = 1,
     ONNX_OPSET_VERSION = 2,
     ONNX_GRAPH_NODE = 1,
@@ -131,6 +134,15 @@ typedef struct onnx_function {
     int64_t opset;
 } onnx_function;
 
+/* An entry of metadata_props. Under this key and a value's name stands its range, as "[-1, 25e-1]".
+ */
+#define ONNX_RANGE_KEY "ingot.range:"
+
+typedef struct onnx_property {
+    ingot_string key;
+    ingot_string value;
+} onnx_property;
+
 typedef struct onnx_model {
     int64_t ir_version;
     int64_t opset; /* of the default domain; zero if it has none */
@@ -138,6 +150,8 @@ typedef struct onnx_model {
     const onnx_graph *graph;
     onnx_function *functions;
     size_t function_count;
+    onnx_property *properties;
+    size_t property_count;
 } onnx_model;
 
 /* The results live in `arena` and in the file. */

@@ -15,6 +15,7 @@ typedef struct setting {
 
 typedef struct ports {
     onnx_scope *scope;
+    const ingot_config *configs;
     setting *settings;
     size_t setting_count;
     ingot_string_map symbols; /* by name: indices into `sizes` */
@@ -128,6 +129,90 @@ static ingot_status find_size(ports *self, const onnx_port *port, size_t axis, i
     return name_size(self, name, *size);
 }
 
+/* The two names of INPUT=OUTPUT. They are empty for another key, or without the sign. */
+static void split_state(const ingot_config *config, ingot_string names[2]) {
+    const char *text = config->key == INGOT_LOAD_STATE ? config->value.text : NULL;
+    const char *sign = text ? strchr(text, '=') : NULL;
+    names[0] = (ingot_string){sign ? text : "", sign ? (size_t)(sign - text) : 0};
+    names[1] = ingot_string_of(sign ? sign + 1 : "");
+}
+
+static size_t count_states(const ingot_config *configs, ingot_string input) {
+    size_t count = 0;
+    for (ingot_string names[2]; configs && configs->key != 0; configs++) {
+        split_state(configs, names);
+        count += input.size > 0 && ingot_string_equal(names[0], input);
+    }
+    return count;
+}
+
+static bool has_port(const onnx_port *list, size_t count, ingot_string name) {
+    while (count > 0 && !ingot_string_is(name, list[count - 1].name)) {
+        count--;
+    }
+    return count > 0;
+}
+
+static ingot_status check_states(const ports *self, const onnx_graph *graph) {
+    for (const ingot_config *config = self->configs; config && config->key != 0; config++) {
+        ingot_string names[2];
+        split_state(config, names);
+        if (config->key == INGOT_LOAD_STATE &&
+            (count_states(self->configs, names[0]) != 1 ||
+             !has_port(graph->inputs, graph->input_count, names[0]) ||
+             !has_port(graph->outputs, graph->output_count, names[1]))) {
+            return ingot_fail(INGOT_BAD_ARGUMENT,
+                              "expected a state as INPUT=OUTPUT, with two of the model's names and "
+                              "each input once; found '%s'",
+                              config->value.text ? config->value.text : "");
+        }
+    }
+    return INGOT_OK;
+}
+
+/* Reshaping gives a value with symbols the state's sizes, and checks them when they are known. */
+static void assign_state(ingot_tensor *state, ingot_tensor *value) {
+    ingot_graph *graph = state->graph;
+    if (value && ingot_tensor_count(value, &(size_t){0}) &&
+        !ingot_shape_equal(&value->shape, &state->shape)) {
+        ingot_graph_record(
+            graph, ingot_fail(INGOT_BAD_ARGUMENT, "the state '%s' is %s, and its next value %s",
+                              state->name, ingot_shape_format(&graph->dims, &state->shape).text,
+                              ingot_shape_format(&graph->dims, &value->shape).text));
+    }
+    ingot_assign(state, ingot_reshape(value, state->shape));
+}
+
+bool onnx_assign_states(ingot_graph *graph, const ingot_config *configs, const char *output,
+                        ingot_tensor *value) {
+    bool is_state = false;
+    for (ingot_string names[2]; configs && configs->key != 0; configs++) {
+        split_state(configs, names);
+        uint32_t id;
+        if (names[0].size > 0 && ingot_string_is(names[1], output) &&
+            ingot_string_map_get(&graph->bound_by_name, names[0], &id)) {
+            graph->node_name = graph->tensors[id]->name;
+            assign_state(graph->tensors[id], value);
+            is_state = true;
+        }
+    }
+    return is_state;
+}
+
+static ingot_status declare_state(ports *self, const onnx_port *port, ingot_type type,
+                                  ingot_shape shape) {
+    ingot_graph *graph = self->scope->graph;
+    size_t count;
+    if (type != INGOT_TYPE_F32 || !ingot_tensor_count(&(ingot_tensor){.shape = shape}, &count)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT,
+                          "a state is float32 of a fixed shape, and this is %s %s",
+                          ingot_type_name(type), ingot_shape_format(&graph->dims, &shape).text);
+    }
+    ingot_tensor *state = ingot_graph_state(graph, port->name, type, shape);
+    INGOT_TRY(ingot_graph_status(graph));
+    return onnx_define(self->scope, port->name, (onnx_value){.tensor = state});
+}
+
 static ingot_status declare(ports *self, const onnx_port *port) {
     const ingot_shape *fixed = find_setting(self, port->name, false);
     ingot_shape shape = fixed ? *fixed : (ingot_shape){.rank = port->rank};
@@ -143,6 +228,9 @@ static ingot_status declare(ports *self, const onnx_port *port) {
     }
     for (size_t axis = 0; !fixed && axis < shape.rank; axis++) {
         INGOT_TRY(find_size(self, port, axis, &shape.dims[axis]));
+    }
+    if (count_states(self->configs, ingot_string_of(port->name)) > 0) {
+        return declare_state(self, port, type, shape);
     }
     onnx_value value = {.tensor = ingot_graph_input(self->scope->graph, port->name, type, shape)};
     if (type == INGOT_TYPE_F16 || type == INGOT_TYPE_BF16) {
@@ -181,11 +269,13 @@ static ingot_status declare_all(ports *self, const onnx_graph *graph, ingot_stri
 
 ingot_status onnx_declare_inputs(onnx_scope *scope, const ingot_config *configs) {
     const onnx_graph *graph = scope->importer->model.graph;
-    ports self = {scope, .sizes = ingot_arena_alloc(&scope->importer->arena,
-                                                    graph->input_count * INGOT_MAX_RANK,
-                                                    sizeof(ingot_dim))};
+    ports self = {scope, configs,
+                  .sizes =
+                      ingot_arena_alloc(&scope->importer->arena,
+                                        graph->input_count * INGOT_MAX_RANK, sizeof(ingot_dim))};
     ingot_string_map weights = {0};
     INGOT_TRY(self.sizes ? parse_settings(&self, configs) : ingot_fail_memory());
+    INGOT_TRY(check_states(&self, graph));
     ingot_status status = declare_all(&self, graph, &weights);
     ingot_string_map_free(&weights);
     ingot_string_map_free(&self.symbols);

@@ -156,9 +156,11 @@ static ingot_tensor *named(ingot_graph *graph, ingot_tensor *tensor, const char 
 }
 
 static ingot_status name_inputs(onnx_scope *scope) {
-    for (size_t i = 0; i < scope->value_count; i++) {
+    for (size_t i = 0, inputs = 0; i < scope->value_count; i++) {
         onnx_value *value = &scope->values[i];
-        value->tensor = named(scope->graph, value->tensor, scope->graph->inputs.items[i]->name);
+        const ingot_tensor *port =
+            value->tensor->state ? value->tensor : scope->graph->inputs.items[inputs++];
+        value->tensor = named(scope->graph, value->tensor, port->name);
     }
     return ingot_graph_status(scope->graph);
 }
@@ -264,6 +266,24 @@ static void declare_output(ingot_graph *graph, const char *name, onnx_value valu
         value.half == INGOT_TYPE_F32 ? value.tensor : ingot_cast(value.tensor, value.half), name);
 }
 
+/* An output may be a state's old value itself, so those are copied before any state is written. */
+static void declare_outputs(ingot_graph *graph, const onnx_graph *model, onnx_value *outputs,
+                            const ingot_config *configs) {
+    for (onnx_value *output = outputs; output < outputs + model->output_count; output++) {
+        if (output->tensor->state) {
+            output->tensor = ingot_reshape(output->tensor, output->tensor->shape);
+        }
+    }
+    ingot_string_map declared = {0};
+    for (size_t i = 0; i < model->output_count; i++) {
+        if (!onnx_assign_states(graph, configs, model->outputs[i].name, outputs[i].tensor)) {
+            graph->node_name = "outputs";
+            declare_output(graph, model->outputs[i].name, outputs[i], &declared);
+        }
+    }
+    ingot_string_map_free(&declared);
+}
+
 static ingot_status build(onnx_scope *scope, ingot_mapping file, const ingot_config *configs) {
     onnx_importer *importer = scope->importer;
     INGOT_TRY(onnx_parse_model(&importer->arena, file, &importer->model));
@@ -278,11 +298,8 @@ static ingot_status build(onnx_scope *scope, ingot_mapping file, const ingot_con
     onnx_value *outputs = ingot_arena_alloc(&importer->arena, graph->output_count, sizeof *outputs);
     INGOT_TRY(outputs ? onnx_translate_graph(scope, graph, outputs) : ingot_fail_memory());
     scope->graph->node_name = "outputs";
-    ingot_string_map declared = {0};
-    for (size_t i = 0; i < graph->output_count; i++) {
-        declare_output(scope->graph, graph->outputs[i].name, outputs[i], &declared);
-    }
-    ingot_string_map_free(&declared);
+    onnx_note_ranges(scope);
+    declare_outputs(scope->graph, graph, outputs, configs);
     return ingot_graph_status(scope->graph);
 }
 

@@ -29,3 +29,17 @@ const ingot_op ingot_op_product = {.name = "product"};
 /* softmax(queries * keys + mask) * values, in that order, with the scalar factors and the
  * transpositions around it. */
 const ingot_op ingot_op_dense_attention = {.name = "dense_attention"};
+
+/* Arithmetic between codes, for integers alone:
+ *
+ *     dequantize_linear, of each operand that is no float constant
+ *     one of conv, matmul, max_pool, sum_pool, reduce_sum, reduce_mean, reduce_max, layer_norm,
+ *         softmax, add and then softmax, add, sub, mul, div by a constant; or none
+ *     after sum_pool, a division by a constant for each pixel
+ *     additions and multiplications of constants
+ *     clip
+ *     quantize_linear
+ *
+ * Or else any elementwise function of one operand, between the first stage and the last. */
+const ingot_op ingot_op_fixed_point = {"fixed_point",
+                                       .attributes = {INGOT_ATTRIBUTE(INTEGER, "kind")}};

@@ -1,6 +1,6 @@
 /* The ops that move elements and compute nothing. */
 #include "graph/op.h"
-#include "ingot/ops.h"
+#include "ingot/tensor_ops.h"
 
 static ingot_status infer_gather(ingot_graph *graph, const ingot_node *node,
                                  ingot_tensor *outputs) {
@@ -85,6 +85,31 @@ const ingot_op ingot_op_reshape = {
 ingot_tensor *ingot_reshape(ingot_tensor *x, ingot_shape shape) {
     ingot_attribute attribute = {"shape", INGOT_ATTRIBUTE_SHAPE, {.shape = &shape}};
     return ingot_op_apply(&ingot_op_reshape, &x, &attribute);
+}
+
+static ingot_status infer_note(ingot_graph *graph, const ingot_node *node, ingot_tensor *outputs) {
+    (void)graph;
+    outputs[0].shape = node->inputs[0]->shape;
+    INGOT_TRY(ingot_expect_type(node->inputs[0], "input", INGOT_TYPE_F32));
+    return node->attributes[0].value.real <= node->attributes[1].value.real
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_ARGUMENT, "expected a range from low to high, found %g to %g",
+                            node->attributes[0].value.real, node->attributes[1].value.real);
+}
+
+const ingot_op ingot_op_note_range = {
+    .name = "note_range",
+    .inputs = 1,
+    .outputs = 1,
+    .attributes = {INGOT_ATTRIBUTE(REAL, "low"), INGOT_ATTRIBUTE(REAL, "high")},
+    .infer = infer_note,
+    .evaluate = evaluate_copy,
+    .only_moves = true,
+};
+
+ingot_tensor *ingot_note_range(ingot_tensor *x, double low, double high) {
+    return ingot_op_apply(&ingot_op_note_range, &x,
+                          (ingot_attribute[]){{.value.real = low}, {.value.real = high}});
 }
 
 static ingot_status infer_assign(ingot_graph *graph, const ingot_node *node,

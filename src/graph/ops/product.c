@@ -89,6 +89,23 @@ bool ingot_is_scaling(const ingot_node *node, ingot_tensor **operand, double *fa
     return (*operand)->shape.rank == node->outputs[0]->shape.rank;
 }
 
+bool ingot_find_reduced_axes(const ingot_node *node, ingot_range *axes) {
+    const ingot_shape *from = &node->inputs[0]->shape;
+    const ingot_shape *to = &node->outputs[0]->shape;
+    *axes = (ingot_range){0, from->rank};
+    while (axes->first < axes->end && from->dims[axes->first] == to->dims[axes->first]) {
+        axes->first++;
+    }
+    while (axes->first < axes->end && from->dims[axes->end - 1] == to->dims[axes->end - 1]) {
+        axes->end--;
+    }
+    bool are_neighbours = true;
+    for (size_t axis = axes->first; axis < axes->end; axis++) {
+        are_neighbours &= to->dims[axis] == 1;
+    }
+    return are_neighbours;
+}
+
 const ingot_node *ingot_member_making(const ingot_node *node, const ingot_tensor *tensor) {
     for (size_t i = 0; i < ingot_member_count(node); i++) {
         if (ingot_member(node, i)->outputs[0] == tensor) {

@@ -4,6 +4,7 @@
 
 #include "graph/op.h"
 #include "kernels/elements/args.h"
+#include "kernels/tile.h"
 
 static inline bool ingot_op_is_product(const ingot_op *op) {
     return op == &ingot_op_conv || op == &ingot_op_matmul;
@@ -34,6 +35,9 @@ bool ingot_activation_of(const ingot_node *node, ingot_activation *activation);
 
 /* Whether it multiplies or divides `operand` by a constant of one element. */
 bool ingot_is_scaling(const ingot_node *node, ingot_tensor **operand, double *factor);
+
+/* The axes that a reduction takes. False unless they are neighbours. */
+bool ingot_find_reduced_axes(const ingot_node *node, ingot_range *axes);
 
 /* The member of a compound node that makes `tensor`, or NULL. */
 const ingot_node *ingot_member_making(const ingot_node *node, const ingot_tensor *tensor);

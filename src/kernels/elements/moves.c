@@ -43,12 +43,12 @@ ingot_fault VARIANT(take)(const ingot_kernel_args *any, ingot_tile tile) {
         int64_t given = args.index_type == INGOT_TYPE_I32
                             ? ((const int32_t *)args.indices)[row % args.count]
                             : ((const int64_t *)args.indices)[row % args.count];
-        size_t index = (size_t)given + (given < 0 ? args.length : 0);
+        uint64_t index = (uint64_t)given + (given < 0 ? args.length : 0);
         if (index >= args.length) {
             return INGOT_FAULT_ROW;
         }
         copy_bytes(args.output + row * args.row_bytes,
-                   args.table + (row / args.count * args.length + index) * args.row_bytes,
+                   args.table + (row / args.count * args.length + (size_t)index) * args.row_bytes,
                    args.row_bytes);
     }
     return INGOT_FAULT_NONE;

@@ -169,7 +169,7 @@ static linear_tile half_of(const linear_tile *tile, size_t matrix) {
 
 ingot_fault VARIANT(linear_f32)(const ingot_kernel_args *any, ingot_tile where) {
     const ingot_linear_args *args = &any->linear;
-    linear_tile tile = {.args = args};
+    linear_tile tile = {.args = args, .store_head = VARIANT(store_head)};
     if (!begin_tile(&tile, where)) {
         return INGOT_FAULT_NONE;
     }

@@ -28,6 +28,10 @@ typedef struct linear_tile {
     void *slab;
     float *sums;         /* [panels, tokens, INGOT_PANEL_ROWS] */
     size_t panel_stride; /* of `sums` */
+
+    /* A pointer, so that a program which never writes the cache is linked without it. */
+    ingot_fault (*store_head)(const ingot_paged_cache *cache, bool is_key, size_t token,
+                              size_t head, const float *values);
 } linear_tile;
 
 static inline size_t tile_token_count(const linear_tile *tile) {

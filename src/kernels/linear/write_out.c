@@ -42,8 +42,8 @@ static ingot_fault finish_head(const linear_tile *tile, size_t token, size_t col
     if (projection->destination == INGOT_TO_ROWS) {
         return INGOT_FAULT_NONE;
     }
-    return VARIANT(store_head)(&tile->args->cache, projection->destination == INGOT_TO_KEYS, token,
-                               column / size, head);
+    return tile->store_head(&tile->args->cache, projection->destination == INGOT_TO_KEYS, token,
+                            column / size, head);
 }
 
 static ingot_fault write_row(const linear_tile *tile, size_t token, float *row, size_t count) {

@@ -34,7 +34,7 @@ static uint8_t base_of(const gemm_tile *tile) {
 
 static void sum_rows(const gemm_tile *tile, code_rows rows) {
     const uint32_t flip = tile->form.flip;
-    for (size_t row = 0; row < tile->rows; row++, rows.data += rows.stride) {
+    for (size_t row = 0; row < tile->in.rows; row++, rows.data += rows.stride) {
         uint32_t sum = 0;
         for (size_t i = 0; i < rows.count; i++) {
             sum += rows.data[i] ^ flip;
@@ -49,8 +49,6 @@ INGOT_INLINE vu8 load_codes(const uint8_t *codes, size_t quad, uint8_t flip) {
 
 #if QUADS_MAY_SATURATE
 
-typedef uint64_t vu64 __attribute__((vector_size(sizeof(vu32))));
-
 INGOT_INLINE vu32 input_halves(vu8 codes, unsigned odd, uint8_t base) {
     return (vu32)((odd ? (vu16)codes >> 8 : (vu16)codes & 0xFF) - base);
 }
@@ -64,8 +62,9 @@ INGOT_INLINE bool narrow_rows(word_kind kind, const gemm_tile *tile, code_rows r
     const size_t stride = product->input_stride;
     uint32_t *inputs = tile->room->inputs;
     outlier *next = tile->room->outliers;
-    const outlier *limit = next + tile->rows * rows.quads / QUADS_PER_OUTLIER / (in_twos ? 2 : 1);
-    for (size_t row = 0; row < tile->rows && next <= limit; row++) {
+    const outlier *limit =
+        next + tile->in.rows * rows.quads / QUADS_PER_OUTLIER / (in_twos ? 2 : 1);
+    for (size_t row = 0; row < tile->in.rows && next <= limit; row++) {
         for (size_t i = 0; i < rows.quads; i += LANES) {
             vu8 codes = load_codes(rows.data, i, flip);
             vu32 narrow = (vu32)(codes - base);
@@ -99,7 +98,7 @@ static void split_rows(const gemm_tile *tile, code_rows rows, strip_product *pro
     const uint8_t flip = (uint8_t)tile->form.flip;
     const uint8_t base = base_of(tile);
     const size_t stride = stride_for(2 * rows.quads);
-    for (size_t row = 0; row < tile->rows; row++, rows.data += rows.stride) {
+    for (size_t row = 0; row < tile->in.rows; row++, rows.data += rows.stride) {
         INGOT_UNROLL
         for (unsigned odd = 0; odd < 2; odd++) {
             uint32_t *words = tile->room->inputs + row * stride + odd * rows.quads;
@@ -130,7 +129,7 @@ static void convert_rows(const gemm_tile *tile, code_rows rows, strip_product *p
         product->input_stride = rows.stride / sizeof(uint32_t);
         return;
     }
-    for (size_t row = 0; row < tile->rows; row++, rows.data += rows.stride) {
+    for (size_t row = 0; row < tile->in.rows; row++, rows.data += rows.stride) {
         uint32_t *words = tile->room->inputs + row * product->input_stride;
         for (size_t i = 0; i < rows.quads; i += LANES) {
             vu32_store(words + i, (vu32)load_codes(rows.data, i, flip));
@@ -150,9 +149,9 @@ void VARIANT(prepare_codes)(const gemm_tile *tile, ingot_range stretch, strip_pr
     product->input_stride = stride_for(rows.quads);
     if (QUADS_MAY_SATURATE && args->is_pointwise && rows.count % sizeof(vu32) == 0) {
         rows.stride = args->image.channels;
-        rows.data = tile->input + tile->first_row * rows.stride + stretch.first;
+        rows.data = tile->in.input + tile->in.first_row * rows.stride + stretch.first;
     } else {
-        VARIANT(gather_windows)(tile, stretch, tile->room->gathered, product->input_stride);
+        VARIANT(gather_windows)(&tile->in, stretch, tile->room->gathered, product->input_stride);
         rows.stride = product->input_stride * sizeof(uint32_t);
         rows.data = (const uint8_t *)tile->room->gathered;
     }
@@ -188,7 +187,7 @@ void VARIANT(prepare_panel)(const gemm_tile *tile, const uint8_t *headers, strip
             vu32_load(header->sums + i % INGOT_STRIP_COLUMNS) * (base_of(tile) - tile->form.zero);
         vu32 zeros = vu32_load(header->zeros + i % INGOT_STRIP_COLUMNS);
         vu32_store(room->offsets + i, offset);
-        for (size_t row = 0; has_zeros && row < tile->rows; row++) {
+        for (size_t row = 0; has_zeros && row < tile->in.rows; row++) {
             uint32_t *sums = (uint32_t *)product->sums + row * SUMS_STRIDE + i;
             vu32_store(sums, (is_first ? offset : vu32_load(sums)) - zeros * room->row_sums[row]);
         }

@@ -11,21 +11,21 @@ enum {
 /* Rows whose stride is a large power of two crowd into a few of the cache's sets. */
 static bool rows_fit_cache(const gemm_tile *tile) {
     size_t stride = tile->args->image.channels * sizeof(float);
-    return tile->rows * (stride & -stride) <= USABLE_CACHE_BYTES;
+    return tile->in.rows * (stride & -stride) <= USABLE_CACHE_BYTES;
 }
 
 static void prepare_floats(const gemm_tile *tile, ingot_range stretch, strip_product *product) {
     const ingot_gemm_args *args = tile->args;
     product->depth = stretch.end - stretch.first;
     if (args->is_pointwise && rows_fit_cache(tile)) {
-        product->inputs =
-            (const float *)tile->input + tile->first_row * args->image.channels + stretch.first;
+        product->inputs = (const float *)tile->in.input +
+                          tile->in.first_row * args->image.channels + stretch.first;
         product->input_stride = args->image.channels;
         return;
     }
     product->inputs = tile->room->inputs;
     product->input_stride = stride_for(product->depth);
-    VARIANT(gather_windows)(tile, stretch, tile->room->inputs, product->input_stride);
+    VARIANT(gather_windows)(&tile->in, stretch, tile->room->inputs, product->input_stride);
 }
 
 static size_t offset_in_strip(const gemm_tile *tile, size_t k) {
@@ -40,10 +40,10 @@ static void multiply_stretch(const gemm_tile *tile, ingot_range stretch, const u
     size_t end = offset_in_strip(tile, stretch.end);
     strip_product shared = {
         .strip_stride = strip_bytes / sizeof(uint32_t),
-        .rows = tile->rows,
+        .rows = tile->in.rows,
         .initial_stride = SUMS_STRIDE,
         .writer = out,
-        .row = tile->first_row,
+        .row = tile->in.first_row,
         .sums_stride = SUMS_STRIDE,
         .upcoming_stride = strip_bytes,
         .upcoming_bytes = end - start,
@@ -100,19 +100,27 @@ ingot_fault VARIANT(gemm)(const ingot_kernel_args *any, ingot_tile where) {
     }
     bool of_codes = image->type != INGOT_TYPE_F32;
     size_t group = args->is_grouped ? matrix : 0;
+    size_t element_bytes = of_codes ? 1 : sizeof(float);
+    code_form form = form_of(image->type, image->zero);
+    gemm_scratch *room = where.scratch;
     gemm_tile tile = {
         .args = args,
-        .room = where.scratch,
-        .element_bytes = of_codes ? 1 : sizeof(float),
-        .first_row = (matrix - group) * args->rows + rows.first,
-        .rows = rows.end - rows.first,
-        .depth = image->kernel[0] * image->kernel[1] * image->kernel[2] * args->channels,
+        .room = room,
+        .in = {.image = image,
+               .input = (const uint8_t *)image->data + group * args->channels * element_bytes,
+               .channels = args->channels,
+               .element_bytes = element_bytes,
+               .padding = of_codes ? (form.zero ^ form.flip) * 0x01010101 : 0,
+               .is_pointwise = args->is_pointwise,
+               .first_row = (matrix - group) * args->rows + rows.first,
+               .rows = rows.end - rows.first,
+               .starts = room->starts},
+        .depth = count_taps(image) * args->channels,
         .of_codes = of_codes,
-        .form = form_of(image->type, image->zero),
+        .form = form,
     };
-    tile.input = (const uint8_t *)image->data + group * args->channels * tile.element_bytes;
     if (!args->is_pointwise) {
-        VARIANT(find_windows)(&tile);
+        VARIANT(find_windows)(&tile.in);
     }
     size_t strip = matrix * ingot_ceil_div(args->columns, INGOT_STRIP_COLUMNS) +
                    columns.first / INGOT_STRIP_COLUMNS;

@@ -1,9 +1,10 @@
-/* A tile of a convolution or a matmul, as its three files share it. */
+/* A tile of a convolution or a matmul, as its two files share it. */
 #ifndef INGOT_KERNELS_PRODUCT_GEMM_H
 #define INGOT_KERNELS_PRODUCT_GEMM_H
 
 #include "kernels/product/quads.h"
 #include "kernels/product/strips.h"
+#include "kernels/product/windows.h"
 
 enum {
     STRETCH_WORDS = 256,
@@ -14,13 +15,6 @@ enum {
     /* With fewer quads for each outlier than this, it is cheaper to split them all. */
     QUADS_PER_OUTLIER = 16
 };
-
-/* Where a row's window starts. The coordinates wrap around in the padding. */
-typedef struct window_start {
-    size_t pixel;
-    size_t at[3];
-    bool is_inside; /* the window has no padding, and a vector may overshoot it */
-} window_start;
 
 typedef struct gemm_scratch {
     uint32_t inputs[INGOT_GEMM_TILE_ROWS * ROW_WORDS];
@@ -38,21 +32,11 @@ _Static_assert(sizeof(gemm_scratch) <= INGOT_GEMM_SCRATCH_BYTES, "the plan sets 
 typedef struct gemm_tile {
     const ingot_gemm_args *args;
     gemm_scratch *room;
-    const uint8_t *input; /* at the matrix's first channel */
-    size_t element_bytes;
-    size_t first_row; /* of the output */
-    size_t rows;
+    window_rows in;
     size_t depth;
     bool of_codes;
     code_form form;
 } gemm_tile;
-
-/* gather.c. Once for a tile that is not pointwise, before the next. */
-void VARIANT(find_windows)(const gemm_tile *tile);
-
-/* Copies a stretch of every row's inputs. Each row of `target` has room for a vector more. */
-void VARIANT(gather_windows)(const gemm_tile *tile, ingot_range stretch, uint32_t *target,
-                             size_t target_stride);
 
 /* codes.c. Sets the product's kind, inputs, depth and outliers. */
 void VARIANT(prepare_codes)(const gemm_tile *tile, ingot_range stretch, strip_product *product);

@@ -25,9 +25,18 @@ typedef uint8_t vu8 __attribute__((vector_size(sizeof(vu32))));
 typedef uint16_t vu16 __attribute__((vector_size(sizeof(vu32))));
 typedef int16_t vi16 __attribute__((vector_size(sizeof(vu32))));
 
+/* A Cortex-M4 or M7 has an instruction for each of the two functions on halves. */
+#if defined(__ARM_FEATURE_SIMD32)
+#include <arm_acle.h>
+#endif
+
 /* Of a quad's bytes 0 and 2, or 1 and 3. */
 INGOT_INLINE vu32 weight_halves(vu32 quads, unsigned odd) {
+#if defined(__ARM_FEATURE_SIMD32)
+    return (vu32)__sxtb16((int8x4_t)(odd ? quads >> 8 : quads));
+#else
     return (vu32)((vi16)((vu16)quads << (odd ? 0 : 8)) >> 8);
+#endif
 }
 
 /* The low `bits` bits of each word, as a signed number. */
@@ -41,6 +50,8 @@ INGOT_INLINE vu32 add_products_of_halves(vu32 sums, vu32 inputs, vu32 weights) {
     return keep_order(sums + multiply_half_pairs(inputs, weights));
 #elif defined(INGOT_USE_VNNI)
     return add_half_products(sums, inputs, weights);
+#elif defined(__ARM_FEATURE_SIMD32)
+    return (vu32)__smlad((int16x2_t)inputs, (int16x2_t)weights, (int32_t)sums);
 #else
     return sums + extend_sign(inputs, 16) * extend_sign(weights, 16) +
            extend_sign(inputs >> 16, 16) * extend_sign(weights >> 16, 16);

@@ -190,7 +190,7 @@ static void multiply_points(const winograd_tile *tile, bool of_codes, ingot_rang
 
 INGOT_INLINE void run_tile(winograd_form form, const winograd_tile *tile, ingot_range columns) {
     uint8_t *padding = (uint8_t *)tile->sums; /* until the sums need the room */
-    fill_bytes(padding, form.of_codes ? (uint8_t)(tile->codes.zero ^ tile->codes.flip) : 0,
+    fill_bytes(padding, form.of_codes ? (tile->codes.zero ^ tile->codes.flip) * 0x01010101 : 0,
                tile->depth * sizeof(uint32_t));
     for (size_t index = tile->patches.first; index < tile->patches.end; index++) {
         transform_patch(form, tile, index, padding);

@@ -191,11 +191,7 @@ static void choose_loop(writer *self, stages has) {
     if (are_same(has, (stages){__VA_ARGS__})) {                                                    \
         self->write = write_##name;                                                                \
     }
-    self->write = write_any;
     COMMON_STAGES(CHOOSE)
-    if (self->out->output_codes.type == INGOT_TYPE_I32) {
-        self->write = write_sums;
-    }
 }
 
 static void spread(ingot_by_column given, float absent, ingot_range columns, float factor,
@@ -213,13 +209,13 @@ static float clamp(float x, float low, float high) {
     return x < low ? low : x > high ? high : x;
 }
 
-void VARIANT(begin_writing)(writer *self, const ingot_write_out *out, ingot_range columns,
-                            bool has_integer_sums) {
+void VARIANT(begin_writing_plainly)(writer *self, const ingot_write_out *out, ingot_range columns,
+                                    bool has_integer_sums) {
     self->out = out;
     self->has_integer_sums = has_integer_sums;
     self->first_column = columns.first;
     stages has = stages_of(self);
-    choose_loop(self, has);
+    self->write = out->output_codes.type == INGOT_TYPE_I32 ? write_sums : write_any;
 
     self->rounding = form_of(out->rounding.type, out->rounding.zero);
     self->residual = form_of(out->residual_codes.type, out->residual_codes.zero);
@@ -238,4 +234,12 @@ void VARIANT(begin_writing)(writer *self, const ingot_write_out *out, ingot_rang
     float factor = is_affine(has) ? self->to_steps : 1 / self->rounding_scale;
     spread(out->factors, 1, columns, factor, self->factors);
     spread(out->biases, 0, columns, factor, self->biases);
+}
+
+void VARIANT(begin_writing)(writer *self, const ingot_write_out *out, ingot_range columns,
+                            bool has_integer_sums) {
+    VARIANT(begin_writing_plainly)(self, out, columns, has_integer_sums);
+    if (self->write == write_any) {
+        choose_loop(self, stages_of(self));
+    }
 }

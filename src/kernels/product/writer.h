@@ -36,6 +36,11 @@ typedef struct writer {
 void VARIANT(begin_writing)(writer *self, const ingot_write_out *out, ingot_range columns,
                             bool has_integer_sums);
 
+/* The same with the one loop that takes any stages, for a program that has no room for the others.
+ */
+void VARIANT(begin_writing_plainly)(writer *self, const ingot_write_out *out, ingot_range columns,
+                                    bool has_integer_sums);
+
 static inline bool writes_codes(const ingot_write_out *out) {
     return out->output_codes.type == INGOT_TYPE_I8 || out->output_codes.type == INGOT_TYPE_U8;
 }

@@ -11,6 +11,8 @@ enum {
 
 typedef float vf32 __attribute__((vector_size(32)));
 typedef uint32_t vu32 __attribute__((vector_size(32)));
+typedef int64_t vi64 __attribute__((vector_size(32)));
+typedef uint64_t vu64 __attribute__((vector_size(32)));
 
 INGOT_INLINE vf32 vf32_splat(float value) {
     return _mm256_set1_ps(value);
@@ -40,6 +42,14 @@ INGOT_INLINE vu32 vu32_max(vu32 a, vu32 b) {
 #define PARTNERS_4(vector) __builtin_shufflevector(vector, vector, 4, 5, 6, 7, 0, 1, 2, 3)
 #define PARTNERS_2(vector) __builtin_shufflevector(vector, vector, 2, 3, 0, 1, 6, 7, 4, 5)
 #define PARTNERS_1(vector) __builtin_shufflevector(vector, vector, 1, 0, 3, 2, 5, 4, 7, 6)
+
+INGOT_INLINE vu32 vu32_clamp(vu32 x, vu32 low, vu32 high) {
+    return (vu32)_mm256_min_epi32(_mm256_max_epi32((__m256i)x, (__m256i)low), (__m256i)high);
+}
+
+INGOT_INLINE vi64 multiply_even_words(vu32 a, vu32 b) {
+    return (vi64)_mm256_mul_epi32((__m256i)a, (__m256i)b);
+}
 
 INGOT_INLINE float vf32_largest(vf32 vector) {
     vector = vf32_max(vector, PARTNERS_4(vector));

@@ -11,6 +11,8 @@ enum {
 
 typedef float vf32 __attribute__((vector_size(64)));
 typedef uint32_t vu32 __attribute__((vector_size(64)));
+typedef int64_t vi64 __attribute__((vector_size(64)));
+typedef uint64_t vu64 __attribute__((vector_size(64)));
 
 INGOT_INLINE vf32 vf32_splat(float value) {
     return _mm512_set1_ps(value);
@@ -34,6 +36,14 @@ INGOT_INLINE vf32 vf32_max(vf32 a, vf32 b) {
 
 INGOT_INLINE vu32 vu32_max(vu32 a, vu32 b) {
     return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b);
+}
+
+INGOT_INLINE vu32 vu32_clamp(vu32 x, vu32 low, vu32 high) {
+    return (vu32)_mm512_min_epi32(_mm512_max_epi32((__m512i)x, (__m512i)low), (__m512i)high);
+}
+
+INGOT_INLINE vi64 multiply_even_words(vu32 a, vu32 b) {
+    return (vi64)_mm512_mul_epi32((__m512i)a, (__m512i)b);
 }
 
 INGOT_INLINE float vf32_largest(vf32 vector) {

@@ -11,6 +11,8 @@ enum {
 
 typedef float32x4_t vf32;
 typedef uint32x4_t vu32;
+typedef int64x2_t vi64;
+typedef uint64x2_t vu64;
 
 INGOT_INLINE vf32 vf32_splat(float value) {
     return vdupq_n_f32(value);
@@ -35,6 +37,14 @@ INGOT_INLINE vf32 vf32_max(vf32 a, vf32 b) {
 
 INGOT_INLINE vu32 vu32_max(vu32 a, vu32 b) {
     return vmaxq_u32(a, b);
+}
+
+INGOT_INLINE vu32 vu32_clamp(vu32 x, vu32 low, vu32 high) {
+    return (vu32)vminq_s32(vmaxq_s32((int32x4_t)x, (int32x4_t)low), (int32x4_t)high);
+}
+
+INGOT_INLINE vi64 multiply_even_words(vu32 a, vu32 b) {
+    return vmull_s32(vmovn_s64((vi64)a), vmovn_s64((vi64)b));
 }
 
 INGOT_INLINE float vf32_largest(vf32 vector) {

@@ -2,6 +2,8 @@
 #ifndef INGOT_KERNELS_SIMD_SCALAR_H
 #define INGOT_KERNELS_SIMD_SCALAR_H
 
+#define HAS_ONE_LANE 1
+
 enum {
     LANES = 1,
     REGISTERS = 16
@@ -9,6 +11,8 @@ enum {
 
 typedef float vf32;
 typedef uint32_t vu32;
+typedef int64_t vi64; /* these two have a lane for each even one of a vu32 */
+typedef uint64_t vu64;
 
 INGOT_INLINE vf32 vf32_splat(float value) {
     return value;
@@ -51,6 +55,16 @@ INGOT_INLINE vf32 vf32_max(vf32 a, vf32 b) {
 
 INGOT_INLINE vu32 vu32_max(vu32 a, vu32 b) {
     return a > b ? a : b;
+}
+
+/* Reads all three as signed. */
+INGOT_INLINE vu32 vu32_clamp(vu32 x, vu32 low, vu32 high) {
+    return (int32_t)x < (int32_t)low ? low : (int32_t)x > (int32_t)high ? high : x;
+}
+
+/* The whole products of the even lanes, read as signed. */
+INGOT_INLINE vi64 multiply_even_words(vu32 a, vu32 b) {
+    return (int64_t)(int32_t)a * (int32_t)b;
 }
 
 /* Reductions across the lanes. */

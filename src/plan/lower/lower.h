@@ -27,6 +27,7 @@
     ROW(cast, cast, "i32, i64, bool to f32") \
     ROW(reshape, reshape, "all") \
     ROW(bit_cast, reshape, "all") \
+    ROW(note_range, reshape, "f32") \
     ROW(assign, assign, "all") \
     ROW(transpose, transpose, "all") \
     ROW(slice, slice, "all") \
@@ -46,6 +47,7 @@
     ROW(max_pool, pool, "f32, i8, u8; 1 or 2 axes") \
     ROW(sum_pool, pool, "f32; 1 or 2 axes") \
     ROW(dense_attention, dense_attention, "f32") \
+    ROW(fixed_point, fixed_point, "8 and 16 bits") \
     ROW(quantize, quantize, "f32") \
     ROW(rms_norm, rms_norm, "f32") \
     ROW(gather, gather, "f32, halves, blocks") \

@@ -1,9 +1,8 @@
 /* The steps of convolutions, pooling and general matmuls: which kernel, and how its work is cut. */
+#include "plan/lower/products.h"
+
 #include "dtype/dtype.h"
 #include "graph/formulas.h"
-#include "graph/ops/product.h"
-#include "graph/ops/window.h"
-#include "plan/lower/lower.h"
 
 enum {
     ENOUGH_TILES = 8,
@@ -16,22 +15,7 @@ enum {
     WINOGRAD_PATCHES = 9, /* with fewer, the larger weights cannot be fetched in time */
 };
 
-typedef struct product {
-    const ingot_node *node;
-    const ingot_node *core;    /* its conv, matmul or pooling */
-    const ingot_tensor *input; /* floats, or codes with these zero points: */
-    const ingot_tensor *weight;
-    const ingot_tensor *input_zero;
-    const ingot_tensor *weight_zero;
-    ingot_full_window window;
-    ingot_dim matrices; /* and of each: */
-    ingot_dim rows;
-    ingot_dim columns;
-    ingot_dim channels;
-    bool is_transposed; /* the weight is [columns, depth] */
-} product;
-
-static void describe_matmul(ingot_builder *b, product *self) {
+static void describe_matmul(ingot_builder *b, ingot_product *self) {
     const ingot_shape *shape = &self->input->shape;
     size_t batch_axes = self->weight->shape.rank - 2;
     self->matrices = ingot_dim_product(b->graph, shape, 0, batch_axes);
@@ -45,7 +29,7 @@ static void describe_matmul(ingot_builder *b, product *self) {
     }
 }
 
-static void describe_conv(ingot_builder *b, product *self) {
+static void describe_conv(ingot_builder *b, ingot_product *self) {
     self->window = ingot_window_of(self->core);
     self->matrices = (ingot_dim)self->window.groups;
     self->rows = ingot_count_rows(b, self->core->outputs[0]);
@@ -54,8 +38,13 @@ static void describe_conv(ingot_builder *b, product *self) {
     self->is_transposed = true;
 }
 
-static product describe(ingot_builder *b, const ingot_node *node) {
-    product self = {.node = node, .core = ingot_member(node, 0)};
+void ingot_describe_product(ingot_builder *b, ingot_product *self) {
+    self->pixel_width = ingot_last_dim(self->input);
+    (self->core->op == &ingot_op_conv ? describe_conv : describe_matmul)(b, self);
+}
+
+static ingot_product describe(ingot_builder *b, const ingot_node *node) {
+    ingot_product self = {.node = node, .core = ingot_member(node, 0)};
     for (size_t i = 1; !ingot_op_is_product(self.core->op); i++) {
         self.core = ingot_member(node, i);
     }
@@ -66,12 +55,11 @@ static product describe(ingot_builder *b, const ingot_node *node) {
     self.weight = of_codes ? weight->inputs[0] : self.core->inputs[1];
     self.input_zero = of_codes ? input->inputs[1] : NULL;
     self.weight_zero = of_codes ? weight->inputs[1] : NULL;
-    (self.core->op == &ingot_op_conv ? describe_conv : describe_matmul)(b, &self);
+    ingot_describe_product(b, &self);
     return self;
 }
 
-/* Returns the buffer of the strips. Constant weights are packed once, at load. */
-static size_t pack(ingot_builder *b, const product *self, ingot_strip_form form) {
+size_t ingot_pack_strips(ingot_builder *b, const ingot_product *self, ingot_strip_form form) {
     ingot_graph *graph = b->graph;
     const ingot_tensor *weight = self->weight;
     size_t taps = self->window.taps;
@@ -113,14 +101,14 @@ static size_t pack(ingot_builder *b, const product *self, ingot_strip_form form)
     return strips;
 }
 
-static void pass_image(ingot_builder *b, ingot_image *image, const product *self) {
+void ingot_pass_image(ingot_builder *b, ingot_image *image, const ingot_product *self) {
     const ingot_window *window = &self->window.window;
     ingot_pass_tensor(b, &image->data, self->input);
     if (self->input_zero) {
         ingot_pass_tensor(b, &image->zero, self->input_zero);
     }
     image->type = ingot_operand_type(self->input);
-    ingot_pass_size(b, &image->channels, ingot_last_dim(self->input));
+    ingot_pass_size(b, &image->channels, self->pixel_width);
     for (size_t axis = 0; axis < INGOT_MAX_SPATIAL; axis++) {
         ingot_pass_size(b, &image->input[axis], self->window.input[axis]);
         ingot_pass_size(b, &image->output[axis], self->window.output[axis]);
@@ -148,7 +136,7 @@ static ingot_dim count_column_parts(ingot_builder *b, ingot_dim columns, ingot_d
     return ingot_dim_if_less(graph, other_tiles, 2, make_even(b, parts), parts);
 }
 
-static bool has_weight_zeros(const product *self) {
+bool ingot_has_weight_zeros(const ingot_product *self) {
     const ingot_tensor *zeros = self->weight_zero;
     bool found = zeros && zeros->kind != INGOT_TENSOR_CONSTANT;
     for (size_t i = 0; zeros && !found && i < zeros->bytes; i++) {
@@ -157,7 +145,7 @@ static bool has_weight_zeros(const product *self) {
     return found;
 }
 
-static bool is_pointwise(const ingot_window *window, size_t end_axis) {
+bool ingot_is_pointwise(const ingot_window *window, size_t end_axis) {
     bool pointwise = true;
     for (size_t axis = 0; axis < end_axis; axis++) {
         pointwise &= window->kernel[axis] == 1 && window->strides[axis] == 1 &&
@@ -166,14 +154,14 @@ static bool is_pointwise(const ingot_window *window, size_t end_axis) {
     return pointwise;
 }
 
-static bool is_flat(const product *self) {
-    return self->window.input[0] == 1 && is_pointwise(&self->window.window, 1);
+static bool is_flat(const ingot_product *self) {
+    return self->window.input[0] == 1 && ingot_is_pointwise(&self->window.window, 1);
 }
 
-static void lower_gemm(ingot_builder *b, const product *self) {
+static void lower_gemm(ingot_builder *b, const ingot_product *self) {
     ingot_graph *graph = b->graph;
     bool of_codes = self->input_zero;
-    size_t strips = pack(b, self, (ingot_strip_form){.of_codes = of_codes});
+    size_t strips = ingot_pack_strips(b, self, (ingot_strip_form){.of_codes = of_codes});
     ingot_dim weight_bytes = ingot_times(b, ingot_dim_mul(graph, self->channels, self->columns),
                                          self->window.taps * sizeof(float));
     size_t tile_rows = INGOT_GEMM_TILE_ROWS / (weight_bytes > CACHED_WEIGHT_BYTES ? 1 : 2);
@@ -184,35 +172,35 @@ static void lower_gemm(ingot_builder *b, const product *self) {
     ingot_gemm_args *args = &ingot_begin_step(b, INGOT_KERNEL_gemm, column_parts, 1)->gemm;
     b->step.grid[1] = height;
     ingot_need_scratch(b, INGOT_GEMM_SCRATCH_BYTES);
-    pass_image(b, &args->image, self);
+    ingot_pass_image(b, &args->image, self);
     ingot_pass_buffer(b, &args->strips, strips);
     ingot_pass_size(b, &args->rows, self->rows);
     ingot_pass_size(b, &args->columns, self->columns);
     ingot_pass_size(b, &args->channels, self->channels);
     ingot_pass_size(b, &args->row_parts, row_parts);
     ingot_pass_size(b, &args->column_parts, column_parts);
-    args->is_pointwise = is_pointwise(&self->window.window, INGOT_MAX_SPATIAL);
+    args->is_pointwise = ingot_is_pointwise(&self->window.window, INGOT_MAX_SPATIAL);
     args->is_grouped = self->core->op == &ingot_op_conv;
-    args->has_weight_zeros = has_weight_zeros(self);
+    args->has_weight_zeros = ingot_has_weight_zeros(self);
     ingot_pass_write_out(b, &args->out, self->node);
 }
 
 /* Of one image. */
-static ingot_dim count_patches(ingot_builder *b, const product *self, size_t side) {
+static ingot_dim count_patches(ingot_builder *b, const ingot_product *self, size_t side) {
     return ingot_dim_mul(b->graph, ingot_count_tiles(b, self->window.output[1], side),
                          ingot_count_tiles(b, self->window.output[2], side));
 }
 
 /* The transformed codes have 16 bits, so the products saved must make up for slower ones. Every
  * choice gives the same sums. */
-static bool suits_codes(const ingot_builder *b, const product *self, size_t side) {
-    return side >= 2 * ingot_isa_byte_advantage(b->options->isa) && !has_weight_zeros(self) &&
+static bool suits_codes(const ingot_builder *b, const ingot_product *self, size_t side) {
+    return side >= 2 * ingot_isa_byte_advantage(b->options->isa) && !ingot_has_weight_zeros(self) &&
            self->channels % 32 == 0 && (side == 2 || self->channels <= INGOT_WINOGRAD_4_MOST_CODES);
 }
 
 /* The side of its patches, or zero where the plain product is as fast. The batch plays no part, so
  * an image's result does not depend on it. */
-static size_t choose_winograd(ingot_builder *b, const product *self) {
+static size_t choose_winograd(ingot_builder *b, const ingot_product *self) {
     const ingot_window *window = &self->window.window;
     ingot_dim limit = b->options->most_winograd_channels;
     bool fits = self->core->op == &ingot_op_conv && is_flat(self) && self->matrices == 1 &&
@@ -233,8 +221,9 @@ static size_t choose_winograd(ingot_builder *b, const product *self) {
     return 0;
 }
 
-static void lower_winograd(ingot_builder *b, const product *self, size_t side) {
-    size_t strips = pack(b, self, (ingot_strip_form){self->input_zero != NULL, (uint32_t)side});
+static void lower_winograd(ingot_builder *b, const ingot_product *self, size_t side) {
+    size_t strips =
+        ingot_pack_strips(b, self, (ingot_strip_form){self->input_zero != NULL, (uint32_t)side});
     ingot_dim patches =
         ingot_dim_mul(b->graph, self->input->shape.dims[0], count_patches(b, self, side));
     ingot_dim patch_parts =
@@ -244,7 +233,7 @@ static void lower_winograd(ingot_builder *b, const product *self, size_t side) {
         &ingot_begin_step(b, INGOT_KERNEL_winograd, column_parts, 1)->winograd;
     b->step.grid[1] = patch_parts;
     ingot_need_scratch(b, ingot_winograd_scratch_bytes(side, (size_t)self->channels));
-    pass_image(b, &args->image, self);
+    ingot_pass_image(b, &args->image, self);
     ingot_pass_buffer(b, &args->strips, strips);
     args->patch = side;
     ingot_pass_size(b, &args->patch_count, patches);
@@ -253,7 +242,7 @@ static void lower_winograd(ingot_builder *b, const product *self, size_t side) {
     ingot_pass_write_out(b, &args->out, self->node);
 }
 
-static bool fits_window_kernel(const product *self) {
+static bool fits_window_kernel(const ingot_product *self) {
     const ingot_window *window = &self->window.window;
     bool fits = is_flat(self);
     for (size_t axis = 1; axis < INGOT_MAX_SPATIAL; axis++) {
@@ -264,14 +253,14 @@ static bool fits_window_kernel(const product *self) {
     return fits;
 }
 
-static ingot_window_args *begin_window(ingot_builder *b, const product *self,
+static ingot_window_args *begin_window(ingot_builder *b, const ingot_product *self,
                                        ingot_window_mode mode) {
     ingot_dim height = ingot_dim_mul(b->graph, self->input->shape.dims[0],
                                      count_patches(b, self, INGOT_WINDOW_TILE_SIDE));
     ingot_dim parts = count_column_parts(b, ingot_last_dim(self->input), height, ENOUGH_TILES, 32);
     ingot_window_args *args = &ingot_begin_step(b, INGOT_KERNEL_window, parts, 1)->window;
     b->step.grid[1] = height;
-    pass_image(b, &args->image, self);
+    ingot_pass_image(b, &args->image, self);
     ingot_pass_size(b, &args->channel_parts, parts);
     ingot_need_scratch(b, ingot_window_reach(&args->image, 1) *
                               ingot_window_reach(&args->image, 2) * INGOT_STRIP_ROW_BYTES);
@@ -279,24 +268,24 @@ static ingot_window_args *begin_window(ingot_builder *b, const product *self,
     return args;
 }
 
-static bool is_depthwise(const product *self) {
+static bool is_depthwise(const ingot_product *self) {
     bool is_exact = !self->input_zero || (self->window.taps <= MOST_EXACT_TAPS &&
                                           self->node->outputs[0]->type != INGOT_TYPE_I32);
     return self->core->op == &ingot_op_conv && self->channels == 1 && self->columns == 1 &&
            is_exact && fits_window_kernel(self);
 }
 
-static void lower_depthwise(ingot_builder *b, product self) {
+static void lower_depthwise(ingot_builder *b, ingot_product self) {
     self.columns = self.matrices;
     self.matrices = 1;
-    size_t strips = pack(b, &self, (ingot_strip_form){0});
+    size_t strips = ingot_pack_strips(b, &self, (ingot_strip_form){0});
     ingot_window_args *args = begin_window(b, &self, INGOT_WINDOW_WEIGHTED);
     ingot_pass_buffer(b, &args->strips, strips);
     ingot_pass_write_out(b, &args->out, self.node);
 }
 
 bool ingot_lower_product(ingot_builder *b, const ingot_node *node) {
-    product self = describe(b, node);
+    ingot_product self = describe(b, node);
     if (!self.input_zero && self.core->outputs[0]->type != INGOT_TYPE_F32) {
         return false;
     }
@@ -312,7 +301,9 @@ bool ingot_lower_product(ingot_builder *b, const ingot_node *node) {
 }
 
 bool ingot_lower_pool(ingot_builder *b, const ingot_node *node) {
-    product self = {.input = node->inputs[0], .window = ingot_window_of(node)};
+    ingot_product self = {.input = node->inputs[0],
+                          .window = ingot_window_of(node),
+                          .pixel_width = ingot_last_dim(node->inputs[0])};
     ingot_type type = node->outputs[0]->type;
     bool is_max = node->op == &ingot_op_max_pool;
     if (!fits_window_kernel(&self) ||

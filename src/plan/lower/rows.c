@@ -1,5 +1,6 @@
 /* The steps of the ops that work on whole rows. */
 #include "graph/formulas.h"
+#include "graph/ops/product.h"
 #include "plan/lower/lower.h"
 
 bool ingot_lower_quantize(ingot_builder *b, const ingot_node *node) {
@@ -71,16 +72,8 @@ bool ingot_lower_norm(ingot_builder *b, const ingot_node *node) {
 
 bool ingot_lower_reduce(ingot_builder *b, const ingot_node *node) {
     const ingot_shape *from = &node->inputs[0]->shape;
-    const ingot_shape *to = &node->outputs[0]->shape;
-    ingot_range axes = {0, from->rank};
-    while (axes.first < axes.end && from->dims[axes.first] == to->dims[axes.first]) {
-        axes.first++;
-    }
-    while (axes.first < axes.end && from->dims[axes.end - 1] == to->dims[axes.end - 1]) {
-        axes.end--;
-    }
-    if (node->outputs[0]->type != INGOT_TYPE_F32 ||
-        ingot_dim_product(b->graph, to, axes.first, axes.end) != 1) {
+    ingot_range axes;
+    if (node->outputs[0]->type != INGOT_TYPE_F32 || !ingot_find_reduced_axes(node, &axes)) {
         return false;
     }
     ingot_dim outer = ingot_dim_product(b->graph, from, 0, axes.first);

@@ -4,6 +4,7 @@
 #include "ingot/files.h"
 #include "quantize/onnx/quantizer.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -30,12 +31,25 @@ static void observe(qdq_value *value, const float *elements, size_t count) {
     }
 }
 
+static void widen(ingot_interval *range, const float *elements, size_t count) {
+    float low = range->low;
+    float high = range->high;
+    for (const float *x = elements; x < elements + count; x++) {
+        low = *x < low && *x >= -FLT_MAX ? *x : low;
+        high = *x > high && *x <= FLT_MAX ? *x : high;
+    }
+    *range = (ingot_interval){low, high, true};
+}
+
 static bool on_output(void *user, const ingot_debug_output *output) {
     qdq_value *value = output->is_intermediate ? NULL : qdq_find(user, output->name);
     if (value) {
         value->is_seen = true;
         value->is_float = output->type == INGOT_TYPE_F32;
         value->rank = output->shape.rank;
+        if (value->is_float) {
+            widen(&value->extremes, output->data, output->bytes / sizeof(float));
+        }
         if (value->is_quantized && !value->scales && value->is_float) {
             observe(value, output->data, output->bytes / sizeof(float));
         }

@@ -34,7 +34,8 @@ typedef struct qdq_value {
     size_t rank;
     float low;
     float high;
-    double *histogram; /* [QDQ_BINS] */
+    ingot_interval extremes; /* the same of every float value, for a fixed-point backend */
+    double *histogram;       /* [QDQ_BINS] */
 
     /* real = (code - zero) * scale. An override sets them; so does a weight's, by channel. */
     size_t bits;

@@ -333,6 +333,35 @@ static bool is_default_opset(ingot_string entry) {
     return is_default;
 }
 
+/* Six digits and an exponent, since a decimal point would depend on the locale. */
+static void put_number(ingot_buffer *text, float number, ingot_status *status) {
+    int exponent = number != 0 ? (int)floor(log10(fabs((double)number))) - 5 : 0;
+    long digits = (long)(number / pow(10, exponent));
+    *status = *status == INGOT_OK
+                  ? ingot_buffer_format(text, "%s%lde%d", text->size ? ", " : "[", digits, exponent)
+                  : *status;
+}
+
+static void put_ranges(const qdq_quantizer *self, ingot_proto_writer *model) {
+    for (const qdq_value *value = self->values; value < self->values + self->value_count; value++) {
+        if (!value->extremes.is_known || value->initializer) {
+            continue;
+        }
+        ingot_buffer key = {0};
+        ingot_buffer range = {0};
+        ingot_status status = ingot_buffer_format(&key, ONNX_RANGE_KEY "%s", value->name);
+        put_number(&range, value->extremes.low, &status);
+        put_number(&range, value->extremes.high, &status);
+        ingot_proto_writer property = {
+            .status = status == INGOT_OK ? ingot_buffer_format(&range, "]") : status};
+        ingot_proto_put_bytes(&property, ONNX_PROPERTY_KEY, ingot_buffer_view(&key));
+        ingot_proto_put_bytes(&property, ONNX_PROPERTY_VALUE, ingot_buffer_view(&range));
+        ingot_proto_put_message(model, ONNX_MODEL_PROPERTY, &property);
+        ingot_buffer_free(&key);
+        ingot_buffer_free(&range);
+    }
+}
+
 static void put_model(qdq_quantizer *self, ingot_proto_writer *model) {
     qdq_writer out = {.quantizer = self};
     int64_t least_version = self->opset >= 21 ? 10 : 7;
@@ -345,6 +374,7 @@ static void put_model(qdq_quantizer *self, ingot_proto_writer *model) {
     ingot_proto_put_text(&opset, ONNX_OPSET_DOMAIN, "");
     ingot_proto_put_integer(&opset, ONNX_OPSET_VERSION, self->opset);
     ingot_proto_put_message(model, ONNX_MODEL_OPSET, &opset);
+    put_ranges(self, model);
 
     bool is_malformed = false;
     ingot_string rest = {(const char *)self->source.data, self->source.size};

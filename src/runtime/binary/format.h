@@ -12,7 +12,7 @@
  * the backend prepared them. Equal blobs are stored once, whichever graphs use them.
  *
  * Version 1 has no device and no precision. An NPU blob holds the header with the index as one
- * section, and the blobs as another.
+ * section, and the blobs as another. A low-power image may stand before the header.
  *
  * A tensor is named by the order of its appearance in the body. A size is a plain number, or
  * INGOT_FIRST_FORMULA plus the order of its record or of its measuring. */

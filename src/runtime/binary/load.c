@@ -1,3 +1,4 @@
+#include "backends/lowpower/program.h"
 #include "backends/npu/blob/blob.h"
 #include "base/hash.h"
 #include "base/size.h"
@@ -57,8 +58,19 @@ static ingot_status read_header(ingot_string file, const ingot_string *blobs, co
 }
 
 static ingot_status find_contents(ingot_mapping file, contents *found) {
+    size_t image = ingot_lowpower_image_bytes(file);
+    if (image > file.size || image % INGOT_BLOB_ALIGNMENT != 0) {
+        return ingot_fail(INGOT_BAD_FILE,
+                          "the file is truncated or damaged: its image claims %zu bytes, of %zu",
+                          image, file.size);
+    }
+    if (image != 0 && image == file.size) {
+        return ingot_fail(INGOT_UNSUPPORTED, "it is a bare low-power image, which holds no graph; "
+                                             "only the runner of ingot/runner.h opens it");
+    }
     if (!ingot_npu_is_elf(file)) {
-        return read_header((ingot_string){(const char *)file.data, file.size}, NULL, found);
+        return read_header((ingot_string){(const char *)file.data + image, file.size - image}, NULL,
+                           found);
     }
     ingot_npu_blob blob;
     INGOT_TRY(ingot_npu_read_blob(file, &blob));

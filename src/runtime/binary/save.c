@@ -74,9 +74,11 @@ static ingot_status write_file(const ingot_context *context, const ingot_binary_
     memcpy(index->bytes.data, &header, sizeof header);
     const ingot_binary_parts parts = {ingot_buffer_view(&index->bytes), writer->blobs,
                                       writer->blob_count, writer->programs, writer->program_count};
-    if (context->backend->class->wrap_binary) {
-        return context->backend->class->wrap_binary(context->own, &parts, file);
+    const ingot_backend_class *class = context->backend->class;
+    if (class->wrap_binary) {
+        return class->wrap_binary(context->own, &parts, file);
     }
+    INGOT_TRY(class->write_prefix ? class->write_prefix(&parts, file) : INGOT_OK);
     INGOT_TRY(write_padded(file, parts.description));
     for (size_t i = 0; i < parts.blob_count; i++) {
         INGOT_TRY(write_padded(file, parts.blobs[i]));

@@ -288,10 +288,11 @@ static void the_limit_of_contexts(void **state) {
     (void)state;
     static ingot_npu_driver drivers[INGOT_NPU_MAX_CONTEXTS + 1];
     for (size_t i = 0; i < INGOT_NPU_MAX_CONTEXTS; i++) {
-        assert_ok(ingot_npu_open(&test_device, INGOT_NPU_NORMAL, &drivers[i]));
+        assert_ok(ingot_npu_open(&test_device, INGOT_NPU_NORMAL, 0, &drivers[i]));
     }
-    assert_fails(ingot_npu_open(&test_device, INGOT_NPU_NORMAL, &drivers[INGOT_NPU_MAX_CONTEXTS]),
-                 INGOT_LIMIT, "limit of 64 contexts");
+    assert_fails(
+        ingot_npu_open(&test_device, INGOT_NPU_NORMAL, 0, &drivers[INGOT_NPU_MAX_CONTEXTS]),
+        INGOT_LIMIT, "limit of 64 contexts");
     for (size_t i = 0; i < INGOT_COUNT(drivers); i++) {
         ingot_npu_close(&drivers[i]);
     }

@@ -362,7 +362,8 @@ static void a_fused_cache_write_checks_its_indices(rig *r) {
     rig_run_tokens(r, 0, 3);
     ((int32_t *)rig_data(r, "positions"))[2] = -1;
     assert_fails(rig_execute(r), INGOT_BAD_ARGUMENT,
-                 "+cache_write_4': a position lies outside the page table");
+                 r->options.on_array ? "'cache_write_4': a position lies outside the page table"
+                                     : "+cache_write_4': a position lies outside the page table");
 }
 
 /* ---- A mixture's residual ---- */

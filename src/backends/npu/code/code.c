@@ -2,6 +2,18 @@
 
 #include <sodium.h>
 
+const char *const ingot_npu_target_names[] = {"vector", "fixed", "tile", NULL};
+
+ingot_npu_target ingot_npu_target_of(const char *name) {
+    ingot_npu_target target = 0;
+    while (target < INGOT_NPU_TARGET_COUNT &&
+           strncmp(name, ingot_npu_target_names[target], sizeof((ingot_npu_manifest){0}.target)) !=
+               0) {
+        target++;
+    }
+    return target;
+}
+
 ingot_npu_kernel ingot_npu_kernel_at(const ingot_npu_code *code, size_t index) {
     ingot_npu_kernel kernel;
     memcpy(&kernel, code->parts[INGOT_NPU_KERNELS].data + index * sizeof kernel, sizeof kernel);

@@ -24,6 +24,18 @@ enum {
 #endif
 };
 
+typedef enum ingot_npu_target {
+    INGOT_NPU_VECTOR,
+    INGOT_NPU_FIXED,
+    INGOT_NPU_TILE,
+    INGOT_NPU_TARGET_COUNT
+} ingot_npu_target;
+
+extern const char *const ingot_npu_target_names[INGOT_NPU_TARGET_COUNT + 1]; /* ends with NULL */
+
+/* INGOT_NPU_TARGET_COUNT for a name that is no target's. It reads at most a manifest's 16 bytes. */
+ingot_npu_target ingot_npu_target_of(const char *name);
+
 /* A blob's header note. Texts are padded with NUL. */
 typedef struct ingot_npu_manifest {
     char magic[8];
@@ -41,7 +53,7 @@ typedef struct ingot_npu_manifest {
 /* A row of .kernel_desc. The kernel is called as an ingot_kernel. */
 typedef struct ingot_npu_kernel {
     char name[24];
-    uint32_t id; /* an ingot_kernel_id of the release that wrote it */
+    uint32_t id; /* an ingot_kernel_id or ingot_array_program_id of the release that wrote it */
     uint32_t offset;
     uint32_t size;
     uint32_t entry; /* from the start of the text */

@@ -32,7 +32,14 @@
     ROW(sort_by_expert, sort_by_expert) \
     ROW(mix, mix) \
     ROW(causal_conv, causal_conv) \
-    ROW(delta_net, delta_net)
+    ROW(delta_net, delta_net) \
+    ROW(fixed_product, fixed_product) \
+    ROW(fixed_window, fixed_product) \
+    ROW(fixed_matmul, fixed_matmul) \
+    ROW(fixed_binary, fixed_binary) \
+    ROW(fixed_table, fixed_table) \
+    ROW(fixed_softmax, fixed_softmax) \
+    ROW(fixed_layer_norm, fixed_layer_norm)
 /* clang-format on */
 
 #endif

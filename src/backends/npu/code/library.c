@@ -2,6 +2,7 @@
 
 #include "backends/npu/code/embedding.h"
 #include "backends/npu/code/families.h"
+#include "backends/npu/protocol/control_code.h"
 
 #include <gelf.h>
 #include <stdio.h>
@@ -82,12 +83,24 @@ static ingot_status take_image(ingot_npu_linker *linker, Elf *elf, ingot_npu_ker
     return INGOT_OK;
 }
 
-static ingot_status add_kernel(ingot_npu_linker *linker, ingot_kernel_id id) {
+/* NULL for a number that is neither a kernel's nor a program's. */
+static const char *name_of(uint32_t id) {
+#define PROGRAM(name) [INGOT_ARRAY_##name] = ("array_" #name),
+#define FORMAT(name, type, loop) PROGRAM(name)
+    static const char *const programs[] = {INGOT_ARRAY_PROGRAMS(PROGRAM)
+                                               INGOT_ARRAY_FORMATS(FORMAT)};
+    return id < INGOT_KERNEL_COUNT      ? ingot_kernel_name((ingot_kernel_id)id)
+           : id < INGOT_COUNT(programs) ? programs[id]
+                                        : NULL;
+}
+
+static ingot_status add_kernel(ingot_npu_linker *linker, uint32_t id) {
 #define PARAMETERS(name, member)                                                                   \
     [INGOT_KERNEL_##name] = sizeof(((ingot_kernel_args *)NULL)->member),
     static const uint32_t parameter_bytes[INGOT_KERNEL_COUNT] = {INGOT_NPU_FAMILIES(PARAMETERS)};
-    ingot_npu_kernel kernel = {.id = id, .parameter_bytes = parameter_bytes[id]};
-    snprintf(kernel.name, sizeof kernel.name, "%s", ingot_kernel_name(id));
+    ingot_npu_kernel kernel = {
+        .id = id, .parameter_bytes = id < INGOT_KERNEL_COUNT ? parameter_bytes[id] : 0};
+    snprintf(kernel.name, sizeof kernel.name, "%s", name_of(id));
     const ingot_npu_library_file *file = find_file(kernel.name, linker->isa);
     if (!file) {
         return ingot_fail(INGOT_UNSUPPORTED, "it is missing");
@@ -97,16 +110,20 @@ static ingot_status add_kernel(ingot_npu_linker *linker, ingot_kernel_id id) {
     ingot_status status = take_image(linker, elf, &kernel);
     elf_end(elf);
     INGOT_TRY(status);
+    if (id > INGOT_ARRAY_NO_PROGRAM) {
+        INGOT_TRY(
+            ingot_array_check_program(kernel.name, kernel.size, kernel.entry - kernel.offset));
+    }
     return ingot_buffer_append(&linker->parts[INGOT_NPU_KERNELS], &kernel, sizeof kernel);
 }
 
-ingot_status ingot_npu_link(ingot_npu_linker *linker, ingot_kernel_id id, size_t *index,
+ingot_status ingot_npu_link(ingot_npu_linker *linker, uint32_t id, size_t *index,
                             ingot_npu_kernel **kernel) {
     const ingot_buffer *rows = &linker->parts[INGOT_NPU_KERNELS];
     for (*index = 0;; ++*index) {
         if (*index == rows->size / sizeof **kernel) {
-            INGOT_TRY_WITHIN(add_kernel(linker, id), "the library's kernel %s for %s",
-                             ingot_kernel_name(id), ingot_isa_name(linker->isa));
+            INGOT_TRY_WITHIN(add_kernel(linker, id), "the library's kernel %s for %s", name_of(id),
+                             ingot_isa_name(linker->isa));
         }
         *kernel = (ingot_npu_kernel *)rows->data + *index;
         if ((*kernel)->id == id) {
@@ -118,7 +135,9 @@ ingot_status ingot_npu_link(ingot_npu_linker *linker, ingot_kernel_id id, size_t
 ingot_npu_code ingot_npu_linked_code(const ingot_npu_linker *linker) {
     size_t count = linker->parts[INGOT_NPU_KERNELS].size / sizeof(ingot_npu_kernel);
     ingot_npu_code code = {.manifest = {INGOT_NPU_MAGIC, INGOT_NPU_BLOB_VERSION, (uint32_t)count,
-                                        INGOT_NPU_MACHINE, .target = "vector"}};
+                                        .machine = INGOT_NPU_MACHINE}};
+    snprintf(code.manifest.target, sizeof code.manifest.target, "%s",
+             ingot_npu_target_names[linker->target]);
     snprintf(code.manifest.isa, sizeof code.manifest.isa, "%s", ingot_isa_name(linker->isa));
     for (size_t i = 0; i < INGOT_NPU_CODE_PARTS; i++) {
         code.parts[i] = ingot_buffer_view(&linker->parts[i]);
@@ -140,8 +159,8 @@ bool ingot_npu_is_from_library(const ingot_npu_code *code) {
         ingot_npu_kernel theirs = ingot_npu_kernel_at(code, i);
         ingot_npu_kernel *ours;
         size_t index;
-        matches = theirs.id < INGOT_KERNEL_COUNT &&
-                  ingot_npu_link(&linker, (ingot_kernel_id)theirs.id, &index, &ours) == INGOT_OK;
+        matches =
+            name_of(theirs.id) && ingot_npu_link(&linker, theirs.id, &index, &ours) == INGOT_OK;
         if (matches) {
             memcpy(ours->pointers, theirs.pointers, sizeof theirs.pointers);
         }

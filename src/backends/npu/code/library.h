@@ -10,14 +10,16 @@ ingot_isa ingot_npu_library_isa(ingot_isa cap);
 /* False for code of another architecture, or of a level that this release does not know. */
 bool ingot_npu_isa_of(const ingot_npu_manifest *manifest, ingot_isa *isa);
 
-/* Kernels taken from the library. Start from {isa}. */
+/* Kernels taken from the library. Start from {isa, target}. */
 typedef struct ingot_npu_linker {
     ingot_isa isa;
+    ingot_npu_target target;
     ingot_buffer parts[INGOT_NPU_CODE_PARTS];
 } ingot_npu_linker;
 
-/* Adds the kernel unless it is there. The pointer lasts until the next call. */
-ingot_status ingot_npu_link(ingot_npu_linker *linker, ingot_kernel_id id, size_t *index,
+/* Adds the kernel, or the tile array's program, unless it is there. The pointer lasts until the
+ * next call. */
+ingot_status ingot_npu_link(ingot_npu_linker *linker, uint32_t id, size_t *index,
                             ingot_npu_kernel **kernel);
 
 /* Unsigned, and without digests. */

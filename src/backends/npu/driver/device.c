@@ -80,12 +80,14 @@ ingot_status ingot_npu_refresh_status(ingot_npu_device *device) {
     return ask_status(channel, &device->status);
 }
 
-static ingot_status start_private(size_t cores, ingot_npu_device *device) {
+static ingot_status start_private(const ingot_npu_shape *shape, ingot_npu_device *device) {
     char count[32];
     int ends[2];
-    snprintf(count, sizeof count, "%zu", cores);
+    snprintf(count, sizeof count, "%zu", shape->cores);
     const char *program = setting("INGOT_NPUD") ? setting("INGOT_NPUD") : "ingot-npud";
-    const char *const arguments[] = {program, "--private", "--cores", count, NULL};
+    const char *const arguments[] = {
+        program,      "--private", "--cores", count, shape->array ? "--array" : NULL,
+        shape->array, NULL};
     INGOT_TRY(ingot_channel_pair(ends));
     device->control = ends[0];
     ingot_status status = ingot_process_start(arguments, ends[1], &device->process);
@@ -95,7 +97,8 @@ static ingot_status start_private(size_t cores, ingot_npu_device *device) {
     return INGOT_OK;
 }
 
-ingot_status ingot_npu_open_device(const char *socket, size_t cores, ingot_npu_device *device) {
+ingot_status ingot_npu_open_device(const char *socket, const ingot_npu_shape *shape,
+                                   ingot_npu_device *device) {
     *device = (ingot_npu_device){.control = -1};
     INGOT_TRY(socket ? ingot_buffer_format(&device->socket, "%s", socket)
                      : ingot_npu_default_socket(&device->socket));
@@ -107,11 +110,11 @@ ingot_status ingot_npu_open_device(const char *socket, size_t cores, ingot_npu_d
         INGOT_TRY_WITHIN(ask_status(channel, &device->status), "%s", path);
         return INGOT_OK;
     }
-    if (cores == 0) {
+    if (!shape) {
         return ingot_fail(INGOT_IO_ERROR, "no NPU device listens at '%s'; ingot-npud starts one",
                           path);
     }
-    INGOT_TRY_WITHIN(start_private(cores, device), "a private NPU device");
+    INGOT_TRY_WITHIN(start_private(shape, device), "a private NPU device");
     return INGOT_OK;
 }
 

@@ -20,9 +20,15 @@ typedef struct ingot_npu_device {
 /* INGOT_NPU_SOCKET, or else in $XDG_RUNTIME_DIR, or else in a folder of the user's under /tmp. */
 ingot_status ingot_npu_default_socket(ingot_buffer *path);
 
-/* A NULL `socket` is the default. If nothing listens there, it starts a private device with
- * `cores`, or fails if that is zero. The caller closes it after a failure too. */
-ingot_status ingot_npu_open_device(const char *socket, size_t cores, ingot_npu_device *device);
+typedef struct ingot_npu_shape {
+    size_t cores;
+    const char *array; /* NULL for the default */
+} ingot_npu_shape;
+
+/* A NULL `socket` is the default. If nothing listens there, it starts a private device of that
+ * shape, or fails if that is NULL. The caller closes it after a failure too. */
+ingot_status ingot_npu_open_device(const char *socket, const ingot_npu_shape *shape,
+                                   ingot_npu_device *device);
 void ingot_npu_close_device(ingot_npu_device *device);
 
 ingot_status ingot_npu_refresh_status(ingot_npu_device *device);

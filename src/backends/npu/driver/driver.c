@@ -1,12 +1,12 @@
 #include "backends/npu/driver/driver.h"
 
+#include "backends/npu/protocol/control_code.h"
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/shared_memory.h"
 
 enum {
-    POLL_NS = 100000,  /* a short job ends by then, even on a device that was asleep */
     SLEEP_NS = 5000000 /* how soon a cancellation or a dead device is noticed */
 };
 
@@ -24,12 +24,21 @@ static ingot_status call(const ingot_npu_driver *self, ingot_npu_request request
     return status;
 }
 
-ingot_status ingot_npu_open(const ingot_npu_device *device, ingot_npu_band band,
+static ingot_status give_instruction_buffer(ingot_npu_driver *self) {
+    INGOT_TRY(ingot_npu_allocate(self, INGOT_ARRAY_INSTRUCTION_BYTES, false, &self->instructions));
+    const ingot_npu_request request = {.type = INGOT_NPU_SET_INSTRUCTIONS,
+                                       .address = self->instructions.address};
+    return call(self, request, -1, NULL);
+}
+
+ingot_status ingot_npu_open(const ingot_npu_device *device, ingot_npu_band band, size_t columns,
                             ingot_npu_driver *self) {
-    *self = (ingot_npu_driver){.channel = -1, .doorbell = -1, .cores = device->status.cores};
+    *self = (ingot_npu_driver){
+        .channel = -1, .doorbell = -1, .cores = device->status.cores, .columns = columns};
     int files[2] = {-1, -1};
+    ingot_npu_set_power(self, INGOT_NPU_HIGH_PERFORMANCE);
     INGOT_TRY(ingot_npu_connect(device, &self->channel));
-    const ingot_npu_request request = {.type = INGOT_NPU_OPEN, .value = band};
+    const ingot_npu_request request = {.type = INGOT_NPU_OPEN, .bytes = columns, .value = band};
     ingot_status status = ingot_npu_call(self->channel, request, -1, NULL, files, 2);
     self->doorbell = files[1];
     if (status == INGOT_OK) {
@@ -38,6 +47,7 @@ ingot_status ingot_npu_open(const ingot_npu_device *device, ingot_npu_band band,
     ingot_close(&files[0]);
     INGOT_TRY(status);
     self->queue = (ingot_npu_queue *)self->queue_pages.data;
+    INGOT_TRY(columns > 0 ? give_instruction_buffer(self) : INGOT_OK);
     INGOT_TRY(ingot_npu_allocate(self, INGOT_NPU_PRIMARY_BYTES, true, &self->primary));
     return ingot_npu_allocate(self, self->cores * INGOT_NPU_CMX_BYTES, true, &self->secondary);
 }
@@ -47,6 +57,7 @@ void ingot_npu_close(ingot_npu_driver *self) {
     ingot_close(&self->doorbell);
     ingot_pages_free(&self->primary.pages);
     ingot_pages_free(&self->secondary.pages);
+    ingot_pages_free(&self->instructions.pages);
     ingot_pages_free(&self->queue_pages);
 }
 
@@ -162,6 +173,7 @@ ingot_status ingot_npu_submit(ingot_npu_driver *self, uint64_t batch, uint32_t f
         .primary_bytes = (uint32_t)self->primary.pages.size,
         .secondary_bytes = (uint32_t)self->secondary.pages.size,
         .secondary = self->secondary.address,
+        .power = self->power,
     };
     queue->tail = next;
     uint32_t listener = queue->listener;
@@ -196,7 +208,7 @@ static ingot_status sleep_once(ingot_npu_driver *self, const _Atomic uint64_t *f
 
 ingot_status ingot_npu_wait(ingot_npu_driver *self, const _Atomic uint64_t *fence, uint64_t value,
                             ingot_control *control) {
-    uint64_t deadline = ingot_clock_ns() + POLL_NS;
+    uint64_t deadline = ingot_clock_ns() + self->poll_us * UINT64_C(1000);
     for (size_t polls = 1; *fence < value && ingot_clock_ns() < deadline; polls++) {
         ingot_relax(polls);
     }

@@ -21,17 +21,27 @@ typedef struct ingot_npu_driver {
     ingot_pages queue_pages;
     ingot_npu_queue *queue;
     size_t cores;
+    size_t columns;
+    ingot_npu_power power; /* of the jobs to come */
+    uint32_t poll_us;      /* before a wait for them sleeps */
     uint32_t jobs_submitted;
     ingot_npu_memory primary; /* jobs run in order, so they share one pair of preemption buffers */
     ingot_npu_memory secondary;
+    ingot_npu_memory instructions; /* the array's control code */
     size_t last_number; /* of a buffer object; they go round, so a stale address tends to fault */
     bool is_mapped[INGOT_NPU_MAX_BUFFERS];
 } ingot_npu_driver;
 
-/* The caller closes it after a failure too. */
-ingot_status ingot_npu_open(const ingot_npu_device *device, ingot_npu_band band,
+/* With `columns` it gets that many of the tile array, and no vector cores. The caller closes it
+ * after a failure too. */
+ingot_status ingot_npu_open(const ingot_npu_device *device, ingot_npu_band band, size_t columns,
                             ingot_npu_driver *self);
 void ingot_npu_close(ingot_npu_driver *self);
+
+extern const char *const ingot_npu_power_mode_names[]; /* ends with NULL */
+
+/* For the jobs that are submitted from now on. */
+void ingot_npu_set_power(ingot_npu_driver *driver, ingot_npu_power_mode mode);
 
 /* The host may always write. The memory is zeroed, and takes room only once it is touched. */
 ingot_status ingot_npu_allocate(ingot_npu_driver *self, size_t bytes, bool device_writes,

@@ -25,6 +25,8 @@ static const command_form *form_of(uint16_t type) {
          sizeof(ingot_npu_execute)},
         {INGOT_NPU_FILL, true, "fill", EXACTLY(ingot_npu_fill)},
         {INGOT_NPU_TASK, false, "task", EXACTLY(ingot_npu_task)},
+        {INGOT_NPU_START, false, "start", offsetof(ingot_npu_start, arguments),
+         sizeof(ingot_npu_start)},
         {INGOT_NPU_BARRIER, false, "barrier", EXACTLY(uint64_t)},
         {INGOT_NPU_FENCE, false, "fence", EXACTLY(ingot_npu_signal)},
         {INGOT_NPU_TIMESTAMP, false, "timestamp", EXACTLY(ingot_npu_signal)},
@@ -57,7 +59,6 @@ static ingot_status check_dma(const ingot_npu_dma *dma) {
                               dma->rank);
     }
     uint64_t moved = dma->run;
-    uint64_t reach = dma->run;
     for (const ingot_npu_dma_axis *axis = dma->axes; axis < dma->axes + dma->rank; axis++) {
         moved *= axis->count;
         if (moved == 0 || moved > INGOT_NPU_CMX_BYTES || axis->stride >= longest_stride ||
@@ -65,9 +66,8 @@ static ingot_status check_dma(const ingot_npu_dma *dma) {
             return fail_malformed("a transfer's axis has %u steps of %" PRId64 " bytes",
                                   axis->count, axis->stride);
         }
-        reach += (uint64_t)(axis->count - 1) * axis->cmx_stride;
     }
-    return check_cmx(dma->cmx, reach);
+    return check_cmx(dma->cmx, ingot_npu_reach_of(dma).cmx_end - dma->cmx);
 }
 
 static ingot_status check_operands(const ingot_npu_command *command, size_t bytes_after) {
@@ -116,11 +116,12 @@ ingot_status ingot_npu_decode(ingot_string rest, bool is_in_task, ingot_npu_comm
 }
 
 ingot_npu_reach ingot_npu_reach_of(const ingot_npu_dma *dma) {
-    ingot_npu_reach reach = {0, dma->run, dma->run};
+    ingot_npu_reach reach = {0, dma->run, dma->run, (uint64_t)dma->cmx + dma->run};
     for (const ingot_npu_dma_axis *axis = dma->axes; axis < dma->axes + dma->rank; axis++) {
         uint64_t distance = (axis->count - 1) * (uint64_t)imaxabs(axis->stride);
         *(axis->stride < 0 ? &reach.before : &reach.after) += distance;
         reach.bytes *= axis->count;
+        reach.cmx_end += (uint64_t)(axis->count - 1) * axis->cmx_stride;
     }
     return reach;
 }

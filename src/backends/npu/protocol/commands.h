@@ -13,6 +13,7 @@ enum {
     INGOT_NPU_BATCH_MAGIC = 0x48435442, /* "BTCH" */
     INGOT_NPU_DMA_AXES = 8,
     INGOT_NPU_PARAMETER_WORDS = 128,
+    INGOT_NPU_MOST_ARGUMENTS = 48,
     INGOT_NPU_MOST_CALLS = 1 << 16 /* in one command's grid */
 };
 
@@ -29,6 +30,7 @@ typedef enum ingot_npu_command_type {
     INGOT_NPU_FENCE = 0x102,
     INGOT_NPU_BARRIER = 0x103,
     INGOT_NPU_TRACE = 0x104,
+    INGOT_NPU_START = 0x105,
     INGOT_NPU_TASK = 0x200,
     /* Within one: */
     INGOT_NPU_FILL = 0x301,
@@ -50,6 +52,16 @@ typedef struct ingot_npu_signal {
     uint64_t address;
     uint64_t value;
 } ingot_npu_signal;
+
+/* Runs control code on the context's columns of the tile array; see control_code.h. Only the
+ * arguments that it uses are stored. */
+typedef struct ingot_npu_start {
+    ingot_npu_command_header header;
+    uint32_t code;   /* that holds its programs */
+    uint32_t offset; /* in the instruction buffer */
+    uint32_t tag;
+    uint64_t arguments[INGOT_NPU_MOST_ARGUMENTS];
+} ingot_npu_start;
 
 typedef struct ingot_npu_task {
     ingot_npu_command_header header;
@@ -98,6 +110,7 @@ typedef struct ingot_npu_execute {
 typedef union ingot_npu_command {
     ingot_npu_command_header header;
     ingot_npu_signal signal;
+    ingot_npu_start start;
     ingot_npu_task task;
     ingot_npu_fill fill;
     ingot_npu_dma dma;
@@ -115,11 +128,13 @@ typedef struct ingot_npu_trace {
  * that a writer cannot change what was checked. */
 ingot_status ingot_npu_decode(ingot_string rest, bool is_in_task, ingot_npu_command *command);
 
-/* Of a decoded transfer: how far it reaches before and after its address, and what it moves. */
+/* Of a decoded transfer: how far it reaches before and after its address, what it moves, and where
+ * it ends in the scratchpad. */
 typedef struct ingot_npu_reach {
     uint64_t before;
     uint64_t after;
     uint64_t bytes;
+    uint64_t cmx_end;
 } ingot_npu_reach;
 
 ingot_npu_reach ingot_npu_reach_of(const ingot_npu_dma *dma);

@@ -8,7 +8,7 @@
 #include "backends/npu/protocol/queue.h"
 
 enum {
-    INGOT_NPU_PROTOCOL = 1,
+    INGOT_NPU_PROTOCOL = 2,
     INGOT_NPU_MAX_CONTEXTS = 64,
     INGOT_NPU_MAX_CODES = 1024, /* in a context */
     INGOT_NPU_BANDS = 4
@@ -17,12 +17,15 @@ enum {
 extern const char *const ingot_npu_band_names[INGOT_NPU_BANDS + 1]; /* ends with NULL */
 
 typedef enum ingot_npu_request_type {
-    INGOT_NPU_STATUS = 1,      /* an ingot_npu_status follows the reply */
-    INGOT_NPU_OPEN = 2,        /* `value` is the band; the reply has the queue and the doorbell */
+    INGOT_NPU_STATUS = 1, /* an ingot_npu_status follows the reply */
+    /* `value` is the band, and `bytes` the columns of the tile array that it takes in place of the
+     * vector cores. The reply has the queue and the doorbell. */
+    INGOT_NPU_OPEN = 2,
     INGOT_NPU_MAP = 3,         /* the file that comes with it, at `address`; `value`: writable */
     INGOT_NPU_UNMAP = 4,       /* what is at `address` */
     INGOT_NPU_LOAD_CODE = 5,   /* from a package at `address`; the reply has its number */
     INGOT_NPU_UNLOAD_CODE = 6, /* `value` is its number */
+    INGOT_NPU_SET_INSTRUCTIONS = 7, /* the buffer object at `address` holds the control code */
 } ingot_npu_request_type;
 
 /* These two keep their form in every version, so that a mismatch can be told. */
@@ -61,6 +64,8 @@ typedef struct ingot_npu_context_status {
     uint32_t band;
     uint32_t state;
     uint32_t queued;
+    uint32_t first_column; /* of its partition of the tile array */
+    uint32_t columns;
     char program[16];
     uint64_t tracking_id; /* of the job at the head */
     uint64_t mapped_bytes;
@@ -70,6 +75,7 @@ typedef struct ingot_npu_context_status {
 typedef struct ingot_npu_status {
     int32_t process;
     uint32_t cores;
+    uint64_t columns; /* of the tile array */
     char isa[16];
     uint64_t uptime_ns;
     uint64_t failures;

@@ -32,6 +32,13 @@ enum {
     INGOT_NPU_JOB_IS_NULL = 1 /* its tasks are skipped; its fences and timestamps are not */
 };
 
+/* How a job is to be run. */
+typedef struct ingot_npu_power {
+    uint8_t cores;        /* zero for all */
+    uint8_t rest_percent; /* of a core's time, in which it sleeps between tiles */
+    uint16_t poll_us;     /* how long an idle core, or the streamer after the job, stays awake */
+} ingot_npu_power;
+
 typedef struct ingot_npu_job {
     uint64_t batch;
     uint32_t id;
@@ -42,7 +49,8 @@ typedef struct ingot_npu_job {
     uint32_t primary_bytes;
     uint32_t secondary_bytes;
     uint64_t secondary;
-    uint64_t reserved;
+    ingot_npu_power power;
+    uint32_t reserved;
 } ingot_npu_job;
 
 _Static_assert(sizeof(ingot_npu_job) == 64, "an entry is one cache line");

@@ -187,7 +187,7 @@ ingot_status ingot_npu_check_fit(ingot_npu_evaluator *values, const ingot_npu_st
     uint64_t bytes = (uint64_t)ingot_npu_evaluate(values, stage->cmx_bytes);
     return bytes <= INGOT_NPU_CMX_BYTES
                ? INGOT_OK
-               : ingot_fail(INGOT_UNSUPPORTED,
+               : ingot_fail(INGOT_LIMIT,
                             "its smallest tile takes %" PRIu64 " bytes, and the scratchpad has %d",
                             bytes, INGOT_NPU_CMX_BYTES);
 }

@@ -152,7 +152,7 @@ typedef struct ingot_npu_stage {
     ROW(parameters, uint64_t)
 /* clang-format on */
 
-#define INGOT_NPU_ARRAY(name, type)                                                                \
+#define INGOT_NPU_TABLE_ARRAY(name, type)                                                          \
     struct {                                                                                       \
         type *items; /* NOLINT(bugprone-macro-parentheses) */                                      \
         size_t count;                                                                              \
@@ -163,8 +163,8 @@ typedef struct ingot_npu_stage {
 typedef struct ingot_npu_table {
     uint64_t fingerprint; /* of the plan that it was made for */
     uint64_t buffer_count;
-    INGOT_NPU_TABLE_ARRAYS(INGOT_NPU_ARRAY)
-    INGOT_NPU_ARRAY(slots, ingot_npu_slot)
+    INGOT_NPU_TABLE_ARRAYS(INGOT_NPU_TABLE_ARRAY)
+    INGOT_NPU_TABLE_ARRAY(slots, ingot_npu_slot)
 } ingot_npu_table;
 
 void ingot_npu_table_free(ingot_npu_table *table);

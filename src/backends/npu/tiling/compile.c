@@ -35,7 +35,11 @@ uint64_t ingot_npu_fingerprint(const ingot_cpu_program *program) {
 
 static void tile_steps(const ingot_cpu_program *program, tiler *t) {
 #define TILING(kernel, name) [INGOT_KERNEL_##kernel] = ingot_npu_tile_##name,
-    static void (*const tilings[INGOT_KERNEL_COUNT])(tiler *) = {INGOT_NPU_TILINGS(TILING)};
+    static void (*const by_target[][INGOT_KERNEL_COUNT])(tiler *) = {
+        [INGOT_NPU_VECTOR] = {INGOT_NPU_TILINGS(TILING)},
+        [INGOT_NPU_FIXED] = {INGOT_NPU_FIXED_TILINGS(TILING)},
+    };
+    void (*const *tilings)(tiler *) = by_target[t->linker->target];
     for (; t->step_index < program->plan.step_count && t->w->status == INGOT_OK; t->step_index++) {
         t->step = &program->plan.steps[t->step_index];
         if (t->step->action == INGOT_STEP_LAUNCHES && tilings[t->step->kernel]) {

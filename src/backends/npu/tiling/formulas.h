@@ -13,8 +13,8 @@ typedef struct ingot_npu_writer {
     ingot_status status;
     ingot_string_map known;
     ingot_arena arena;
-    INGOT_NPU_ARRAY(levels, uint8_t) /* by formula: a bit for each level that it depends on */
-    value *sizes;                    /* by the graph's formula */
+    INGOT_NPU_TABLE_ARRAY(levels, uint8_t) /* by formula: a bit for each level that it depends on */
+    value *sizes;                          /* by the graph's formula */
 } ingot_npu_writer;
 
 #define INGOT_NPU_APPEND(writer, array, ...)                                                       \

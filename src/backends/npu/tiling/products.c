@@ -151,51 +151,161 @@ static span spread_columns(tiler *t, value width, value most, value bytes_a_stri
     return ingot_npu_spread(t, width, ingot_npu_even_size(w, width, most, INGOT_STRIP_COLUMNS));
 }
 
-static patch loop_rows(tiler *t, ingot_gemm_args *args, value matrix, value most) {
+/* `first` is where a pointwise product's rows start. */
+static patch loop_rows(tiler *t, ingot_image *image, bool is_pointwise, value first, value rows,
+                       value most) {
     ingot_npu_writer *w = t->w;
-    ingot_image *image = &args->image;
-    value rows = ingot_npu_given(t, &args->rows);
-    if (!args->is_pointwise) {
+    if (!is_pointwise) {
         value pixels = times(w, ingot_npu_given(t, &image->output[0]), count_squares(t, image, 1));
         return loop_squares(t, image, over(w, rows, pixels), 1,
                             over(w, most, (value)(image->strides[1] * image->strides[2] + 3) / 4));
     }
     span part =
         ingot_npu_loop_tasks(t, whole(rows), ingot_npu_even_size(w, rows, most, INGOT_BLOCK_ROWS));
-    box pixels = BOX(0, {shifted(w, part, args->is_grouped ? 0 : times(w, matrix, rows)), 1});
+    box pixels = BOX(0, {shifted(w, part, first), 1});
     return (patch){pixels, pixels, part.count, part.most};
 }
 
-void ingot_npu_tile_gemm(tiler *t) {
+/* A tile of a convolution or a matmul. */
+typedef struct product_tile {
+    value matrix;
+    patch rows;
+    span columns;
+} product_tile;
+
+/* What the two kinds of product have under the same names. */
+typedef struct product_members {
+    ingot_image *image;
+    const void *strips;
+    size_t *rows;
+    size_t *columns;
+    size_t *channels;
+    size_t *row_parts;
+    size_t *column_parts;
+    bool is_pointwise;
+    bool is_grouped;
+} product_members;
+
+/* Makes the loops, and loads both operands. */
+static product_tile tile_product(tiler *t, product_members args, value most_macs) {
     ingot_npu_writer *w = t->w;
-    ingot_gemm_args *args = &t->args.gemm;
-    ingot_image *image = &args->image;
-    bool of_codes = image->type != INGOT_TYPE_F32;
-    value channels = ingot_npu_given(t, &args->channels);
-    value width = ingot_npu_given(t, &args->columns);
-    value bytes =
-        strip_bytes(w, (ingot_strip_form){.of_codes = of_codes}, count_taps(image), channels);
-    value outputs = over(w, of_codes ? t->most_byte_macs : t->most_float_macs,
-                         greater(w, times(w, channels, count_taps(image)), 1));
+    ingot_image *image = args.image;
+    value channels = ingot_npu_given(t, args.channels);
+    value width = ingot_npu_given(t, args.columns);
+    value rows = ingot_npu_given(t, args.rows);
+    value bytes = strip_bytes(w, (ingot_strip_form){.of_codes = image->type != INGOT_TYPE_F32},
+                              count_taps(image), channels);
+    value outputs = over(w, most_macs, greater(w, times(w, channels, count_taps(image)), 1));
     value pixel_bytes = greater(w, times(w, channels, element_bytes(image->type)), 1);
     value most_rows = lesser(w, over(w, MOST_PATCH_BYTES, pixel_bytes), INGOT_GEMM_TILE_ROWS);
     most_rows = lesser(w, most_rows, over(w, outputs, INGOT_STRIP_COLUMNS));
 
     value matrices =
-        over(w, ingot_npu_size(w, t->step->grid[1]), ingot_npu_given(t, &args->row_parts));
-    value matrix = ingot_npu_loop_tasks(t, whole(matrices), 1).first;
-    patch rows = loop_rows(t, args, matrix, most_rows);
-    span columns = spread_columns(t, width, over(w, outputs, rows.most), bytes);
+        over(w, ingot_npu_size(w, t->step->grid[1]), ingot_npu_given(t, args.row_parts));
+    product_tile tile = {.matrix = ingot_npu_loop_tasks(t, whole(matrices), 1).first};
+    tile.rows = loop_rows(t, image, args.is_pointwise,
+                          args.is_grouped ? 0 : times(w, tile.matrix, rows), rows, most_rows);
+    tile.columns = spread_columns(t, width, over(w, outputs, tile.rows.most), bytes);
 
-    value group = args->is_grouped ? matrix : 0;
-    load_input(t, image, rows.inputs, shifted(w, whole(channels), times(w, group, channels)));
-    ingot_npu_load(t, &args->strips, "weights", strips_of(w, bytes, matrix, width, columns));
-    write_out(t, &args->out, rows.outputs, shifted(w, columns, times(w, group, width)));
-    ingot_npu_set(t, &args->rows, rows.count);
-    ingot_npu_set(t, &args->columns, columns.count);
+    value group = args.is_grouped ? tile.matrix : 0;
+    load_input(t, image, tile.rows.inputs, shifted(w, whole(channels), times(w, group, channels)));
+    ingot_npu_load(t, args.strips, "weights",
+                   strips_of(w, bytes, tile.matrix, width, tile.columns));
+    ingot_npu_set(t, args.rows, tile.rows.count);
+    ingot_npu_set(t, args.columns, tile.columns.count);
+    ingot_npu_set(t, args.row_parts, 1);
+    ingot_npu_set(t, args.column_parts, 1);
+    return tile;
+}
+
+#define MEMBERS_OF(args, strips, is_grouped)                                                       \
+    ((product_members){&(args)->image, &(args)->strips, &(args)->rows, &(args)->columns,           \
+                       &(args)->channels, &(args)->row_parts, &(args)->column_parts,               \
+                       (args)->is_pointwise, is_grouped})
+
+void ingot_npu_tile_gemm(tiler *t) {
+    ingot_gemm_args *args = &t->args.gemm;
+    product_tile tile =
+        tile_product(t, MEMBERS_OF(args, strips, args->is_grouped),
+                     args->image.type != INGOT_TYPE_F32 ? t->most_byte_macs : t->most_float_macs);
+    value group = args->is_grouped ? tile.matrix : 0;
+    write_out(t, &args->out, tile.rows.outputs,
+              shifted(t->w, tile.columns, times(t->w, group, ingot_npu_given(t, &args->columns))));
+    t->scratch_bytes = INGOT_GEMM_SCRATCH_BYTES;
+}
+
+static void write_codes(tiler *t, ingot_fixed_product_args *args, product_tile tile) {
+    ingot_npu_writer *w = t->w;
+    value columns = ingot_npu_given(t, &args->columns);
+    ingot_npu_load(t, &args->scalings, "scalings",
+                   strips_of(w, sizeof *args->scalings, tile.matrix, columns, tile.columns));
+    ingot_npu_store(t, &args->output.data, "output",
+                    channels_of(w, tile.rows.outputs, (value)args->output.bytes,
+                                ingot_npu_given(t, &args->width),
+                                shifted(w, tile.columns, times(w, tile.matrix, columns))));
+    ingot_npu_set(t, &args->width, tile.columns.count);
+}
+
+void ingot_npu_tile_fixed_product(tiler *t) {
+    ingot_fixed_product_args *args = &t->args.fixed_product;
+    write_codes(t, args,
+                tile_product(t, MEMBERS_OF(args, weights, true),
+                             t->most_byte_macs / (value)args->codes.bytes));
+}
+
+void ingot_npu_tile_fixed_window(tiler *t) {
+    ingot_npu_writer *w = t->w;
+    ingot_fixed_product_args *args = &t->args.fixed_product;
+    ingot_image *image = &args->image;
+    value width = ingot_npu_given(t, &args->columns);
+    value bytes =
+        (args->mode == INGOT_WINDOW_WEIGHTED ? count_taps(image) : 1) * INGOT_STRIP_ROW_BYTES;
+    value line_bytes = lesser(w, width, INGOT_GEMM_TILE_COLUMNS) * (value)args->codes.bytes;
+    product_tile tile = {.rows = loop_rows(t, image, args->is_pointwise, 0,
+                                           ingot_npu_given(t, &args->rows),
+                                           STREAMED_BYTES / 2 / line_bytes)};
+    box column = tile.rows.inputs;
+    column.unit = (value)args->codes.bytes;
+    tile.columns =
+        spread_columns(t, width, over(w, MOST_PATCH_BYTES, ingot_npu_box_bytes(w, column)), bytes);
+
+    load_input(t, image, tile.rows.inputs, tile.columns);
+    ingot_npu_load(t, &args->weights, "weights", strips_of(w, bytes, 0, width, tile.columns));
+    write_codes(t, args, tile);
+    ingot_npu_set(t, &args->rows, tile.rows.count);
+    ingot_npu_set(t, &args->columns, tile.columns.count);
     ingot_npu_set(t, &args->row_parts, 1);
     ingot_npu_set(t, &args->column_parts, 1);
-    t->scratch_bytes = INGOT_GEMM_SCRATCH_BYTES;
+}
+
+/* A task keeps one matrix of the second operand, and takes the first's rows past it. */
+void ingot_npu_tile_fixed_matmul(tiler *t) {
+    ingot_npu_writer *w = t->w;
+    ingot_fixed_matmul_args *args = &t->args.fixed_matmul;
+    value height = ingot_npu_given(t, &args->rows);
+    value depth = ingot_npu_given(t, &args->depth);
+    value width = ingot_npu_given(t, &args->columns);
+    value matrix = ingot_npu_loop_tasks(t, whole(ingot_npu_size(w, t->step->grid[1])), 1).first;
+    value fitting = over(w, MOST_STRIP_BYTES / sizeof(uint16_t), greater(w, depth, 1));
+    span columns = ingot_npu_loop_tasks(
+        t, whole(width),
+        ingot_npu_even_size(w, width, lesser(w, fitting, INGOT_GEMM_TILE_COLUMNS),
+                            INGOT_STRIP_COLUMNS));
+    value most = over(w, t->most_float_macs / 4, greater(w, times(w, depth, columns.most), 1));
+    most = lesser(w, most, INGOT_GEMM_TILE_ROWS);
+    span rows = ingot_npu_spread(t, height, ingot_npu_even_size(w, height, most, INGOT_TILE_ROWS));
+
+    span own_rows = shifted(w, rows, times(w, matrix, height));
+    span own_depth = shifted(w, whole(depth), times(w, matrix, depth));
+    ingot_npu_load(t, &args->operands[0].data, "first",
+                   BOX((value)args->operands[0].codes.bytes, {own_rows, depth}, {whole(depth), 1}));
+    ingot_npu_load(t, &args->operands[1].data, "second",
+                   BOX((value)args->operands[1].codes.bytes, {own_depth, width}, {columns, 1}));
+    ingot_npu_store(t, &args->output.data, "output",
+                    BOX((value)args->output.bytes, {own_rows, width}, {columns, 1}));
+    ingot_npu_set(t, &args->rows, rows.count);
+    ingot_npu_set(t, &args->columns, columns.count);
+    t->stage.grid[0] = parts_of(w, rows.count, INGOT_TILE_ROWS);
 }
 
 void ingot_npu_tile_winograd(tiler *t) {

@@ -50,6 +50,22 @@ void ingot_npu_tile_norm(tiler *t) {
     ingot_npu_load_whole(t, &args->bias, "bias", bytes);
 }
 
+void ingot_npu_tile_fixed_table(tiler *t) {
+    ingot_fixed_table_args *args = &t->args.fixed_table;
+    map_rows(t, &args->count, &args->input.data, (value)args->input.codes.bytes, &args->output.data,
+             (value)args->output.bytes, INGOT_TILE_ELEMENTS);
+    ingot_npu_load_whole(t, &args->entries, "table",
+                         (value)(args->entry_count * sizeof *args->entries));
+}
+
+void ingot_npu_tile_fixed_layer_norm(tiler *t) {
+    ingot_fixed_layer_norm_args *args = &t->args.fixed_layer_norm;
+    size_t strips = ingot_ceil_div(args->width, INGOT_STRIP_COLUMNS);
+    map_rows(t, &args->rows, &args->input.data, (value)(args->width * args->input.codes.bytes),
+             &args->output.data, (value)(args->width * args->output.bytes), INGOT_TILE_ROWS);
+    ingot_npu_load_whole(t, &args->scalings, "scalings", (value)(strips * sizeof *args->scalings));
+}
+
 static void write_rows(tiler *t, size_t *count, const void *input, ingot_rows *output) {
     value bytes = floats(t, &output->width);
     span rows = stream(t, count, plus(t->w, bytes, ingot_npu_row_bytes(t, output)),

@@ -39,8 +39,17 @@ typedef struct ingot_npu_tiler {
 
 /* Each kernel's function is called with a stage begun, and leaves the last one open. */
 /* clang-format off */
+#define INGOT_NPU_MOVES(ROW) ROW(rearrange, rearrange) ROW(take, take)
+
+#define INGOT_NPU_FIXED_TILINGS(ROW) \
+    INGOT_NPU_MOVES(ROW) \
+    ROW(fixed_product, fixed_product) ROW(fixed_window, fixed_window) \
+    ROW(fixed_matmul, fixed_matmul) ROW(fixed_binary, fixed_binary) ROW(fixed_table, fixed_table) \
+    ROW(fixed_softmax, fixed_softmax) ROW(fixed_layer_norm, fixed_layer_norm)
+
 #define INGOT_NPU_TILINGS(ROW) \
-    ROW(rearrange, rearrange) ROW(take, take) ROW(unary, unary) ROW(binary, binary) \
+    INGOT_NPU_MOVES(ROW) \
+    ROW(unary, unary) ROW(binary, binary) \
     ROW(quantize_linear, codes) ROW(dequantize_linear, codes) ROW(to_floats, codes) \
     ROW(softmax, norm) ROW(layer_norm, norm) ROW(reduce, reduce) \
     ROW(quantize, quantize) ROW(rms_norm, rms_norm) ROW(gather, gather) \
@@ -53,7 +62,8 @@ typedef struct ingot_npu_tiler {
 /* clang-format on */
 
 #define INGOT_DECLARE_TILING(kernel, name) void ingot_npu_tile_##name(tiler *t);
-INGOT_NPU_TILINGS(INGOT_DECLARE_TILING) /* NOLINT(readability-redundant-declaration) */
+INGOT_NPU_TILINGS(INGOT_DECLARE_TILING)       /* NOLINT(readability-redundant-declaration) */
+INGOT_NPU_FIXED_TILINGS(INGOT_DECLARE_TILING) /* NOLINT(readability-redundant-declaration) */
 
 /* ---- Stages and arguments: stage.c ---- */
 

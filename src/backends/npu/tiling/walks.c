@@ -37,35 +37,75 @@ void ingot_npu_tile_rearrange(tiler *t) {
     t->stage.kernel = INGOT_NPU_NONE;
 }
 
-static void load_operand(tiler *t, ingot_binary_args *args, size_t side, const span *parts) {
+/* The member that points to an operand, and the bytes of its elements. */
+typedef struct walked {
+    const void *member;
+    size_t unit;
+} walked;
+
+static void load_operand(tiler *t, ingot_walk *walk, size_t side, walked operand,
+                         const span *parts) {
     ingot_npu_writer *w = t->w;
-    box part = side_of(t, &args->walk, side, sizeof(float), parts);
+    box part = side_of(t, walk, side, (value)operand.unit, parts);
     value dense = 1;
     for (size_t i = part.rank; i-- > 0;) {
         box_axis *axis = &part.axes[i];
         *axis = ingot_npu_broadcast_axis(w, axis->part, axis->stride);
-        ingot_npu_set(t, &args->walk.strides[side][i], if_less(w, axis->stride, 1, 0, dense));
+        ingot_npu_set(t, &walk->strides[side][i], if_less(w, axis->stride, 1, 0, dense));
         dense = times(w, dense, axis->part.count);
     }
-    ingot_npu_set(t, &args->walk.starts[side], 0);
-    ingot_npu_load(t, &args->operands[side], side == 0 ? "first" : "second", part);
+    ingot_npu_set(t, &walk->starts[side], 0);
+    ingot_npu_load(t, operand.member, side == 0 ? "first" : "second", part);
+}
+
+/* Two operands that broadcast, and a dense output. Returns a tile's rows. */
+static value tile_walk(tiler *t, ingot_walk *walk, const walked operands[3], value most) {
+    ingot_npu_writer *w = t->w;
+    span parts[INGOT_MAX_RANK];
+    cut_walk(t, walk, most, parts);
+    load_operand(t, walk, 0, operands[0], parts);
+    load_operand(t, walk, 1, operands[1], parts);
+    box output = {.unit = (value)operands[2].unit, .rank = walk->rank};
+    value stride = 1;
+    value rows = 1;
+    for (size_t axis = output.rank; axis-- > 0;) {
+        output.axes[axis] = (box_axis){parts[axis], stride};
+        stride = times(w, stride, ingot_npu_given(t, &walk->shape[axis]));
+        rows = axis + 1 < output.rank ? times(w, rows, parts[axis].count) : rows;
+        ingot_npu_set(t, &walk->shape[axis], parts[axis].count);
+    }
+    ingot_npu_store(t, operands[2].member, "output", output);
+    return rows;
 }
 
 void ingot_npu_tile_binary(tiler *t) {
-    ingot_npu_writer *w = t->w;
     ingot_binary_args *args = &t->args.binary;
-    span parts[INGOT_MAX_RANK];
-    cut_walk(t, &args->walk, STREAMED_BYTES / (3 * sizeof(float)), parts);
-    load_operand(t, args, 0, parts);
-    load_operand(t, args, 1, parts);
-    box output = {.unit = sizeof(float), .rank = args->walk.rank};
-    value stride = 1;
-    for (size_t axis = output.rank; axis-- > 0;) {
-        output.axes[axis] = (box_axis){parts[axis], stride};
-        stride = times(w, stride, ingot_npu_given(t, &args->walk.shape[axis]));
-        ingot_npu_set(t, &args->walk.shape[axis], parts[axis].count);
-    }
-    ingot_npu_store(t, &args->output, "output", output);
+    const walked operands[] = {{&args->operands[0], sizeof(float)},
+                               {&args->operands[1], sizeof(float)},
+                               {&args->output, sizeof(float)}};
+    tile_walk(t, &args->walk, operands, STREAMED_BYTES / (3 * sizeof(float)));
 }
 
 _Static_assert(STREAMED_BYTES / (3 * sizeof(float)) <= INGOT_TILE_ELEMENTS, "one call a tile");
+
+static value tile_codes(tiler *t, ingot_walk *walk, const ingot_fixed_operand inputs[2],
+                        const ingot_fixed_output *output, value most) {
+    const walked operands[] = {{&inputs[0].data, inputs[0].codes.bytes},
+                               {&inputs[1].data, inputs[1].codes.bytes},
+                               {&output->data, output->bytes}};
+    return tile_walk(t, walk, operands, most);
+}
+
+void ingot_npu_tile_fixed_binary(tiler *t) {
+    ingot_fixed_binary_args *args = &t->args.fixed_binary;
+    tile_codes(t, &args->walk, args->operands, &args->output, INGOT_TILE_ELEMENTS);
+}
+
+void ingot_npu_tile_fixed_softmax(tiler *t) {
+    ingot_fixed_softmax_args *args = &t->args.fixed_softmax;
+    value width = ingot_npu_given(t, &args->walk.shape[args->walk.rank - 1]);
+    value rows = tile_codes(t, &args->walk, args->operands, &args->output,
+                            greater(t->w, width, INGOT_TILE_ELEMENTS));
+    ingot_npu_load_whole(t, &args->powers, "powers", INGOT_POWERS * sizeof *args->powers);
+    t->stage.grid[0] = parts_of(t->w, rows, INGOT_TILE_ROWS);
+}

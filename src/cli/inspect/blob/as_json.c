@@ -1,23 +1,7 @@
-#include "backends/npu/code/library.h"
 #include "backends/npu/protocol/queue.h"
+#include "cli/inspect/blob/header.h"
 #include "cli/inspect/blob/survey.h"
 #include "cli/json_writer.h"
-
-static void put_kernels(cli_json *json, const ingot_npu_code *code) {
-    cli_json_open_array(json, "kernels");
-    for (size_t i = 0; i < code->manifest.kernel_count; i++) {
-        ingot_npu_kernel kernel = ingot_npu_kernel_at(code, i);
-        cli_json_open_object(json, NULL);
-        cli_json_unsigned(json, "id", kernel.id);
-        cli_json_text(json, "name", kernel.name);
-        cli_json_unsigned(json, "offset", kernel.offset);
-        cli_json_unsigned(json, "entry", kernel.entry);
-        cli_json_unsigned(json, "size", kernel.size);
-        cli_json_unsigned(json, "parameter_bytes", kernel.parameter_bytes);
-        cli_json_close_object(json);
-    }
-    cli_json_close_array(json);
-}
 
 static void put_scratchpad(cli_json *json, surveyed_graph *graph, const ingot_npu_stage *stage) {
     cli_json_integer(json, "cmx_bytes", value_in(graph, stage->cmx_bytes));
@@ -101,20 +85,12 @@ static void put_listing(cli_json *json, const survey *self) {
 }
 
 ingot_status survey_print_json(survey *self) {
-    const ingot_npu_manifest *manifest = &self->blob.code.manifest;
     cli_json json;
     INGOT_TRY(cli_json_start(&json, true));
     cli_json_open_object(&json, NULL);
-    cli_json_text(&json, "format", "NPU blob");
-    cli_json_unsigned(&json, "version", manifest->version);
-    cli_json_text(&json, "target", manifest->target);
-    cli_json_text(&json, "isa", manifest->isa);
-    cli_json_text(&json, "key", ingot_npu_format_key(manifest->key).text);
-    cli_json_bool(&json, "from_library", ingot_npu_is_from_library(&self->blob.code));
-    cli_json_unsigned(&json, "weight_bytes", self->blob.weights.size);
+    blob_put_header(&json, &self->blob);
     cli_json_unsigned(&json, "cores", self->cores);
     cli_json_unsigned(&json, "cmx_bytes", INGOT_NPU_CMX_BYTES);
-    put_kernels(&json, &self->blob.code);
     cli_json_open_array(&json, "graphs");
     for (size_t i = 0; i < self->graph_count; i++) {
         put_graph(&json, self, &self->graphs[i]);

@@ -1,35 +1,9 @@
-#include "backends/npu/code/library.h"
 #include "backends/npu/protocol/queue.h"
+#include "cli/inspect/blob/header.h"
 #include "cli/inspect/blob/survey.h"
 #include "cli/terminal.h"
 
 #include <inttypes.h>
-
-static void print_line(const char *text) {
-    cli_print_escaped(stdout, ingot_string_of(text));
-    putchar('\n');
-}
-
-static void print_header(const ingot_npu_blob *blob) {
-    const ingot_npu_manifest *manifest = &blob->code.manifest;
-    printf("NPU blob, version %u, for the software device\n  target    ", manifest->version);
-    print_line(manifest->target);
-    fputs("  kernels   ", stdout);
-    print_line(manifest->isa);
-    printf("  code      %s\n", ingot_npu_is_from_library(&blob->code)
-                                   ? "this build's library"
-                                   : "not this build's: a device must trust the key");
-    printf("  signed by %s\n", ingot_npu_format_key(manifest->key).text);
-    printf("  weights   %s\n", cli_bytes_label(blob->weights.size).text);
-    printf("\nKernels:\n  %3s %9s %9s %9s %11s  %s\n", "id", "offset", "entry", "bytes",
-           "parameters", "name");
-    for (size_t i = 0; i < manifest->kernel_count; i++) {
-        ingot_npu_kernel kernel = ingot_npu_kernel_at(&blob->code, i);
-        printf("  %3u  0x%06x  0x%06x %9u %11u  ", kernel.id, kernel.offset, kernel.entry,
-               kernel.size, kernel.parameter_bytes);
-        print_line(kernel.name);
-    }
-}
 
 static void print_graph(const survey *self, surveyed_graph *graph) {
     const ingot_npu_table *table = &graph->table;
@@ -54,13 +28,13 @@ static void print_graph(const survey *self, surveyed_graph *graph) {
                totals->fits ? cli_bytes_label(totals->bytes_moved).text : "too large");
         cli_print_escaped(stdout, ingot_string_of(kernel.text));
         printf("%*s", 18 - (int)ingot_min(strlen(kernel.text), 17), "");
-        print_line(name_in(graph, stage->name));
+        blob_print_line(name_in(graph, stage->name));
     }
 }
 
 static void print_region(int64_t offset, int64_t bytes, const char *role, const char *name) {
     printf("  0x%06" PRIx64 " %9" PRId64 "  %-9s", offset, bytes, role);
-    print_line(name);
+    blob_print_line(name);
 }
 
 static void print_slots(surveyed_graph *graph, const ingot_npu_stage *stage, int64_t bank) {
@@ -121,7 +95,7 @@ static ingot_status print_loops(const ingot_npu_table *table, const ingot_npu_st
         const ingot_npu_formula *formula = &table->formulas.items[i];
         if (is_used[i] && formula->operation > INGOT_NPU_INDEX) {
             printf("    %%%zu = ", i);
-            print_line(list_formula(table, i).text);
+            blob_print_line(list_formula(table, i).text);
             for (size_t k = 0; k < INGOT_COUNT(formula->operands); k++) {
                 mark(table, formula->operands[k], is_used);
             }
@@ -132,7 +106,7 @@ static ingot_status print_loops(const ingot_npu_table *table, const ingot_npu_st
 }
 
 ingot_status survey_print_text(survey *self) {
-    print_header(&self->blob);
+    blob_print_header(&self->blob);
     for (size_t i = 0; i < self->graph_count; i++) {
         print_graph(self, &self->graphs[i]);
     }
@@ -142,7 +116,7 @@ ingot_status survey_print_text(survey *self) {
     }
     const ingot_npu_stage *stage = &graph->table.stages.items[self->chosen_stage];
     printf("\nStage %zu (--stage shows another): ", graph->first_stage + self->chosen_stage);
-    print_line(name_in(graph, stage->name));
+    blob_print_line(name_in(graph, stage->name));
     INGOT_TRY(print_loops(&graph->table, stage));
     print_scratchpad(graph, stage);
     printf("\nIts batch buffer, with the plan's buffer N at the address (N + 1) << %d:\n",

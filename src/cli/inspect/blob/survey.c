@@ -155,10 +155,7 @@ static ingot_status count_all(counter *count, int64_t wanted) {
     return count_stage(count, self->chosen_graph, self->chosen_stage);
 }
 
-ingot_status survey_blob(ingot_mapping file, const inspect_blob_settings *settings, survey *self) {
-    INGOT_TRY(ingot_npu_read_blob(file, &self->blob));
-    INGOT_TRY(ingot_npu_verify_blob(&self->blob));
-    INGOT_TRY(ingot_npu_check_code(&self->blob.code));
+ingot_status survey_blob(const inspect_blob_settings *settings, survey *self) {
     size_t count = ingot_npu_count_tables(&self->blob);
     if (!(self->graphs = ingot_alloc(count, sizeof *self->graphs))) {
         return ingot_fail_memory();

@@ -35,8 +35,8 @@ typedef struct survey {
     ingot_buffer listing; /* of the start of that stage's batch, a line for each command */
 } survey;
 
-/* Fills a zeroed survey, which the caller frees after a failure too. */
-ingot_status survey_blob(ingot_mapping file, const inspect_blob_settings *settings, survey *self);
+/* Fills a survey that has only its checked blob. The caller frees it after a failure too. */
+ingot_status survey_blob(const inspect_blob_settings *settings, survey *self);
 void survey_free(survey *self);
 
 static inline const char *name_in(const surveyed_graph *graph, uint64_t name) {

@@ -80,7 +80,10 @@ typedef struct weight_format {
     void (*finish_packing)(ingot_panel *panel, size_t depth); /* optional */
 } weight_format;
 
-#define DECLARE_FORMAT(name, type, elements) extern const weight_format VARIANT(format_##name);
+#define DECLARE_FORMAT(name, type, elements)                                                       \
+    extern const weight_format VARIANT(format_##name);                                             \
+    void VARIANT(unpack_##name)(const ingot_panel *panel, ingot_range spans,                       \
+                                unpacked_span *unpacked, prefetcher *ahead);
 INGOT_INTEGER_BLOCK_TYPES(DECLARE_FORMAT)
 
 /* NULL for a float type, whose panel is simply [depth, INGOT_PANEL_ROWS], and for FP8. */

@@ -151,8 +151,8 @@ INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const 
 #define DEFINE_UNPACKER(name, type, loop, header_at, header_bytes)                                 \
     static const unpacker name##_unpacker = {                                                      \
         unpack_##name, type, {sizeof(ingot_##name##_block), header_at, header_bytes}, loop};       \
-    static void unpack_spans_##name(const ingot_panel *panel, ingot_range spans,                   \
-                                    unpacked_span *unpacked, prefetcher *ahead) {                  \
+    void VARIANT(unpack_##name)(const ingot_panel *panel, ingot_range spans,                       \
+                                unpacked_span *unpacked, prefetcher *ahead) {                      \
         unpack_spans(name##_unpacker, panel, spans, unpacked, ahead);                              \
     }
 
@@ -164,7 +164,7 @@ INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const 
     const weight_format VARIANT(format_##name) = {                                                 \
         {sizeof(ingot_##name##_block), header_at, header_bytes},                                   \
         loop,                                                                                      \
-        unpack_spans_##name,                                                                       \
+        VARIANT(unpack_##name),                                                                    \
         stream_##name,                                                                             \
         finish_packing}
 
@@ -174,7 +174,7 @@ INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const 
     const weight_format VARIANT(format_##name) = {                                                 \
         {sizeof(ingot_##name##_block), header_at, header_bytes},                                   \
         loop,                                                                                      \
-        unpack_spans_##name,                                                                       \
+        VARIANT(unpack_##name),                                                                    \
         NULL,                                                                                      \
         NULL}
 

@@ -1,13 +1,13 @@
-/* A convolution's windows as rows, a stretch at a time. No image of all of them ever exists. */
+#include "kernels/product/windows.h"
+
 #include "kernels/bytes.h"
-#include "kernels/product/gemm.h"
 
 static size_t pixel_at(const ingot_image *image, size_t index, const size_t at[3]) {
     return ((index * image->input[0] + at[0]) * image->input[1] + at[1]) * image->input[2] + at[2];
 }
 
-void VARIANT(find_windows)(const gemm_tile *tile) {
-    const ingot_image image = tile->args->image;
+void VARIANT(find_windows)(const window_rows *tile) {
+    const ingot_image image = *tile->image;
     size_t index[3];
     size_t reach[3];
     size_t inside[3]; /* how many starts leave the window in the image */
@@ -21,7 +21,7 @@ void VARIANT(find_windows)(const gemm_tile *tile) {
     const size_t image_pixels = image.input[0] * image.input[1] * image.input[2];
     const size_t span =
         pixel_at(&image, 0, reach) + 1 + ingot_ceil_div(sizeof(vu32), ingot_max(image.channels, 1));
-    window_start *start = tile->room->starts;
+    window_start *start = tile->starts;
     for (size_t left = tile->rows; left > 0; left--, start++) {
         bool is_inside = true;
         size_t at[3];
@@ -52,11 +52,10 @@ typedef struct tap_run {
 } tap_run;
 
 /* `source` is where the run starts in the input, and wraps around as the coordinates do. */
-static void gather_at_border(const gemm_tile *tile, const tap_run *run, const window_start *start,
+static void gather_at_border(const window_rows *tile, const tap_run *run, const window_start *start,
                              size_t source, uint8_t *target) {
-    const ingot_image *image = &tile->args->image;
-    const size_t tap_bytes = tile->args->channels * tile->element_bytes;
-    const uint8_t padding = tile->of_codes ? (uint8_t)(tile->form.zero ^ tile->form.flip) : 0;
+    const ingot_image *image = tile->image;
+    const size_t tap_bytes = tile->channels * tile->element_bytes;
     const bool has_line = start->at[0] + run->offsets[0] < image->input[0] &&
                           start->at[1] + run->offsets[1] < image->input[1];
     for (size_t i = 0; i < run->count; i++) {
@@ -69,19 +68,19 @@ static void gather_at_border(const gemm_tile *tile, const tap_run *run, const wi
             copy_bytes(target + first - run->part.first, tile->input + (source + first),
                        end - first);
         } else {
-            fill_bytes(target + first - run->part.first, padding, end - first);
+            fill_bytes(target + first - run->part.first, tile->padding, end - first);
         }
     }
 }
 
-static void gather_run(const gemm_tile *tile, const tap_run *run, uint8_t *target,
+static void gather_run(const window_rows *tile, const tap_run *run, uint8_t *target,
                        size_t target_stride) {
-    const size_t pixel_bytes = tile->args->image.channels * tile->element_bytes;
-    const size_t offset = pixel_at(&tile->args->image, 0, run->offsets) * pixel_bytes;
+    const size_t pixel_bytes = tile->image->channels * tile->element_bytes;
+    const size_t offset = pixel_at(tile->image, 0, run->offsets) * pixel_bytes;
     const size_t bytes = run->part.end - run->part.first;
     const size_t first = offset + run->part.first;
     const uint8_t *input = tile->input;
-    const window_start *start = tile->room->starts;
+    const window_start *start = tile->starts;
     for (size_t left = tile->rows; left > 0; left--, start++, target += target_stride) {
         if (!start->is_inside) {
             gather_at_border(tile, run, start, start->pixel * pixel_bytes + offset, target);
@@ -94,12 +93,11 @@ static void gather_run(const gemm_tile *tile, const tap_run *run, uint8_t *targe
     }
 }
 
-void VARIANT(gather_windows)(const gemm_tile *tile, ingot_range stretch, uint32_t *target,
+void VARIANT(gather_windows)(const window_rows *tile, ingot_range stretch, uint32_t *target,
                              size_t target_stride) {
-    const ingot_gemm_args *args = tile->args;
-    const ingot_image *image = &args->image;
+    const ingot_image *image = tile->image;
     size_t size = tile->element_bytes;
-    if (args->is_pointwise) {
+    if (tile->is_pointwise) {
         for (size_t row = 0; row < tile->rows; row++) {
             copy_bytes(target + row * target_stride,
                        tile->input +
@@ -108,9 +106,9 @@ void VARIANT(gather_windows)(const gemm_tile *tile, ingot_range stretch, uint32_
         }
         return;
     }
-    bool taps_adjoin = image->dilations[2] == 1 && args->channels == image->channels;
+    bool taps_adjoin = image->dilations[2] == 1 && tile->channels == image->channels;
     tap_run run = {.count = taps_adjoin ? image->kernel[2] : 1};
-    size_t length = run.count * args->channels;
+    size_t length = run.count * tile->channels;
     for (size_t k = stretch.first; k < stretch.end;) {
         size_t count = ingot_min(length - k % length, stretch.end - k);
         size_t tap = k / length * run.count;

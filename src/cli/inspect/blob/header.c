@@ -1,0 +1,58 @@
+#include "cli/inspect/blob/header.h"
+
+#include "backends/npu/code/library.h"
+#include "cli/terminal.h"
+
+void blob_print_line(const char *text) {
+    cli_print_escaped(stdout, ingot_string_of(text));
+    putchar('\n');
+}
+
+void blob_print_header(const ingot_npu_blob *blob) {
+    const ingot_npu_manifest *manifest = &blob->code.manifest;
+    printf("NPU blob, version %u, for the software device\n  target    ", manifest->version);
+    blob_print_line(manifest->target);
+    fputs("  kernels   ", stdout);
+    blob_print_line(manifest->isa);
+    printf("  code      %s\n", ingot_npu_is_from_library(&blob->code)
+                                   ? "this build's library"
+                                   : "not this build's: a device must trust the key");
+    printf("  signed by %s\n", ingot_npu_format_key(manifest->key).text);
+    printf("  weights   %s\n", cli_bytes_label(blob->weights.size).text);
+    printf("\nKernels:\n  %3s %9s %9s %9s %11s  %s\n", "id", "offset", "entry", "bytes",
+           "parameters", "name");
+    for (size_t i = 0; i < manifest->kernel_count; i++) {
+        ingot_npu_kernel kernel = ingot_npu_kernel_at(&blob->code, i);
+        printf("  %3u  0x%06x  0x%06x %9u %11u  ", kernel.id, kernel.offset, kernel.entry,
+               kernel.size, kernel.parameter_bytes);
+        blob_print_line(kernel.name);
+    }
+}
+
+static void put_kernels(cli_json *json, const ingot_npu_code *code) {
+    cli_json_open_array(json, "kernels");
+    for (size_t i = 0; i < code->manifest.kernel_count; i++) {
+        ingot_npu_kernel kernel = ingot_npu_kernel_at(code, i);
+        cli_json_open_object(json, NULL);
+        cli_json_unsigned(json, "id", kernel.id);
+        cli_json_text(json, "name", kernel.name);
+        cli_json_unsigned(json, "offset", kernel.offset);
+        cli_json_unsigned(json, "entry", kernel.entry);
+        cli_json_unsigned(json, "size", kernel.size);
+        cli_json_unsigned(json, "parameter_bytes", kernel.parameter_bytes);
+        cli_json_close_object(json);
+    }
+    cli_json_close_array(json);
+}
+
+void blob_put_header(cli_json *json, const ingot_npu_blob *blob) {
+    const ingot_npu_manifest *manifest = &blob->code.manifest;
+    cli_json_text(json, "format", "NPU blob");
+    cli_json_unsigned(json, "version", manifest->version);
+    cli_json_text(json, "target", manifest->target);
+    cli_json_text(json, "isa", manifest->isa);
+    cli_json_text(json, "key", ingot_npu_format_key(manifest->key).text);
+    cli_json_bool(json, "from_library", ingot_npu_is_from_library(&blob->code));
+    cli_json_unsigned(json, "weight_bytes", blob->weights.size);
+    put_kernels(json, &blob->code);
+}
