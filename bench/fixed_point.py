@@ -42,7 +42,9 @@ def least_cosine(shop: Workshop, name: str, blob: Path) -> float:
 
 def compare(shop: Workshop, name: str, bits: int, rounds: int) -> Path:
     model = shop.quantize(name, bits)
-    blob = shop.compile(model, "blob", *FIXED, *onnx_exports.shape_options(name))
+    blob = shop.compile(
+        model, "blob", *FIXED, *onnx_exports.shape_options(onnx_exports.sample_for(name))
+    )
     options = [*FIXED, "-r", REPETITIONS, "--input-list", shop.samples(name, HELD_OUT_SEEDS)]
     sample = onnx_exports.sample_for(name, HELD_OUT_SEEDS[0])
     times = [

@@ -52,7 +52,7 @@ def main() -> None:
             )
             measure(shop, firmware, f"spotter, A{bits}W8", model, *streaming)
         for name in ("mobilenetv2", "resnet18"):
-            shapes = onnx_exports.shape_options(name)
+            shapes = onnx_exports.shape_options(onnx_exports.sample_for(name))
             measure(shop, firmware, f"{name}, A8W8", shop.quantize(name, 8), *shapes)
 
 

@@ -96,7 +96,7 @@ def main() -> None:
         print("| Work | CPU, ms | NPU, ms | Speed |\n|---|--:|--:|--:|")
         for network in ("resnet18", "minilm"):
             model = onnx_exports.export(network, ROOT / ".cache" / "onnx")
-            shapes = onnx_exports.shape_options(network)
+            shapes = onnx_exports.shape_options(onnx_exports.sample_for(network))
             compile_blob(ingot, model, blob, *shapes)
             compare(network, ingot, [model, *shapes], blob, ["-r", 20], rounds)
         for label, model in (("demo", options.demo), ("1B", large)):

@@ -127,8 +127,7 @@ def write_list(name: str, seeds: range, path: Path) -> None:
     path.write_text("\n".join(lines))
 
 
-def shape_options(name: str) -> list[str]:
-    sample = sample_for(name)
+def shape_options(sample: Sample) -> list[str]:
     return [f"--shape={key}={'x'.join(map(str, x.shape))}" for key, x in sample.items()]
 
 

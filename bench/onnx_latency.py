@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime.quantization
-from onnx_exports import TIMED_MODELS, Sample, export, sample_for, write_list
+from onnx_exports import TIMED_MODELS, Sample, export, sample_for, shape_options, write_list
 from time_onnxruntime import THREADS, median_ms, time_onnxruntime
 
 # Importing OpenVINO sends usage statistics unless this module is missing.
@@ -55,7 +55,7 @@ def measure(
 ) -> dict[str, float]:
     """Each figure's best round. Ingot runs the first model, and the peers all of them."""
     binary = folder / "model.ingot"
-    shapes = [f"--shape={key}={'x'.join(map(str, x.shape))}" for key, x in sample.items()]
+    shapes = shape_options(sample)
     subprocess.run([program, "compile", models[0], "-o", binary, *shapes], check=True)
     repetitions = int(np.clip(500 / time_ingot(program, binary, 1)["ingot"], 5, 100))
     found = []

@@ -1,3 +1,5 @@
+#include "backends/lowpower/program.h"
+#include "backends/npu/blob/blob.h"
 #include "cli/command.h"
 #include "cli/graph/network.h"
 #include "cli/inspect/blob.h"
@@ -36,18 +38,30 @@ static ingot_status show(const char *path) {
     return status;
 }
 
+static ingot_status inspect_path(const char *path) {
+    bool is_blob = false;
+    bool is_image = false;
+    ingot_mapping file;
+    if (!settings.portable && !ingot_path_is_folder(path) &&
+        ingot_file_map(path, &file) == INGOT_OK) {
+        is_blob = ingot_npu_is_elf(file);
+        is_image = ingot_lowpower_image_bytes(file) != 0;
+        ingot_file_unmap(&file);
+    }
+    if (is_blob) {
+        return inspect_blob(
+            path, &(inspect_blob_settings){cli_network_shapes(), settings.stage, settings.json});
+    }
+    if (is_image) {
+        return inspect_image(path, settings.json);
+    }
+    return cli_is_network(path) ? inspect_graphs(path, settings.json) : show(path);
+}
+
 static ingot_status run(void) {
     ingot_buffer path = {0};
     ingot_status status = cli_resolve_model(settings.model, CLI_NEED_WEIGHTS, &path);
-    if (status == INGOT_OK && !settings.portable && inspect_is_blob(path.data)) {
-        status = inspect_blob(path.data, &(inspect_blob_settings){cli_network_shapes(),
-                                                                  settings.stage, settings.json});
-    } else if (status == INGOT_OK && !settings.portable && inspect_is_image(path.data)) {
-        status = inspect_image(path.data, settings.json);
-    } else if (status == INGOT_OK) {
-        status =
-            cli_is_network(path.data) ? inspect_graphs(path.data, settings.json) : show(path.data);
-    }
+    status = status == INGOT_OK ? inspect_path(path.data) : status;
     ingot_buffer_free(&path);
     return status;
 }

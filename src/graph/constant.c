@@ -2,6 +2,7 @@
 #include "dtype/decode.h"
 #include "dtype/dtype.h"
 #include "graph/graph.h"
+#include "graph/value.h"
 
 #include <math.h>
 #include <string.h>
@@ -102,6 +103,14 @@ ingot_tensor *ingot_graph_lazy_constant(ingot_graph *graph, const ingot_constant
 
 ingot_tensor *ingot_graph_constant(ingot_graph *graph, const ingot_constant_desc *desc) {
     return ingot_graph_lazy_constant(graph, desc, (ingot_lazy_rows){0});
+}
+
+ingot_tensor *ingot_graph_scalar(ingot_graph *graph, ingot_type type, double number) {
+    int64_t room;
+    ingot_set_real(&(ingot_value){.data = &room, .type = type}, 0, number);
+    ingot_constant_desc desc = {sizeof desc, "scalar", type, .data = &room,
+                                .bytes = ingot_type_size(type)};
+    return ingot_graph_constant(graph, &desc);
 }
 
 ingot_status ingot_constant_bytes(const ingot_tensor *constant, ingot_arena *arena,

@@ -184,6 +184,9 @@ ingot_status ingot_constant_decode(const ingot_tensor *constant, void *elements)
 ingot_tensor *ingot_graph_lazy_constant(ingot_graph *graph, const ingot_constant_desc *desc,
                                         ingot_lazy_rows lazy);
 
+/* A constant of rank 0. */
+ingot_tensor *ingot_graph_scalar(ingot_graph *graph, ingot_type type, double number);
+
 /* Makes all of a lazy constant's bytes in the arena; another's are already at `data`. */
 ingot_status ingot_constant_bytes(const ingot_tensor *constant, ingot_arena *arena,
                                   const void **data);

@@ -1,8 +1,8 @@
 #include "passes/rewrite.h"
 
-#include <string.h>
-
 #include "base/size.h"
+
+#include <string.h>
 
 #include <assert.h>
 

@@ -4,10 +4,6 @@
 #include "backends/host.h"
 #include "base/clock.h"
 
-static const ingot_node *node_of(const ingot_cpu_program *self, const ingot_step *step) {
-    return self->source->schedule.items[step->node];
-}
-
 static void log_plan(const ingot_cpu_program *self) {
     const ingot_logger *logger = &self->device->base.logger;
     ingot_log(logger, INGOT_LOG_INFO, "cpu: %zu steps, %zu bytes of packed weights",
@@ -15,7 +11,7 @@ static void log_plan(const ingot_cpu_program *self) {
     for (size_t i = 0; i < self->plan.step_count; i++) {
         const ingot_step *step = &self->plan.steps[i];
         ingot_log(logger, INGOT_LOG_DEBUG, "step %zu: %s for %s", i, ingot_step_name(step),
-                  node_of(self, step)->info.name);
+                  ingot_cpu_node_of(self, step)->info.name);
     }
 }
 
@@ -133,7 +129,7 @@ static void find_values(const ingot_cpu_program *self, ingot_tensor *const *tens
 static ingot_status run_on_host(ingot_cpu_program *self, size_t index,
                                 const ingot_arguments *arguments) {
     const ingot_step *step = &self->plan.steps[index];
-    const ingot_node *node = node_of(self, step);
+    const ingot_node *node = ingot_cpu_node_of(self, step);
     ingot_value *inputs = self->operands;
     ingot_value *outputs = inputs + node->input_count;
     if (step->action == INGOT_STEP_EVALUATES) {
@@ -171,7 +167,7 @@ ingot_status ingot_cpu_program_step(ingot_cpu_program *self, size_t index,
             .start_ns = start_ns,
             .duration_ns = ingot_clock_ns() - start_ns,
         };
-        ingot_cpu_report_step(self->device, node_of(self, step),
+        ingot_cpu_report_step(self->device, ingot_cpu_node_of(self, step),
                               step->action == INGOT_STEP_LAUNCHES ? &launch : NULL,
                               arguments->sizes, event);
     }
@@ -197,7 +193,7 @@ static ingot_status execute(void *memory, const ingot_arguments *arguments) {
     for (size_t i = 0; i < plan->step_count; i++) {
         INGOT_TRY(ingot_control_check(arguments->control));
         INGOT_TRY_WITHIN(ingot_cpu_program_step(self, i, arguments), "node '%s'",
-                         node_of(self, &plan->steps[i])->info.name);
+                         ingot_cpu_node_of(self, &plan->steps[i])->info.name);
     }
     return INGOT_OK;
 }

@@ -24,6 +24,11 @@ typedef struct ingot_cpu_program {
                                      const int64_t *sizes);
 } ingot_cpu_program;
 
+static inline const ingot_node *ingot_cpu_node_of(const ingot_cpu_program *self,
+                                                  const ingot_step *step) {
+    return self->source->schedule.items[step->node];
+}
+
 /* Preparing is these two in turn, on zeroed memory. Release it after a failure too. */
 ingot_status ingot_cpu_program_plan(ingot_cpu_program *self, const ingot_cpu_device *device,
                                     const ingot_program_source *source, ingot_plan_options options);

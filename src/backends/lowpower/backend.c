@@ -54,10 +54,13 @@ static ingot_status check_graph(const ingot_program_source *source) {
 static ingot_status check_rate(const lowpower_backend *backend, lowpower_compiler *compiler) {
     const ingot_step *longest = compiler->steps;
     double cycles = 0;
+    double most = 0;
     for (const ingot_step *step = compiler->steps; step < compiler->steps + compiler->step_count;
          step++) {
-        cycles += lowpower_count_cycles(step);
-        longest = lowpower_count_cycles(step) > lowpower_count_cycles(longest) ? step : longest;
+        const double own = lowpower_count_cycles(step);
+        cycles += own;
+        longest = own > most ? step : longest;
+        most = fmax(most, own);
     }
     compiler->header.kilocycles = (uint32_t)fmin(ceil(cycles / 1000), UINT32_MAX);
     double hertz = (double)backend->clock_mhz * 1e6;
@@ -70,8 +73,8 @@ static ingot_status check_rate(const lowpower_backend *backend, lowpower_compile
                       "takes %.0f%% of them",
                       (long long)backend->frames_per_second, cycles, (long long)backend->clock_mhz,
                       hertz / cycles, ceil(cycles * (double)backend->frames_per_second / 1e6),
-                      compiler->program->source->schedule.items[longest->node]->info.name,
-                      100 * lowpower_count_cycles(longest) / cycles);
+                      ingot_cpu_node_of(compiler->program, longest)->info.name,
+                      100 * most / cycles);
 }
 
 static ingot_status compile(const lowpower_backend *backend, const ingot_program_source *source,

@@ -2,9 +2,9 @@
  * above to counts under qemu, with arm-none-eabi-gcc 12 at -O2. qemu knows no timing, so the cycles
  * for an instruction are assumed: a load or a taken branch takes two or three, and memory never
  * waits. */
-#include <math.h>
-
 #include "backends/lowpower/compiler.h"
+
+#include <math.h>
 
 static const double cycles_per_instruction = 1.5;
 
@@ -28,7 +28,7 @@ static double count_rearranging(const ingot_rearrange_args *args) {
 }
 
 static double taps_of(const ingot_image *image) {
-    return (double)(image->kernel[0] * image->kernel[1] * image->kernel[2]);
+    return (double)ingot_image_taps(image);
 }
 
 static bool has_padding(const ingot_image *image) {

@@ -27,7 +27,7 @@ static size_t count_words(const ingot_step *step) {
 }
 
 static const char *name_of(const lowpower_compiler *compiler, const ingot_step *step) {
-    return compiler->program->source->schedule.items[step->node]->info.name;
+    return ingot_cpu_node_of(compiler->program, step)->info.name;
 }
 
 static bool is_constant(const lowpower_compiler *compiler, size_t buffer) {

@@ -11,7 +11,7 @@ enum {
 };
 
 static const ingot_node *node_of(const ingot_npu_program *self, size_t step) {
-    return self->host.source->schedule.items[self->host.plan.steps[step].node];
+    return ingot_cpu_node_of(&self->host, &self->host.plan.steps[step]);
 }
 
 ingot_status ingot_npu_fail_at(const ingot_npu_program *self, uint64_t step, ingot_status status) {

@@ -76,8 +76,8 @@ static ingot_npu_rows stages_of(const ingot_npu_program *self, size_t step) {
 static ingot_status check_step(ingot_npu_program *self, size_t step) {
     const ingot_npu_rows stages = stages_of(self, step);
     if (stages.count == 0) {
-        const size_t node = self->host.plan.steps[step].node;
-        const char *obstacle = self->host.source->schedule.items[node]->obstacle;
+        const char *obstacle =
+            ingot_cpu_node_of(&self->host, &self->host.plan.steps[step])->obstacle;
         return ingot_fail(INGOT_UNSUPPORTED, "%s",
                           obstacle ? obstacle : "it has no kernel for this form");
     }

@@ -1,16 +1,6 @@
 #include "cli/inspect/blob/placement.h"
 #include "cli/inspect/blob/survey.h"
 
-bool inspect_is_blob(const char *path) {
-    ingot_mapping file;
-    bool is_blob = !ingot_path_is_folder(path) && ingot_file_map(path, &file) == INGOT_OK;
-    if (is_blob) {
-        is_blob = ingot_npu_is_elf(file);
-        ingot_file_unmap(&file);
-    }
-    return is_blob;
-}
-
 static ingot_status show_tiling(const ingot_npu_blob *blob, const inspect_blob_settings *settings) {
     survey found = {.blob = *blob};
     ingot_status status = survey_blob(settings, &found);

@@ -10,7 +10,6 @@ typedef struct inspect_blob_settings {
     bool json;
 } inspect_blob_settings;
 
-bool inspect_is_blob(const char *path);
 ingot_status inspect_blob(const char *path, const inspect_blob_settings *settings);
 
 #endif

@@ -109,16 +109,6 @@ static ingot_status print_json(const ingot_runner *runner) {
     return cli_json_finish(&json);
 }
 
-bool inspect_is_image(const char *path) {
-    ingot_mapping file;
-    bool is_image = !ingot_path_is_folder(path) && ingot_file_map(path, &file) == INGOT_OK;
-    if (is_image) {
-        is_image = ingot_lowpower_image_bytes(file) != 0;
-        ingot_file_unmap(&file);
-    }
-    return is_image;
-}
-
 ingot_status inspect_image(const char *path, bool as_json) {
     ingot_mapping file;
     ingot_runner runner;

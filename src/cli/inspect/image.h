@@ -4,7 +4,6 @@
 
 #include "base/status.h"
 
-bool inspect_is_image(const char *path);
 ingot_status inspect_image(const char *path, bool as_json);
 
 #endif

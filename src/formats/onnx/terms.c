@@ -1,16 +1,8 @@
 /* Small compositions of the general ops. */
 #include "formats/onnx/terms.h"
 
-ingot_tensor *onnx_scalar(ingot_graph *graph, ingot_type type, double number) {
-    int64_t room;
-    ingot_set_real(&(ingot_value){.data = &room, .type = type}, 0, number);
-    ingot_constant_desc desc = {sizeof desc, "scalar", type, .data = &room,
-                                .bytes = ingot_type_size(type)};
-    return ingot_graph_constant(graph, &desc);
-}
-
 ingot_tensor *onnx_like(const ingot_tensor *x, double number) {
-    return x ? onnx_scalar(x->graph, type_of(x), number) : NULL;
+    return x ? ingot_graph_scalar(x->graph, type_of(x), number) : NULL;
 }
 
 ingot_tensor *onnx_size_scalar(ingot_graph *graph, ingot_dim size) {

@@ -93,7 +93,6 @@ static inline ingot_shape onnx_filled_shape(size_t rank, ingot_dim size) {
 void onnx_push(onnx_call *c, ingot_shape *shape, ingot_dim size);
 ingot_shape onnx_shape_from(onnx_call *c, onnx_list list);
 
-ingot_tensor *onnx_scalar(ingot_graph *graph, ingot_type type, double number);
 ingot_tensor *onnx_like(const ingot_tensor *x, double number);      /* a scalar of its type */
 ingot_tensor *onnx_size_scalar(ingot_graph *graph, ingot_dim size); /* I64 */
 

@@ -25,7 +25,7 @@ static void begin_sums(const array_step *step, const block_columns *columns, boo
 
 INGOT_INLINE void add_products(bool of_codes, const array_step *step) {
     const ingot_gemm_args *args = &step->args->gemm;
-    const size_t depth = count_taps(&args->image) * args->channels;
+    const size_t depth = ingot_image_taps(&args->image) * args->channels;
     const size_t stretch = of_codes ? BLOCK_CODES : BLOCK_FLOATS;
     block_columns columns = {args->strips, ingot_strip_bytes(of_codes, depth), args->columns,
                              step->sums,   step->parameters->sums_stride,      .adds = true};

@@ -63,7 +63,7 @@ static void run_pass(pass *self) {
 static void begin_group(pass *self, const ingot_fixed_product_args *args, size_t group) {
     const ingot_fixed_codes *codes = &args->codes;
     self->args = args;
-    self->depth = count_taps(&args->image) * args->channels;
+    self->depth = ingot_image_taps(&args->image) * args->channels;
     self->block.flip = (uint32_t)codes->flip;
     self->block.has_weight_zeros = args->has_weight_zeros;
     self->block.in = (window_rows){

@@ -22,7 +22,7 @@ INGOT_INLINE void combine(window_form form, const ingot_fixed_product_args *args
                                      form.is_max ? 0 : args->codes.zero};
     const size_t weight_step = args->mode == INGOT_WINDOW_WEIGHTED ? INGOT_STRIP_COLUMNS : 0;
     size_t weight = channel / INGOT_STRIP_COLUMNS *
-                        ingot_max(count_taps(image) * weight_step, INGOT_STRIP_COLUMNS) +
+                        ingot_max(ingot_image_taps(image) * weight_step, INGOT_STRIP_COLUMNS) +
                     channel % INGOT_STRIP_COLUMNS;
     size_t firsts[PIXELS];
     INGOT_UNROLL

@@ -98,10 +98,25 @@ typedef struct ingot_image {
     size_t dilations[3];
 } ingot_image;
 
+static inline size_t ingot_image_taps(const ingot_image *image) {
+    return image->kernel[0] * image->kernel[1] * image->kernel[2];
+}
+
+/* How many inputs this many neighbouring outputs read along a spatial axis. */
+static inline size_t ingot_image_reach(const ingot_image *image, size_t axis, size_t outputs) {
+    return (outputs - 1) * image->strides[axis] +
+           (image->kernel[axis] - 1) * image->dilations[axis] + 1;
+}
+
 enum {
     INGOT_GEMM_TILE_ROWS = 34 * INGOT_BLOCK_ROWS,
     INGOT_GEMM_TILE_COLUMNS = 256,
     INGOT_GEMM_SCRATCH_BYTES = 832 << 10
+};
+
+/* What a product takes off an unsigned code of 16 bits, and its lowering makes up for. */
+enum {
+    INGOT_HALF_CENTRE = 0x8000
 };
 
 /* x counts even parts of the columns, and y those of the rows, matrix after matrix. */
@@ -167,8 +182,7 @@ typedef struct ingot_window_args {
 
 /* How many inputs a whole tile reads along a spatial axis. */
 static inline size_t ingot_window_reach(const ingot_image *image, size_t axis) {
-    return (INGOT_WINDOW_TILE_SIDE - 1) * image->strides[axis] +
-           (image->kernel[axis] - 1) * image->dilations[axis] + 1;
+    return ingot_image_reach(image, axis, INGOT_WINDOW_TILE_SIDE);
 }
 
 /* A tensor [batch, heads, rows, columns], by its strides. */

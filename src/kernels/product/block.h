@@ -15,11 +15,10 @@ enum {
     BLOCK_ROW_WORDS = BLOCK_FLOATS + LANES, /* with room for a vector's overshoot */
 
     /* What the multiplier wants taken off an unsigned code. */
-    BYTE_CENTRE = QUADS_ARE_SIGNED ? 0x80 : 0,
-    HALF_CENTRE = 0x8000
+    BYTE_CENTRE = QUADS_ARE_SIGNED ? 0x80 : 0
 };
 
-_Static_assert((int64_t)BLOCK_CODES *HALF_CENTRE *UINT8_MAX <= INT32_MAX,
+_Static_assert((int64_t)BLOCK_CODES *INGOT_HALF_CENTRE *UINT8_MAX <= INT32_MAX,
                "no stretch's sum overflows, whatever the codes and the weights' zero points are");
 
 typedef struct row_block {

@@ -19,7 +19,7 @@ static uint32_t sum_row(const row_block *block, const void *codes) {
         }
         sum += code ^ block->flip;
     }
-    return sum - (uint32_t)count * (of_bytes ? BYTE_CENTRE : HALF_CENTRE);
+    return sum - (uint32_t)count * (of_bytes ? BYTE_CENTRE : INGOT_HALF_CENTRE);
 }
 
 static void convert_bytes(uint32_t *words, size_t quads, uint32_t flip) {
@@ -52,7 +52,8 @@ void VARIANT(load_code_block)(row_block *block, ingot_range stretch) {
         if (block->in.element_bytes == 1) {
             convert_bytes(block->words[row], count_words(block, 4), block->flip ^ BYTE_CENTRE);
         } else {
-            convert_halves(block->words[row], count_words(block, 4), block->flip ^ HALF_CENTRE);
+            convert_halves(block->words[row], count_words(block, 4),
+                           block->flip ^ INGOT_HALF_CENTRE);
         }
     }
 }

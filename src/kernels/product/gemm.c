@@ -115,7 +115,7 @@ ingot_fault VARIANT(gemm)(const ingot_kernel_args *any, ingot_tile where) {
                .first_row = (matrix - group) * args->rows + rows.first,
                .rows = rows.end - rows.first,
                .starts = room->starts},
-        .depth = count_taps(image) * args->channels,
+        .depth = ingot_image_taps(image) * args->channels,
         .of_codes = of_codes,
         .form = form,
     };

@@ -24,10 +24,6 @@ typedef struct window_rows {
     window_start *starts; /* [rows] */
 } window_rows;
 
-static inline size_t count_taps(const ingot_image *image) {
-    return image->kernel[0] * image->kernel[1] * image->kernel[2];
-}
-
 /* Sets the starts. Rows that are pointwise need none. */
 void VARIANT(find_windows)(const window_rows *tile);
 

@@ -16,18 +16,12 @@ ingot_status ingot_take_noted_ranges(ingot_rewrite *rewrite) {
     return INGOT_OK;
 }
 
-static ingot_tensor *add_scalar(ingot_graph *graph, ingot_type type, float element) {
-    ingot_constant_desc desc = {sizeof desc, "coding", type, .data = &element,
-                                .bytes = ingot_type_size(type)};
-    return ingot_graph_constant(graph, &desc);
-}
-
 static ingot_tensor *pool_decoded(const ingot_rewrite *rewrite, const ingot_node *node) {
     if (node->op != &ingot_op_max_pool || !ingot_type_is_byte(node->inputs[0]->type)) {
         return NULL;
     }
-    ingot_tensor *one = add_scalar(rewrite->graph, INGOT_TYPE_F32, 1);
-    ingot_tensor *zero = add_scalar(rewrite->graph, node->inputs[0]->type, 0); /* in any type */
+    ingot_tensor *one = ingot_graph_scalar(rewrite->graph, INGOT_TYPE_F32, 1);
+    ingot_tensor *zero = ingot_graph_scalar(rewrite->graph, node->inputs[0]->type, 0);
     ingot_tensor *floats = ingot_dequantize_linear(node->inputs[0], one, zero);
     return ingot_quantize_linear(ingot_repeat(node, &floats, node->attributes), one, zero);
 }

@@ -12,22 +12,16 @@ enum {
     CANDIDATES = 128 /* for each end of a range */
 };
 
-/* The first pass finds the extremes, and the second counts the values between them. */
-static void observe(qdq_value *value, const float *elements, size_t count) {
-    float low = value->low;
-    float high = value->high;
+static void fill_histogram(qdq_value *value, const float *elements, size_t count) {
+    float low = value->extremes.low;
+    float high = value->extremes.high;
     double to_bin = high > low ? QDQ_BINS / ((double)high - low) : 0;
     for (const float *x = elements; x < elements + count; x++) {
         if (!isfinite(*x) || *x == 0) { /* zero is always exact */
             continue;
         }
-        if (value->histogram) {
-            double bin = ((double)*x - low) * to_bin;
-            value->histogram[bin < 0 ? 0 : bin >= QDQ_BINS ? QDQ_BINS - 1 : (size_t)bin]++;
-        } else {
-            value->low = *x < value->low ? *x : value->low;
-            value->high = *x > value->high ? *x : value->high;
-        }
+        double bin = ((double)*x - low) * to_bin;
+        value->histogram[bin < 0 ? 0 : bin >= QDQ_BINS ? QDQ_BINS - 1 : (size_t)bin]++;
     }
 }
 
@@ -41,24 +35,26 @@ static void widen(ingot_interval *range, const float *elements, size_t count) {
     *range = (ingot_interval){low, high, true};
 }
 
+/* The first pass finds the extremes, and the second counts the values between them. */
 static bool on_output(void *user, const ingot_debug_output *output) {
+    const qdq_quantizer *self = user;
     qdq_value *value = output->is_intermediate ? NULL : qdq_find(user, output->name);
     if (value) {
         value->is_seen = true;
         value->is_float = output->type == INGOT_TYPE_F32;
         value->rank = output->shape.rank;
-        if (value->is_float) {
+        if (value->is_float && !self->knows_extremes) {
             widen(&value->extremes, output->data, output->bytes / sizeof(float));
-        }
-        if (value->is_quantized && !value->scales && value->is_float) {
-            observe(value, output->data, output->bytes / sizeof(float));
+        } else if (value->is_float && value->is_quantized && !value->scales) {
+            fill_histogram(value, output->data, output->bytes / sizeof(float));
         }
     }
     return true;
 }
 
 static double bin_centre(const qdq_value *value, size_t bin) {
-    return value->low + ((double)value->high - value->low) * ((double)bin + 0.5) / QDQ_BINS;
+    const ingot_interval all = value->extremes;
+    return all.low + ((double)all.high - all.low) * ((double)bin + 0.5) / QDQ_BINS;
 }
 
 /* Clipping costs the distance squared, and rounding a twelfth of a step squared. */
@@ -117,7 +113,7 @@ ingot_status qdq_encode_range(qdq_quantizer *self, qdq_value *value, double low,
 }
 
 static ingot_status choose_encoding(qdq_quantizer *self, qdq_value *value) {
-    double ends[] = {value->low, value->high};
+    double ends[] = {value->extremes.low, value->extremes.high};
     value->bits = value->bits ? value->bits : self->settings.activation_bits;
     if (!value->is_seen) { /* it was folded into a constant, or no output needs it */
         value->is_quantized = value->serves_all = false;
@@ -164,6 +160,7 @@ static ingot_status run_passes(qdq_quantizer *self, ingot_context *context) {
     }
     INGOT_TRY(ingot_context_load(context, settings->source, configs));
     INGOT_TRY(settings->run_samples(settings->user, ingot_context_graph(context, 0)));
+    self->knows_extremes = true;
     if (settings->calibration == INGOT_CALIBRATE_MIN_MAX) {
         return INGOT_OK;
     }

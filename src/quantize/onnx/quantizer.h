@@ -32,9 +32,7 @@ typedef struct qdq_value {
     bool is_seen;
     bool is_float;
     size_t rank;
-    float low;
-    float high;
-    ingot_interval extremes; /* the same of every float value, for a fixed-point backend */
+    ingot_interval extremes; /* of its finite elements, and zero */
     double *histogram;       /* [QDQ_BINS] */
 
     /* real = (code - zero) * scale. An override sets them; so does a weight's, by channel. */
@@ -57,7 +55,8 @@ typedef struct qdq_quantizer {
     ingot_string_map by_name;
     qdq_value *values;
     size_t value_count;
-    int64_t opset; /* of the result */
+    int64_t opset;       /* of the result */
+    bool knows_extremes; /* calibration has made its first pass */
 } qdq_quantizer;
 
 /* NULL if there is none. */

@@ -62,11 +62,6 @@ static problem problem_of(const ingot_array_step *step) {
     return all;
 }
 
-static size_t reach_of(const ingot_image *image, size_t axis, size_t outputs) {
-    return (outputs - 1) * image->strides[axis] +
-           (image->kernel[axis] - 1) * image->dilations[axis] + 1;
-}
-
 /* Makes `image` one patch, of at most this many outputs, and returns how many inputs it has. */
 static size_t cut_patches(array_mapping *m, const problem *all, size_t pixels, size_t columns,
                           ingot_image *image) {
@@ -82,7 +77,7 @@ static size_t cut_patches(array_mapping *m, const problem *all, size_t pixels, s
     *image = all->image;
     for (size_t axis = 1; axis < 3; axis++) {
         image->output[axis] = m->sizes[axis == 1 ? HEIGHT : WIDTH];
-        image->input[axis] = reach_of(image, axis, image->output[axis]);
+        image->input[axis] = ingot_image_reach(image, axis, image->output[axis]);
         image->before[axis] = 0;
     }
     array_point_to_count(m, &image->zero, INGOT_ARRAY_ZERO);
@@ -167,7 +162,7 @@ static void move_patch(const array_mapping *m, const block *own, const ingot_ima
     for (size_t axis = 1; axis < 3; axis++) {
         const size_t before = image->before[axis];
         const size_t first = own->along[axis].first * image->strides[axis];
-        const size_t end = first + reach_of(image, axis, array_length(own->along[axis]));
+        const size_t end = first + ingot_image_reach(image, axis, array_length(own->along[axis]));
         inside[axis].first = ingot_min(ingot_max(first, before) - before, image->input[axis]);
         inside[axis].end = ingot_min(ingot_max(end, before) - before, image->input[axis]);
         lead[axis] = ingot_max(first, before) - first;

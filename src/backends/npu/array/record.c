@@ -48,8 +48,8 @@ static ingot_status record_step(recorder *self, size_t index) {
             return status == INGOT_LIMIT ? INGOT_OK : status;
         }
     }
-    const size_t node = self->program->plan.steps[index].node;
-    ingot_put_text(&self->steps, self->program->source->schedule.items[node]->info.name);
+    const ingot_step *planned = &self->program->plan.steps[index];
+    ingot_put_text(&self->steps, ingot_cpu_node_of(self->program, planned)->info.name);
     ingot_put_word(&self->steps, key);
     ingot_put_word(&self->steps, arguments.count);
     ingot_put_word(&self->steps, first);

@@ -43,8 +43,7 @@ static void tile_steps(const ingot_cpu_program *program, tiler *t) {
     for (; t->step_index < program->plan.step_count && t->w->status == INGOT_OK; t->step_index++) {
         t->step = &program->plan.steps[t->step_index];
         if (t->step->action == INGOT_STEP_LAUNCHES && tilings[t->step->kernel]) {
-            t->name =
-                ingot_npu_add_name(t->w, program->source->schedule.items[t->step->node]->info.name);
+            t->name = ingot_npu_add_name(t->w, ingot_cpu_node_of(program, t->step)->info.name);
             ingot_npu_begin_stage(t);
             tilings[t->step->kernel](t);
             ingot_npu_end_stage(t);

@@ -16,7 +16,7 @@ static value element_bytes(ingot_type type) {
 }
 
 static value count_taps(const ingot_image *image) {
-    return (value)(image->kernel[0] * image->kernel[1] * image->kernel[2]);
+    return (value)ingot_image_taps(image);
 }
 
 static value strip_bytes(ingot_npu_writer *w, ingot_strip_form form, value taps, value channels) {

@@ -169,7 +169,7 @@ static ingot_tensor *loop(onnx_call *c) {
         self.leading[i] =
             input(c, i) || i >= 2
                 ? input(c, i)
-                : onnx_scalar(c->graph, i == 0 ? INGOT_TYPE_I64 : INGOT_TYPE_BOOL, 0x1p63);
+                : ingot_graph_scalar(c->graph, i == 0 ? INGOT_TYPE_I64 : INGOT_TYPE_BOOL, 0x1p63);
     }
     return run_loop(c, &self);
 }
@@ -206,7 +206,7 @@ static ingot_tensor *scan(onnx_call *c) {
         operands[2 + i] = x;
     }
     operands[0] = onnx_size_scalar(c->graph, dim_of(self.scanned[0], 0));
-    operands[1] = onnx_scalar(c->graph, INGOT_TYPE_BOOL, 1);
+    operands[1] = ingot_graph_scalar(c->graph, INGOT_TYPE_BOOL, 1);
     run_loop(c, &self);
     for (size_t i = carried; i < c->output_count; i++) {
         ingot_tensor *x = c->outputs[i].tensor;

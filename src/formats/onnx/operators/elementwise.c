@@ -186,7 +186,8 @@ static ingot_tensor *dropout(onnx_call *c) {
     }
     if (wants_output(c, 1)) {
         ingot_type type = c->opset < 10 ? type_of(input(c, 0)) : INGOT_TYPE_BOOL;
-        c->outputs[1].tensor = ingot_expand(onnx_scalar(c->graph, type, 1), input(c, 0)->shape);
+        c->outputs[1].tensor =
+            ingot_expand(ingot_graph_scalar(c->graph, type, 1), input(c, 0)->shape);
     }
     return input(c, 0);
 }

@@ -24,7 +24,7 @@ static ingot_tensor *laid_along(onnx_call *c, ingot_tensor *setting, const ingot
 static ingot_tensor *zero_point(onnx_call *c, size_t index, const ingot_tensor *x, int64_t axis,
                                 ingot_type otherwise) {
     return input(c, index) ? laid_along(c, input(c, index), x, axis)
-                           : onnx_scalar(c->graph, otherwise, 0);
+                           : ingot_graph_scalar(c->graph, otherwise, 0);
 }
 
 /* The codes, the scale and the zero point are the inputs from `first` on. */
@@ -65,8 +65,8 @@ static coded encode_by_range(onnx_call *c, ingot_tensor *x) {
         ingot_maximum(ingot_reshape(ingot_reduce_max(x, all), (ingot_shape){0}), onnx_like(x, 0));
     ingot_tensor *scale = ingot_where(ingot_equal(low, high), onnx_like(x, 1),
                                       ingot_div(ingot_sub(high, low), onnx_like(x, UINT8_MAX)));
-    ingot_tensor *zero =
-        ingot_quantize_linear(ingot_neg(low), scale, onnx_scalar(c->graph, INGOT_TYPE_U8, 0));
+    ingot_tensor *zero = ingot_quantize_linear(ingot_neg(low), scale,
+                                               ingot_graph_scalar(c->graph, INGOT_TYPE_U8, 0));
     return (coded){ingot_quantize_linear(x, scale, zero), scale, zero};
 }
 

@@ -153,7 +153,7 @@ static void run_direction(onnx_call *c, ingot_dim direction, bool backwards,
     ingot_tensor *times = ingot_iota(graph, shape.dims[0]);
 
     ingot_tensor *leading[4] = {onnx_size_scalar(graph, shape.dims[0]),
-                                onnx_scalar(graph, INGOT_TYPE_BOOL, 1)};
+                                ingot_graph_scalar(graph, INGOT_TYPE_BOOL, 1)};
     ingot_tensor *iteration;
     ingot_tensor *condition;
     if (!(self.body = onnx_begin_loop(c, &iteration, &condition))) {

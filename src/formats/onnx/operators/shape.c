@@ -38,9 +38,10 @@ static ingot_tensor *constant(onnx_call *c) {
 
 static ingot_tensor *constant_of_shape(onnx_call *c) {
     const onnx_attribute *given = onnx_attribute_of(c, "value");
-    onnx_value value = given && given->tensor
-                           ? onnx_constant_value(c->scope, given->tensor)
-                           : (onnx_value){.tensor = onnx_scalar(c->graph, INGOT_TYPE_F32, 0)};
+    onnx_value value =
+        given && given->tensor
+            ? onnx_constant_value(c->scope, given->tensor)
+            : (onnx_value){.tensor = ingot_graph_scalar(c->graph, INGOT_TYPE_F32, 0)};
     c->half = value.half;
     return ingot_expand(ingot_reshape(value.tensor, (ingot_shape){0}),
                         onnx_shape_from(c, onnx_setting(c, NULL, 0)));

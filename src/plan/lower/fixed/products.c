@@ -7,8 +7,7 @@
 
 enum {
     /* On Arm, the kernel takes 128 times a column's sum of weights in 32 bits. */
-    DEEPEST = 1 << 16,
-    HALF_CENTRE = 1 << 15
+    DEEPEST = 1 << 16
 };
 
 static ingot_fixed_product_args *begin_image(ingot_builder *b, ingot_kernel_id kernel,
@@ -124,7 +123,7 @@ void fixed_lower_product(ingot_builder *b, const fixed_node *self) {
         fixed_pass_scalings(b, &args->scalings, self, (size_t)shape.matrices * padded);
     for (size_t i = 0; scalings && i < args->width; i++) {
         fixed_total total = total_of(column_of(&shape, decode, depth, i), depth, &input,
-                                     input.codes.bytes == 1 ? 0 : HALF_CENTRE);
+                                     input.codes.bytes == 1 ? 0 : INGOT_HALF_CENTRE);
         fixed_set_column(scalings, i / args->columns * padded + i % args->columns,
                          fixed_scale(b, fixed_to_codes(self, i), total));
     }
