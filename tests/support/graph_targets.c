@@ -84,6 +84,14 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
     return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\n";
 }
 
+/* GCC 12's sanitizer reads a header before a loaded library's thread-local block if the block
+ * starts 16 bytes into a page. Today's glibc writes none, so the leak check then follows a wild
+ * pointer. It counts what the loader allocated as reachable anyway. */
+const char *__asan_default_options(void);                                         /* NOLINT */
+__attribute__((visibility("default"))) const char *__asan_default_options(void) { /* NOLINT */
+    return "intercept_tls_get_addr=0";
+}
+
 bool target_at(size_t index, rig_options *options) {
     options->isa = NULL;
     for (size_t backend = 0; ingot_backend_list(backend); backend++) {
