@@ -48,14 +48,14 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET yajl libpcre2-8 libutf8proc libelf libsodium)
 pkg_check_modules(DEVICE_DEPS REQUIRED IMPORTED_TARGET libseccomp)
-pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit nettle spng libturbojpeg)
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libedit libmicrohttpd nettle spng libturbojpeg)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8) # its header alone; nothing is linked
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED) # the library is loaded at run time
 find_library(NANOPB protobuf-nanopb REQUIRED) # it has no pkg-config file
 find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels|npud|backends/gpu/cuda/catalogue)/")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|kernels|npud|server|backends/gpu/cuda/catalogue)/")
 file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS src/backends/gpu/kernels/*.c[lu])
 set(codebooks ${PROJECT_SOURCE_DIR}/src/dtype/blocks/codebook_entries.inc)
 add_custom_command(OUTPUT gpu_files.c DEPENDS ${gpu_sources} ${codebooks} cmake/embed.cmake
@@ -68,10 +68,24 @@ target_include_directories(ingot_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS} $
 target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARY_DEPS ${NANOPB} Threads::Threads
                                            ${CMAKE_DL_LIBS} m)
 include(cmake/cuda_kernels.cmake)
-add_library(ingot STATIC ${cuda_fatbins_source})
-target_link_libraries(ingot PRIVATE ${kernel_objects} PUBLIC ingot_objects)
+add_library(cuda_fatbins OBJECT ${cuda_fatbins_source})
 
-file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c)
+# The programs and the tests use internal functions, and so the static library.
+add_library(ingot STATIC)
+target_link_libraries(ingot PRIVATE cuda_fatbins ${kernel_objects} PUBLIC ingot_objects)
+
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+add_library(ingot_shared SHARED)
+target_link_libraries(ingot_shared PRIVATE cuda_fatbins ${kernel_objects} ingot_objects)
+target_link_options(ingot_shared PRIVATE "-Wl,--version-script=${exports}" LINKER:-z,defs)
+set_target_properties(ingot_shared PROPERTIES OUTPUT_NAME ingot LINK_DEPENDS ${exports}
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c src/server/*.c)
+set(page ${PROJECT_SOURCE_DIR}/src/server/page)
+set_source_files_properties(src/server/routes.c PROPERTIES
+  COMPILE_DEFINITIONS INGOT_PAGE_FOLDER="${page}"
+  OBJECT_DEPENDS "${page}/index.html;${page}/chat.js;${page}/chat.css")
 add_executable(ingot-cli ${program_sources})
 set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
 target_link_libraries(ingot-cli PRIVATE ingot PkgConfig::PROGRAM_DEPS)
@@ -87,10 +101,7 @@ foreach(source ${examples})
   target_link_libraries(example_${name} PRIVATE ingot)
 endforeach()
 
-configure_file(cmake/ingot.pc.in ingot.pc @ONLY)
-install(TARGETS ingot ingot-cli ingot-npud ARCHIVE DESTINATION lib RUNTIME DESTINATION bin)
-install(DIRECTORY include/ingot DESTINATION include)
-install(FILES ${PROJECT_BINARY_DIR}/ingot.pc DESTINATION lib/pkgconfig)
+include(cmake/install.cmake)
 
 if(INGOT_BUILD_TESTS)
   enable_testing()

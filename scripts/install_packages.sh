@@ -5,19 +5,22 @@ set -eu
 build="build-essential cmake ninja-build pkg-config ca-certificates
        libyajl-dev libpcre2-dev libutf8proc-dev libxxhash-dev libnanopb-dev
        libelf-dev libsodium-dev libseccomp-dev
-       libcurl4-openssl-dev libedit-dev nettle-dev libspng-dev libturbojpeg0-dev opencl-c-headers"
+       libcurl4-openssl-dev libedit-dev libmicrohttpd-dev nettle-dev libspng-dev libturbojpeg0-dev
+       opencl-c-headers"
 runner="cmake ninja-build gcc-arm-none-eabi"
 test="$runner qemu-system-arm libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes
-      pocl-opencl-icd ocl-icd-opencl-dev oclgrind clang"
+      pocl-opencl-icd ocl-icd-opencl-dev oclgrind clang
+      chromium chromium-driver nginx-light man-db"
 [ "$(uname -m)" = aarch64 ] || test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 
 case "${1:-}" in
 build) wanted=$build ;;
 runner) wanted=$runner ;;
+package) wanted="$build dpkg-dev file python3-venv" ;;
 test) wanted="$build $test" ;;
 bench) wanted="$build $test libclblast-dev jargon-text" ;;
 *)
-    echo "usage: $0 build|runner|test|bench" >&2
+    echo "usage: $0 build|runner|package|test|bench" >&2
     exit 2
     ;;
 esac

@@ -48,4 +48,20 @@ const char *ingot_json_text(const ingot_json *value);            /* NULL unless 
 bool ingot_json_number(const ingot_json *value, double *number); /* an integer or a real */
 bool ingot_json_flag(const ingot_json *value, bool otherwise);
 
+/* For trees that are put together in place. */
+
+static inline ingot_json ingot_json_string_member(const char *key, ingot_string value) {
+    return (ingot_json){.kind = INGOT_JSON_STRING, .key = ingot_string_of(key), .string = value};
+}
+
+static inline ingot_json ingot_json_container(ingot_json_kind kind, const ingot_json *items,
+                                              size_t count) {
+    return (ingot_json){.kind = kind, .items = items, .count = count};
+}
+
+static inline ingot_json ingot_json_with_key(const char *key, ingot_json value) {
+    value.key = ingot_string_of(key);
+    return value;
+}
+
 #endif

@@ -46,6 +46,39 @@ static ingot_status reserve(ingot_buffer *buffer, size_t size) {
     return INGOT_GROW(buffer->data, buffer->capacity, needed);
 }
 
+static bool is_blank(char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+ingot_string ingot_string_trim_start(ingot_string string) {
+    while (string.size > 0 && is_blank(string.data[0])) {
+        string = (ingot_string){string.data + 1, string.size - 1};
+    }
+    return string;
+}
+
+ingot_string ingot_string_trim_end(ingot_string string) {
+    while (string.size > 0 && is_blank(string.data[string.size - 1])) {
+        string.size--;
+    }
+    return string;
+}
+
+size_t ingot_string_find(ingot_string string, const char *text, size_t from) {
+    const char *found = from < string.size
+                            ? memmem(string.data + from, string.size - from, text, strlen(text))
+                            : NULL;
+    return found ? (size_t)(found - string.data) : string.size;
+}
+
+void ingot_buffer_drop_front(ingot_buffer *buffer, size_t size) {
+    if (size > 0) {
+        buffer->size -= size;
+        memmove(buffer->data, buffer->data + size, buffer->size);
+        buffer->data[buffer->size] = '\0';
+    }
+}
+
 ingot_status ingot_buffer_append(ingot_buffer *buffer, const void *bytes, size_t size) {
     INGOT_TRY(reserve(buffer, size));
     if (size > 0) {

@@ -73,7 +73,8 @@ typedef struct cli_operand {
     const char *name;
     const char *help;
     const char **text;
-    bool optional; /* only after all that are not */
+    bool optional;    /* only after all that are not */
+    cli_texts *texts; /* in place of `text`, for a last one that may repeat */
 } cli_operand;
 
 typedef struct cli_command {

@@ -1,7 +1,7 @@
 #include "cli/graph/layers.h"
 #include "cli/graph/network.h"
 #include "cli/graph/samples.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/terminal.h"
 
 #include <string.h>
@@ -142,29 +142,29 @@ static void print_text(const cli_layers *layers, const cli_layer *first) {
 static ingot_status print_json(const comparison *self, const cli_layer *first) {
     const cli_layers *layers = &self->layers;
     size_t place = 0;
-    cli_json json;
+    ingot_json_writer json;
     INGOT_TRY(cli_json_start(&json, true));
-    cli_json_open_object(&json, NULL);
-    cli_json_text(&json, "first_diverging", first ? first->name : NULL);
-    cli_json_open_array(&json, "unmatched_outputs");
+    ingot_json_open_object(&json, NULL);
+    ingot_json_put_text(&json, "first_diverging", first ? first->name : NULL);
+    ingot_json_open_array(&json, "unmatched_outputs");
     for (const char *name; (name = next_unmatched(self, &place));) {
-        cli_json_text(&json, NULL, name);
+        ingot_json_put_text(&json, NULL, name);
     }
-    cli_json_close_array(&json);
-    cli_json_open_array(&json, "layers");
+    ingot_json_close_array(&json);
+    ingot_json_open_array(&json, "layers");
     for (const cli_layer *layer = layers->items; layer < layers->items + layers->count; layer++) {
         if (layer->is_compared) {
-            cli_json_open_object(&json, NULL);
-            cli_json_text(&json, "name", layer->name);
-            cli_json_text(&json, "node", layer->node);
-            cli_json_real(&json, "relative_error", cli_layer_error(layer));
-            cli_json_real(&json, "cosine", cli_layer_cosine(layer));
-            cli_json_real(&json, "max_error", layer->largest_error);
-            cli_json_close_object(&json);
+            ingot_json_open_object(&json, NULL);
+            ingot_json_put_text(&json, "name", layer->name);
+            ingot_json_put_text(&json, "node", layer->node);
+            ingot_json_put_real(&json, "relative_error", cli_layer_error(layer));
+            ingot_json_put_real(&json, "cosine", cli_layer_cosine(layer));
+            ingot_json_put_real(&json, "max_error", layer->largest_error);
+            ingot_json_close_object(&json);
         }
     }
-    cli_json_close_array(&json);
-    cli_json_close_object(&json);
+    ingot_json_close_array(&json);
+    ingot_json_close_object(&json);
     return cli_json_finish(&json);
 }
 

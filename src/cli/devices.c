@@ -5,7 +5,7 @@
 #include "base/pool.h"
 #include "cli/backend_choice.h"
 #include "cli/command.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/model_options.h"
 
 #include <stdio.h>
@@ -35,13 +35,13 @@ static void print_ceilings_text(const ingot_cpu_ceilings *ceilings) {
     printf("  read       %.1f GB/s\n", ceilings->read_bytes / 1e9);
 }
 
-static void print_ceilings_json(cli_json *json, const ingot_cpu_ceilings *ceilings) {
-    cli_json_open_object(json, "ceilings");
-    cli_json_real(json, "int8_gmacs", ceilings->int8_multiply_adds / 1e9);
-    cli_json_real(json, "amx_int8_gmacs", ceilings->amx_multiply_adds / 1e9);
-    cli_json_real(json, "fp32_gmacs", ceilings->fp32_multiply_adds / 1e9);
-    cli_json_real(json, "read_gbs", ceilings->read_bytes / 1e9);
-    cli_json_close_object(json);
+static void print_ceilings_json(ingot_json_writer *json, const ingot_cpu_ceilings *ceilings) {
+    ingot_json_open_object(json, "ceilings");
+    ingot_json_put_real(json, "int8_gmacs", ceilings->int8_multiply_adds / 1e9);
+    ingot_json_put_real(json, "amx_int8_gmacs", ceilings->amx_multiply_adds / 1e9);
+    ingot_json_put_real(json, "fp32_gmacs", ceilings->fp32_multiply_adds / 1e9);
+    ingot_json_put_real(json, "read_gbs", ceilings->read_bytes / 1e9);
+    ingot_json_close_object(json);
 }
 
 typedef struct gpu_kind {
@@ -112,36 +112,36 @@ static void print_gpus_text(const gpu_kind *kind) {
     }
 }
 
-static void print_gpus_json(cli_json *json, const gpu_kind *kind) {
+static void print_gpus_json(ingot_json_writer *json, const gpu_kind *kind) {
     ingot_backend *backend;
-    cli_json_open_array(json, kind->backend);
+    ingot_json_open_array(json, kind->backend);
     for (int64_t index = 0; (backend = open_gpu(kind, &index)); index++) {
         const ingot_gpu_info *info = ingot_gpu_get_info(backend);
-        cli_json_open_object(json, NULL);
-        cli_json_unsigned(json, "index", (uint64_t)index);
-        cli_json_text(json, "name", info->name);
-        cli_json_text(json, "kind", info->is_cpu ? "cpu" : "gpu");
-        cli_json_text(json, "platform", info->platform);
-        cli_json_text(json, "driver", info->driver_version);
-        cli_json_unsigned(json, "memory", info->memory_bytes);
-        cli_json_text(json, "fp16", describe_fp16(info));
-        cli_json_open_array(json, "tensor_cores");
+        ingot_json_open_object(json, NULL);
+        ingot_json_put_unsigned(json, "index", (uint64_t)index);
+        ingot_json_put_text(json, "name", info->name);
+        ingot_json_put_text(json, "kind", info->is_cpu ? "cpu" : "gpu");
+        ingot_json_put_text(json, "platform", info->platform);
+        ingot_json_put_text(json, "driver", info->driver_version);
+        ingot_json_put_unsigned(json, "memory", info->memory_bytes);
+        ingot_json_put_text(json, "fp16", describe_fp16(info));
+        ingot_json_open_array(json, "tensor_cores");
         for (size_t i = 0; i < INGOT_COUNT(core_names); i++) {
             if (info->tensor_cores >> i & 1) {
-                cli_json_text(json, NULL, core_names[i]);
+                ingot_json_put_text(json, NULL, core_names[i]);
             }
         }
-        cli_json_close_array(json);
-        cli_json_open_object(json, "hints");
+        ingot_json_close_array(json);
+        ingot_json_open_object(json, "hints");
         for (size_t hint = 0; cli_hint_names[hint]; hint++) {
-            cli_json_text(json, cli_hint_names[hint], info->hint_effects[hint]);
+            ingot_json_put_text(json, cli_hint_names[hint], info->hint_effects[hint]);
         }
-        cli_json_close_object(json);
-        cli_json_text(json, "priority", info->priority_effect);
-        cli_json_close_object(json);
+        ingot_json_close_object(json);
+        ingot_json_put_text(json, "priority", info->priority_effect);
+        ingot_json_close_object(json);
         ingot_backend_free(backend);
     }
-    cli_json_close_array(json);
+    ingot_json_close_array(json);
 }
 
 static void print_npu_text(void) {
@@ -155,14 +155,14 @@ static void print_npu_text(void) {
     ingot_npu_close_device(&device);
 }
 
-static void print_npu_json(cli_json *json) {
+static void print_npu_json(ingot_json_writer *json) {
     ingot_npu_device device;
     bool is_running = ingot_npu_open_device(NULL, NULL, &device) == INGOT_OK;
-    cli_json_open_object(json, "npu");
-    cli_json_text(json, "kind", "software");
-    cli_json_text(json, "socket", is_running ? device.socket.data : NULL);
-    cli_json_unsigned(json, "cores", device.status.cores);
-    cli_json_close_object(json);
+    ingot_json_open_object(json, "npu");
+    ingot_json_put_text(json, "kind", "software");
+    ingot_json_put_text(json, "socket", is_running ? device.socket.data : NULL);
+    ingot_json_put_unsigned(json, "cores", device.status.cores);
+    ingot_json_close_object(json);
     ingot_npu_close_device(&device);
 }
 
@@ -195,17 +195,17 @@ static void print_text(const ingot_backend *cpu, ingot_cpu_budget budget,
 
 static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget,
                                const ingot_cpu_ceilings *ceilings) {
-    cli_json json;
+    ingot_json_writer json;
     INGOT_TRY(cli_json_start(&json, true));
-    cli_json_open_object(&json, NULL);
-    cli_json_open_object(&json, "cpu");
-    cli_json_text(&json, "name", ingot_cpu_brand().text);
-    cli_json_text(&json, "isa", ingot_cpu_isa(cpu));
-    cli_json_text(&json, "best_isa", ingot_isa_name(ingot_isa_detect()));
-    cli_json_unsigned(&json, "threads", ingot_cpu_threads(cpu));
-    cli_json_unsigned(&json, "affinity", budget.affinity);
-    cli_json_real(&json, "quota", budget.quota ? (double)budget.quota : __builtin_inf());
-    cli_json_close_object(&json);
+    ingot_json_open_object(&json, NULL);
+    ingot_json_open_object(&json, "cpu");
+    ingot_json_put_text(&json, "name", ingot_cpu_brand().text);
+    ingot_json_put_text(&json, "isa", ingot_cpu_isa(cpu));
+    ingot_json_put_text(&json, "best_isa", ingot_isa_name(ingot_isa_detect()));
+    ingot_json_put_unsigned(&json, "threads", ingot_cpu_threads(cpu));
+    ingot_json_put_unsigned(&json, "affinity", budget.affinity);
+    ingot_json_put_real(&json, "quota", budget.quota ? (double)budget.quota : __builtin_inf());
+    ingot_json_close_object(&json);
     if (settings.ceilings) {
         print_ceilings_json(&json, ceilings);
     } else {
@@ -214,20 +214,20 @@ static ingot_status print_json(const ingot_backend *cpu, ingot_cpu_budget budget
         }
         print_npu_json(&json);
     }
-    cli_json_open_array(&json, "backends");
+    ingot_json_open_array(&json, "backends");
     const ingot_backend_info *info;
     for (size_t i = 0; (info = ingot_backend_list(i)); i++) {
         char version[40];
         snprintf(version, sizeof version, "%u.%u.%u", info->version.major, info->version.minor,
                  info->version.patch);
-        cli_json_open_object(&json, NULL);
-        cli_json_text(&json, "name", info->name);
-        cli_json_text(&json, "version", version);
-        cli_json_text(&json, "summary", info->summary);
-        cli_json_close_object(&json);
+        ingot_json_open_object(&json, NULL);
+        ingot_json_put_text(&json, "name", info->name);
+        ingot_json_put_text(&json, "version", version);
+        ingot_json_put_text(&json, "summary", info->summary);
+        ingot_json_close_object(&json);
     }
-    cli_json_close_array(&json);
-    cli_json_close_object(&json);
+    ingot_json_close_array(&json);
+    ingot_json_close_object(&json);
     return cli_json_finish(&json);
 }
 

@@ -59,11 +59,12 @@ static ingot_status format_option(const cli_option *option, bool brief, ingot_bu
     return INGOT_OK;
 }
 
-static ingot_status print_options(const cli_option *options, ingot_buffer *scratch) {
+ingot_status cli_print_options(const cli_option *options, cli_row_printer *print,
+                               ingot_buffer *scratch) {
     for (; options && options->help; options++) {
         scratch->size = 0;
         INGOT_TRY(format_option(options, false, scratch));
-        print_row(scratch->data, options->help);
+        print(scratch->data, options->help);
     }
     return INGOT_OK;
 }
@@ -105,11 +106,11 @@ static ingot_status print_sections(const cli_command *command, ingot_buffer *scr
         print_row(command->operands[i].name, command->operands[i].help);
     }
     printf("\nOptions:\n");
-    INGOT_TRY(print_options(command->options, scratch));
+    INGOT_TRY(cli_print_options(command->options, print_row, scratch));
     print_row("-h, --help", "show this help");
     for (size_t i = 0; i < CLI_MAX_GROUPS && command->groups[i]; i++) {
         printf("\n%s:\n", command->groups[i]->title);
-        INGOT_TRY(print_options(command->groups[i]->options, scratch));
+        INGOT_TRY(cli_print_options(command->groups[i]->options, print_row, scratch));
     }
     print_example(command->example);
     return INGOT_OK;
@@ -130,5 +131,6 @@ void cli_print_overview(const cli_command *const *commands) {
         printf("  %-12s%s\n", (*commands)->name, (*commands)->summary);
     }
     printf("\n`ingot help COMMAND` gives its options and an example.\n"
+           "`ingot help --man` and `ingot help --bash-completion` print those files.\n"
            "`ingot --version` gives the release.\n");
 }

@@ -10,6 +10,7 @@
 /* clang-format off */
 #define COMMANDS(ROW) \
     ROW(run) \
+    ROW(serve) \
     ROW(pull) \
     ROW(quantize) \
     ROW(tokenize) \
@@ -76,6 +77,13 @@ static ingot_status dispatch(int argc, char **argv, const cli_command **command)
     }
     if (argc == 2 || asks_for_help(argv[2])) {
         cli_print_overview(commands);
+        return INGOT_OK;
+    }
+    if (strcmp(argv[2], "--man") == 0) {
+        return cli_print_manual(commands);
+    }
+    if (strcmp(argv[2], "--bash-completion") == 0) {
+        cli_print_completion(commands);
         return INGOT_OK;
     }
     INGOT_TRY(find_command(argv[2], command));

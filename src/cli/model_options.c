@@ -256,8 +256,7 @@ ingot_status cli_open_model(const char *name, const cli_model_settings *settings
     return status;
 }
 
-ingot_status cli_open_session(ingot_model *model, int64_t context, ingot_session **session) {
-    const ingot_config configs[] = {{INGOT_SESSION_CONTEXT, {.integer = context}}, {0}};
+void cli_warn_of_long_context(const ingot_model *model, int64_t context) {
     size_t trained = ingot_model_get_info(model)->context;
     if ((size_t)context > trained) {
         ingot_logger logger = cli_logger(false);
@@ -265,5 +264,10 @@ ingot_status cli_open_session(ingot_model *model, int64_t context, ingot_session
                   "the model was trained for %zu tokens, and predicts badly beyond them; -c is %zu",
                   trained, (size_t)context);
     }
+}
+
+ingot_status cli_open_session(ingot_model *model, int64_t context, ingot_session **session) {
+    const ingot_config configs[] = {{INGOT_SESSION_CONTEXT, {.integer = context}}, {0}};
+    cli_warn_of_long_context(model, context);
     return ingot_session_create(model, context ? configs : NULL, session);
 }

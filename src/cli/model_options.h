@@ -89,6 +89,8 @@ size_t cli_configure_graph(const cli_model_settings *settings, ingot_config *con
 ingot_status cli_open_model(const char *name, const cli_model_settings *settings,
                             ingot_model **model);
 
+void cli_warn_of_long_context(const ingot_model *model, int64_t context);
+
 /* A `context` of zero is the one that the model was trained for; a longer one gets a warning. */
 ingot_status cli_open_session(ingot_model *model, int64_t context, ingot_session **session);
 

@@ -127,6 +127,12 @@ static ingot_status store_number(const cli_option *option, const char *value) {
     return cli_fail_usage("expected %s of at least %.15g, found '%s'", noun, option->min, value);
 }
 
+static ingot_status add_text(cli_texts *texts, const char *value) {
+    INGOT_TRY(INGOT_GROW(texts->items, texts->capacity, texts->count + 1));
+    texts->items[texts->count++] = value;
+    return INGOT_OK;
+}
+
 static ingot_status store(const cli_option *option, const char *value) {
     if (option->given) {
         *option->given = true;
@@ -136,9 +142,7 @@ static ingot_status store(const cli_option *option, const char *value) {
     } else if (option->text) {
         *option->text = value;
     } else if (option->texts) {
-        cli_texts *texts = option->texts;
-        INGOT_TRY(INGOT_GROW(texts->items, texts->capacity, texts->count + 1));
-        texts->items[texts->count++] = value;
+        return add_text(option->texts, value);
     } else {
         return option->choice ? store_choice(option, value) : store_number(option, value);
     }
@@ -146,6 +150,11 @@ static ingot_status store(const cli_option *option, const char *value) {
 }
 
 static ingot_status store_operand(const cli_command *command, size_t index, const char *value) {
+    for (size_t i = 0; i <= index && i < CLI_MAX_OPERANDS; i++) {
+        if (command->operands[i].texts) {
+            return add_text(command->operands[i].texts, value);
+        }
+    }
     if (index == CLI_MAX_OPERANDS || !command->operands[index].name) {
         return cli_fail_usage("unexpected argument '%s'", value);
     }
@@ -251,12 +260,19 @@ ingot_status cli_parse_arguments(const cli_command *command, int argc, char **ar
     return status;
 }
 
+static void free_texts(cli_texts *texts) {
+    if (texts) {
+        ingot_free(texts->items);
+        *texts = (cli_texts){0};
+    }
+}
+
 void cli_free_arguments(const cli_command *command) {
     option_list list = list_options(command);
     for (size_t i = 0; i < list.count; i++) {
-        if (list.items[i]->texts) {
-            ingot_free(list.items[i]->texts->items);
-            *list.items[i]->texts = (cli_texts){0};
-        }
+        free_texts(list.items[i]->texts);
+    }
+    for (size_t i = 0; i < CLI_MAX_OPERANDS; i++) {
+        free_texts(command->operands[i].texts);
     }
 }

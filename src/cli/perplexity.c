@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "base/size.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/model_options.h"
 #include "cli/model_path.h"
 #include "cli/perplexity/score.h"
@@ -110,21 +110,22 @@ static void print_text(const cli_score *score, size_t chunks) {
 }
 
 static ingot_status print_json(const cli_score *score, size_t chunks) {
-    cli_json json;
+    ingot_json_writer json;
     double perplexity = exp(score->surprise.mean);
     INGOT_TRY(cli_json_start(&json, true));
-    cli_json_open_object(&json, NULL);
-    cli_json_unsigned(&json, "chunks", chunks);
-    cli_json_unsigned(&json, "tokens", score->surprise.count);
-    cli_json_real(&json, "perplexity", perplexity);
-    cli_json_real(&json, "perplexity_error", perplexity * cli_standard_error(&score->surprise));
+    ingot_json_open_object(&json, NULL);
+    ingot_json_put_unsigned(&json, "chunks", chunks);
+    ingot_json_put_unsigned(&json, "tokens", score->surprise.count);
+    ingot_json_put_real(&json, "perplexity", perplexity);
+    ingot_json_put_real(&json, "perplexity_error",
+                        perplexity * cli_standard_error(&score->surprise));
     if (settings.base) {
-        cli_json_real(&json, "base_perplexity", exp(score->base_surprise.mean));
-        cli_json_real(&json, "kl", score->divergence.mean);
-        cli_json_real(&json, "kl_error", cli_standard_error(&score->divergence));
-        cli_json_real(&json, "top1", score->agreement.mean);
+        ingot_json_put_real(&json, "base_perplexity", exp(score->base_surprise.mean));
+        ingot_json_put_real(&json, "kl", score->divergence.mean);
+        ingot_json_put_real(&json, "kl_error", cli_standard_error(&score->divergence));
+        ingot_json_put_real(&json, "top1", score->agreement.mean);
     }
-    cli_json_close_object(&json);
+    ingot_json_close_object(&json);
     return cli_json_finish(&json);
 }
 

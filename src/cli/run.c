@@ -4,6 +4,7 @@
 #include "cli/run/answer.h"
 #include "cli/run/chat.h"
 #include "cli/text_input.h"
+#include "text/chat.h"
 #include "text/utf8.h"
 
 #include <signal.h>
@@ -103,24 +104,10 @@ static ingot_status read_prompt(ingot_buffer *prompt) {
     return INGOT_OK;
 }
 
-/* A text that spells BOS out, as one copied from a template does, gets no second one. */
-static ingot_status encode_raw(const ingot_tokenizer *tokenizer, const ingot_buffer *text,
-                               ingot_token_list *tokens) {
-    INGOT_TRY(ingot_tokenizer_encode(tokenizer, text->data, text->size,
-                                     INGOT_ENCODE_ADD_SPECIAL | INGOT_ENCODE_PARSE_SPECIAL,
-                                     tokens));
-    if (ingot_tokenizer_adds_bos(tokenizer) && tokens->count > 1 &&
-        tokens->ids[1] == ingot_tokenizer_bos(tokenizer)) {
-        tokens->count--;
-        memmove(tokens->ids, tokens->ids + 1, tokens->count * sizeof *tokens->ids);
-    }
-    return tokens->count > 0 ? INGOT_OK : ingot_fail(INGOT_BAD_ARGUMENT, "the prompt is empty");
-}
-
 static ingot_status set_prompt(const ingot_tokenizer *tokenizer, resources *held,
                                ingot_generation *request) {
     if (settings.raw) {
-        INGOT_TRY(encode_raw(tokenizer, &held->prompt, &held->tokens));
+        INGOT_TRY(ingot_prompt_encode(tokenizer, ingot_buffer_view(&held->prompt), &held->tokens));
         request->prompt = held->tokens.ids;
         request->prompt_count = held->tokens.count;
         return INGOT_OK;

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/model_path.h"
 #include "cli/text_input.h"
 #include "text/chat.h"
@@ -40,22 +40,23 @@ static ingot_status encode_chat(const ingot_tokenizer *tokenizer, ingot_string j
     ingot_status status = ingot_json_parse(&arena, json, &root);
     if (status == INGOT_OK) {
         const ingot_json *messages = ingot_json_get(root, "messages");
-        status =
-            ingot_chat_encode(tokenizer, messages ? messages : root, ingot_json_get(root, "tools"),
-                              !settings.no_generation_prompt, tokens);
+        const ingot_chat chat = {messages ? messages : root, ingot_json_get(root, "tools"),
+                                 ingot_json_get(root, "chat_template_kwargs"),
+                                 !settings.no_generation_prompt};
+        status = ingot_chat_encode(tokenizer, &chat, tokens);
     }
     ingot_arena_free(&arena);
     return status;
 }
 
 static ingot_status print_ids(const ingot_token_list *tokens) {
-    cli_json json;
+    ingot_json_writer json;
     INGOT_TRY(cli_json_start(&json, false));
-    cli_json_open_array(&json, NULL);
+    ingot_json_open_array(&json, NULL);
     for (size_t i = 0; i < tokens->count; i++) {
-        cli_json_integer(&json, NULL, tokens->ids[i]);
+        ingot_json_put_integer(&json, NULL, tokens->ids[i]);
     }
-    cli_json_close_array(&json);
+    ingot_json_close_array(&json);
     return cli_json_finish(&json);
 }
 

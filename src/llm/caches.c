@@ -39,12 +39,13 @@ static ingot_status make_rings(ingot_caches *caches) {
 
 static ingot_status size_bindings(ingot_caches *caches, size_t *total) {
     const ingot_llm_ports *ports = &caches->model->ports;
-    const size_t per_sequence[] = {[INGOT_CACHE_PAGES] = caches->pages.width,
-                                   [INGOT_CACHE_WINDOW_PAGES] = caches->ring_pages,
-                                   [INGOT_CACHE_SEQUENCES] = 1};
+    const size_t sequences = caches->pages.sequences;
+    const size_t units_by_kind[] = {[INGOT_CACHE_PAGES] = caches->pages.capacity,
+                                    [INGOT_CACHE_WINDOW_PAGES] = sequences * caches->ring_pages,
+                                    [INGOT_CACHE_SEQUENCES] = sequences};
     for (size_t i = 0; i < ports->cache_count; i++) {
         const ingot_cache_port *port = &ports->caches[i];
-        const size_t units = caches->pages.sequences * per_sequence[port->kind];
+        const size_t units = units_by_kind[port->kind];
         ingot_binding *binding = &caches->bindings[i];
         *binding = (ingot_binding){port->state, .shape = ingot_tensor_shape(port->state)};
         binding->shape.dims[0] = (ingot_dim)units;
@@ -57,11 +58,12 @@ static ingot_status size_bindings(ingot_caches *caches, size_t *total) {
     return INGOT_OK;
 }
 
-ingot_status ingot_caches_init(ingot_caches *caches, ingot_model *model, size_t sequences,
-                               size_t context, ingot_binding *bindings) {
+ingot_status ingot_caches_init(ingot_caches *caches, ingot_model *model, ingot_cache_sizes sizes,
+                               ingot_binding *bindings) {
     *caches = (ingot_caches){model, .bindings = bindings};
     size_t total = 0;
-    INGOT_TRY(ingot_page_table_init(&caches->pages, sequences, context));
+    INGOT_TRY(
+        ingot_page_table_init(&caches->pages, sizes.sequences, sizes.context, sizes.pool_tokens));
     INGOT_TRY(make_rings(caches));
     INGOT_TRY(size_bindings(caches, &total));
     INGOT_TRY(ingot_pages_alloc(total, false, &caches->memory));
@@ -79,6 +81,39 @@ void ingot_caches_free(ingot_caches *caches) {
         ingot_context_reclaim(caches->model->context, caches->bindings[i].data, false);
     }
     ingot_pages_free(&caches->memory);
+    ingot_pages_free(&caches->staging);
     ingot_free(caches->window_table);
     ingot_page_table_free(&caches->pages);
+}
+
+static ingot_status copy_page(ingot_caches *caches, size_t from, size_t to) {
+    ingot_context *context = caches->model->context;
+    for (size_t i = 0; i < caches->model->ports.cache_count; i++) {
+        if (caches->model->ports.caches[i].kind != INGOT_CACHE_PAGES) {
+            continue;
+        }
+        void *state = caches->bindings[i].data;
+        const size_t bytes = caches->bindings[i].bytes / caches->pages.capacity;
+        INGOT_TRY(ingot_pages_fit(bytes, &caches->staging));
+        INGOT_TRY(
+            ingot_context_read_state(context, state, from * bytes, caches->staging.data, bytes));
+        INGOT_TRY(
+            ingot_context_write_state(context, state, to * bytes, caches->staging.data, bytes));
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_caches_claim(ingot_caches *caches, size_t sequence, size_t position) {
+    ingot_page_table *pages = &caches->pages;
+    int32_t shared;
+    INGOT_TRY(ingot_page_table_claim(pages, sequence, position, &shared));
+    if (shared < 0) {
+        return INGOT_OK;
+    }
+    int32_t *entry = ingot_page_table_row(pages, sequence) + position / INGOT_PAGE_TOKENS;
+    ingot_status status = copy_page(caches, (size_t)shared, (size_t)*entry);
+    if (status != INGOT_OK) {
+        ingot_page_table_unclaim(pages, sequence, shared);
+    }
+    return status;
 }

@@ -15,7 +15,14 @@ typedef struct ingot_caches {
     size_t ring_pages;       /* of one sequence; zero without windows */
     ingot_binding *bindings; /* borrowed; by the model's cache ports */
     ingot_pages memory;
+    ingot_pages staging; /* for a page on its way to a copy */
 } ingot_caches;
+
+typedef struct ingot_cache_sizes {
+    size_t sequences;
+    size_t context;
+    size_t pool_tokens; /* that the sequences' KV pages hold together; zero for every context */
+} ingot_cache_sizes;
 
 /* How many pages a ring needs, however long the context. */
 size_t ingot_ring_pages(size_t window, size_t chunk);
@@ -24,8 +31,11 @@ size_t ingot_ring_pages(size_t window, size_t chunk);
 bool ingot_cache_unit_bytes(const ingot_cache_port *port, size_t *bytes);
 
 /* Fills zeroed `caches` and the bindings. Free it after a failure too. */
-ingot_status ingot_caches_init(ingot_caches *caches, ingot_model *model, size_t sequences,
-                               size_t context, ingot_binding *bindings);
+ingot_status ingot_caches_init(ingot_caches *caches, ingot_model *model, ingot_cache_sizes sizes,
+                               ingot_binding *bindings);
 void ingot_caches_free(ingot_caches *caches);
+
+/* Lets the sequence write the position after its last. A page that it shares is copied first. */
+ingot_status ingot_caches_claim(ingot_caches *caches, size_t sequence, size_t position);
 
 #endif

@@ -9,16 +9,23 @@
 #define INGOT_REASONING_OPENING "<think>\n"
 #define INGOT_REASONING_CLOSING "\n</think>\n\n"
 
-/* Start from {0}. */
+enum {
+    INGOT_CHANNEL_HEADER_BYTES = 256
+};
+
+/* Start from {0}, or with the first field. */
 typedef struct ingot_channels {
+    bool is_in_header; /* as it is after a chat's prompt */
     bool has_seen_any;
-    bool is_in_header;
     bool is_reasoning;
-    char name[sizeof "analysis" - 1]; /* its beginning */
-    size_t name_size;
+    char header[INGOT_CHANNEL_HEADER_BYTES]; /* its beginning, with a NUL */
+    size_t channel_start;
 } ingot_channels;
 
 /* What to show for the next token. Other models' text passes, and their control tokens do not. */
 ingot_string ingot_channels_show(ingot_channels *channels, ingot_string token, bool is_control);
+
+/* The function that the latest header addresses; empty if there is none. */
+ingot_string ingot_channels_recipient(const ingot_channels *channels);
 
 #endif

@@ -7,12 +7,6 @@
 #include "text/stream.h"
 #include "text/tokenizer_parts.h"
 
-enum {
-    /* A chat's next prompt leaves out this turn's reasoning, and with it the prompt's last few
-     * tokens, which opened that. So the mark is set this far before the end. */
-    MARK_MARGIN = 16
-};
-
 typedef struct generator {
     ingot_session *session;
     ingot_generation request;
@@ -87,32 +81,21 @@ static ingot_status feed(generator *g, const int32_t *ids, size_t count, bool wa
     return INGOT_OK;
 }
 
-/* The caches may have to go back further than `length`, and it then says how far. */
-static ingot_status rewind_to_computed(generator *g, size_t *length) {
-    INGOT_TRY(ingot_session_rewind(g->session, g->request.sequence, *length));
-    *length = g->session->sequences[g->request.sequence].progress.now.length;
-    return ingot_session_rewind(g->session, g->request.sequence, *length);
-}
-
 static ingot_status prefill(generator *g) {
-    const ingot_token_list *cached = &g->session->sequences[g->request.sequence].history;
+    const int32_t sequence = g->request.sequence;
     const int32_t *prompt = g->request.prompt;
-    size_t total = g->request.prompt_count;
-    size_t done = 0; /* the last token always runs, for its logits */
-    while (done < cached->count && done + 1 < total && cached->ids[done] == prompt[done]) {
-        done++;
-    }
-    INGOT_TRY(rewind_to_computed(g, &done));
+    const size_t total = g->request.prompt_count;
+    /* The last token always runs, for its logits. */
+    size_t done = ingot_session_reusable(g->session, sequence, prompt, total - 1);
+    INGOT_TRY(ingot_session_rewind(g->session, sequence, done));
     g->report->reused_tokens = done;
-    size_t mark = ingot_caches_can_forget(&g->session->caches) && total - done > MARK_MARGIN
-                      ? total - MARK_MARGIN
-                      : 0;
+    const size_t mark = ingot_session_place_to_mark(g->session, done, total);
     while (done < total && !is_cancelled(g)) {
         size_t count =
             ingot_min(g->session->model->info.chunk, (done < mark ? mark : total) - done);
         INGOT_TRY(feed(g, prompt + done, count, done + count == total, &g->report->prefill_ns));
         done += count;
-        INGOT_TRY(done == mark ? ingot_session_mark(g->session, g->request.sequence) : INGOT_OK);
+        INGOT_TRY(done == mark ? ingot_session_mark(g->session, sequence) : INGOT_OK);
         deliver(g, (ingot_string){0});
     }
     return INGOT_OK;
@@ -125,9 +108,8 @@ static ingot_status show_token(generator *g, int32_t token) {
     bytes =
         ingot_channels_show(&g->channels, bytes, ingot_tokenizer_is_control(g->tokenizer, token));
     /* An answer is a text of its own, where a raw prompt's continuation is not. */
-    if (g->request.messages && g->report->generated_tokens == 1 &&
-        ingot_string_starts_with(bytes, " ") && ingot_tokenizer_prefixes_space(g->tokenizer)) {
-        bytes = (ingot_string){bytes.data + 1, bytes.size - 1};
+    if (g->request.messages && g->report->generated_tokens == 1) {
+        bytes = ingot_tokenizer_start_text(g->tokenizer, bytes);
     }
     INGOT_TRY(ingot_text_stream_push(g->stream, bytes, &text));
     deliver(g, text);

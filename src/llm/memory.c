@@ -1,7 +1,9 @@
 #include "llm/memory.h"
 
+#include "backends/backend.h"
 #include "base/size.h"
 #include "dtype/blocks.h"
+#include "ingot/gpu.h"
 #include "llm/caches.h"
 
 #include <string.h>
@@ -110,11 +112,11 @@ static size_t less(size_t total, size_t part) {
     return total - ingot_min(total, part);
 }
 
-size_t ingot_context_that_fits(const ingot_memory_estimate *estimate, size_t budget) {
-    if (budget == 0) {
-        return estimate->trained_context;
-    }
-    const size_t room = less(budget - budget / 100 * RESERVED_PERCENT, estimate->weight_bytes);
+static size_t room_beside(size_t weight_bytes, size_t budget) {
+    return budget == 0 ? SIZE_MAX : less(budget - budget / 100 * RESERVED_PERCENT, weight_bytes);
+}
+
+static size_t context_within(const ingot_memory_estimate *estimate, size_t room) {
     size_t tokens = room < estimate->state_bytes ? 0
                     : estimate->token_bytes == 0
                         ? SIZE_MAX
@@ -128,4 +130,39 @@ size_t ingot_context_that_fits(const ingot_memory_estimate *estimate, size_t bud
     }
     tokens -= tokens % INGOT_PAGE_TOKENS;
     return ingot_min(estimate->trained_context, ingot_max(tokens, SHORTEST_DEFAULT_CONTEXT));
+}
+
+size_t ingot_context_that_fits(const ingot_memory_estimate *estimate, size_t budget) {
+    return context_within(estimate, room_beside(estimate->weight_bytes, budget));
+}
+
+size_t ingot_state_bytes_for(const ingot_memory_estimate *estimate, size_t context) {
+    if (context >= estimate->ring_tokens) {
+        return estimate->state_bytes;
+    }
+    const size_t rings = estimate->ring_bytes / estimate->ring_tokens * context;
+    return estimate->state_bytes - estimate->ring_bytes + rings;
+}
+
+size_t ingot_session_budget(const ingot_model *model, size_t other_weight_bytes) {
+    size_t room = room_beside(model->info.weight_bytes + other_weight_bytes, model->memory_budget);
+
+    /* What a GPU has left allows for its other users, and for the weights' size there. */
+    ingot_gpu_report report = {.struct_size = sizeof report};
+    if (model->gpu_layers > 0 && ingot_gpu_get_report(model->context, &report) == INGOT_OK) {
+        room =
+            ingot_min(room, room_beside(0, report.free_bytes / model->gpu_layers * model->layers));
+    }
+    return room;
+}
+
+size_t ingot_default_context(const ingot_model *model, const ingot_memory_estimate *estimate,
+                             size_t room) {
+    const size_t context = context_within(estimate, room);
+    if (context < model->info.context) {
+        ingot_log(&model->backend->logger, INGOT_LOG_WARNING,
+                  "the context is %zu tokens, as the model's %zu would not fit in memory", context,
+                  model->info.context);
+    }
+    return context;
 }

@@ -26,4 +26,15 @@ ingot_status ingot_estimate_session(const ingot_model *model, size_t sequences,
  * `budget` even with a short context gets that short one: it may still run, from swap. */
 size_t ingot_context_that_fits(const ingot_memory_estimate *estimate, size_t budget);
 
+/* What an open model's sessions may take, on the host or its GPU; SIZE_MAX if it is not known. */
+size_t ingot_session_budget(const ingot_model *model, size_t other_weight_bytes);
+
+/* The estimate's `state_bytes`, or less for a context that is shorter than the rings. */
+size_t ingot_state_bytes_for(const ingot_memory_estimate *estimate, size_t context);
+
+/* The same choice of a context, for `room` bytes that the weights leave. It warns of a short one.
+ */
+size_t ingot_default_context(const ingot_model *model, const ingot_memory_estimate *estimate,
+                             size_t room);
+
 #endif

@@ -8,6 +8,12 @@
 
 #include "llm/caches.h"
 
+enum {
+    /* A chat's next prompt leaves out this turn's reasoning, and with it the prompt's last few
+     * tokens, which opened that. So a prompt's mark is set this far before its end. */
+    INGOT_MARK_MARGIN = 16
+};
+
 typedef struct ingot_extent {
     size_t length; /* of the tokens that the caches hold */
     size_t lost;   /* the rings' positions before this one are overwritten */
@@ -31,6 +37,14 @@ bool ingot_caches_can_forget(const ingot_caches *caches);
 
 /* Makes room for one more token, which the next execution must run. */
 ingot_status ingot_progress_advance(ingot_progress *progress);
+
+/* How many tokens a cut to `length` would keep. */
+size_t ingot_progress_reach(const ingot_progress *progress, size_t length);
+
+/* Starts an empty sequence as the first `length` tokens of another, which that one can reach and
+ * which are not zero. They share their KV pages, and the other states become its mark. */
+ingot_status ingot_progress_fork(ingot_progress *progress, const ingot_progress *source,
+                                 size_t length);
 
 /* Goes back to at most `length` tokens. */
 void ingot_progress_cut(ingot_progress *progress, size_t length);

@@ -3,6 +3,7 @@
 #include "llm/session.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 ingot_status ingot_session_check_sequence(const ingot_session *session, int32_t sequence) {
     if ((size_t)sequence >= session->sequence_count) {
@@ -27,6 +28,37 @@ ingot_status ingot_session_rewind(ingot_session *session, int32_t sequence, size
     INGOT_TRY(ingot_session_check_sequence(session, sequence));
     cut(&session->sequences[sequence], length);
     return INGOT_OK;
+}
+
+size_t ingot_session_reusable(const ingot_session *session, int32_t sequence, const int32_t *ids,
+                              size_t count) {
+    const ingot_sequence *own = &session->sequences[sequence];
+    const size_t most = ingot_min(count, own->history.count);
+    size_t common = 0;
+    while (common < most && own->history.ids[common] == ids[common]) {
+        common++;
+    }
+    return ingot_progress_reach(&own->progress, common);
+}
+
+ingot_status ingot_session_fork(ingot_session *session, int32_t target, int32_t source,
+                                size_t length) {
+    ingot_sequence *to = &session->sequences[target];
+    const ingot_sequence *from = &session->sequences[source];
+    cut(to, to == from ? length : 0);
+    if (to == from || length == 0) {
+        return INGOT_OK;
+    }
+    INGOT_TRY(INGOT_GROW(to->history.ids, to->history.capacity, length));
+    INGOT_TRY(ingot_progress_fork(&to->progress, &from->progress, length));
+    memcpy(to->history.ids, from->history.ids, length * sizeof *to->history.ids);
+    to->history.count = length;
+    return INGOT_OK;
+}
+
+size_t ingot_session_place_to_mark(const ingot_session *session, size_t done, size_t total) {
+    bool is_of_use = ingot_caches_can_forget(&session->caches) && total - done > INGOT_MARK_MARGIN;
+    return is_of_use ? total - INGOT_MARK_MARGIN : 0;
 }
 
 /* Of the next execution. */

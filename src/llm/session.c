@@ -1,14 +1,10 @@
 /* Making a session, with all that its executions bind. */
 #include "llm/session.h"
 
-#include "backends/backend.h"
 #include "base/config.h"
-#include "base/size.h"
-#include "ingot/gpu.h"
 #include "llm/memory.h"
 
 enum {
-    MAX_SEQUENCES = 4096,
     OTHER_BINDINGS = 3 /* the two tables and is_long */
 };
 
@@ -16,35 +12,11 @@ static ingot_status choose_context(ingot_session *session) {
     const ingot_model *model = session->model;
     ingot_memory_estimate estimate;
     INGOT_TRY(ingot_estimate_session(model, session->sequence_count, &estimate));
-    session->context = ingot_context_that_fits(&estimate, model->memory_budget);
-
-    /* What a GPU has left allows for its other users, and for the weights' size there. */
-    ingot_gpu_report report = {.struct_size = sizeof report};
-    if (model->gpu_layers > 0 && ingot_gpu_get_report(model->context, &report) == INGOT_OK) {
-        estimate.weight_bytes = 0;
-        size_t budget = report.free_bytes / model->gpu_layers * model->layers;
-        session->context = ingot_min(session->context, ingot_context_that_fits(&estimate, budget));
-    }
-    if (session->context < model->info.context) {
-        ingot_log(&model->backend->logger, INGOT_LOG_WARNING,
-                  "the context is %zu tokens, as the model's %zu would not fit in memory",
-                  session->context, model->info.context);
-    }
+    session->context = ingot_default_context(model, &estimate, ingot_session_budget(model, 0));
     return INGOT_OK;
 }
 
-static ingot_status read_configs(ingot_session *session, const ingot_config *configs) {
-    int64_t context = 0;
-    int64_t sequences = 1;
-    const ingot_config_rule rules[] = {
-        {INGOT_KEY(INGOT_SESSION_CONTEXT), .integer = &context, .min = 1,
-         .max = INGOT_MAX_MODEL_SIZE},
-        {INGOT_KEY(INGOT_SESSION_SEQUENCES), .integer = &sequences, .min = 1, .max = MAX_SEQUENCES},
-        {0},
-    };
-    INGOT_TRY(ingot_config_read(configs, rules, "a session"));
-    session->sequence_count = (size_t)sequences;
-    session->context = (size_t)context;
+static ingot_status check_context(const ingot_session *session) {
     const ingot_architecture *architecture = session->model->checkpoint.architecture;
     if (architecture && architecture->learns_positions &&
         session->context > session->model->info.context) {
@@ -52,7 +24,7 @@ static ingot_status read_configs(ingot_session *session, const ingot_config *con
             INGOT_LIMIT, "%s: it has only %zu positions, so the context cannot be %zu",
             session->model->checkpoint.path, session->model->info.context, session->context);
     }
-    return context ? INGOT_OK : choose_context(session);
+    return INGOT_OK;
 }
 
 /* It does nothing for a port that the model lacks. */
@@ -84,9 +56,12 @@ static void bind_inputs(ingot_session *session) {
     bind(session, ports->is_long, &session->is_long, 1, (ingot_shape){0});
 }
 
-static ingot_status set_up(ingot_session *session, const ingot_config *configs) {
+static ingot_status set_up(ingot_session *session, ingot_cache_sizes sizes) {
     ingot_model *model = session->model;
-    INGOT_TRY(read_configs(session, configs));
+    session->sequence_count = sizes.sequences;
+    session->context = sizes.context;
+    INGOT_TRY(sizes.context ? check_context(session) : choose_context(session));
+    sizes.context = session->context;
     session->bindings = ingot_alloc(
         INGOT_BOUND_FIRST_CACHE + model->ports.cache_count + OTHER_BINDINGS, sizeof(ingot_binding));
     session->indices = ingot_alloc(INGOT_BOUND_LOGITS * model->info.chunk, sizeof(int32_t));
@@ -94,10 +69,10 @@ static ingot_status set_up(ingot_session *session, const ingot_config *configs) 
     if (!session->bindings || !session->indices || !session->sequences) {
         return ingot_fail_memory();
     }
-    INGOT_TRY_WITHIN(ingot_caches_init(&session->caches, model, session->sequence_count,
-                                       session->context,
+    INGOT_TRY_WITHIN(ingot_caches_init(&session->caches, model, sizes,
                                        session->bindings + INGOT_BOUND_FIRST_CACHE),
-                     "a KV cache for %zu tokens", session->context * session->sequence_count);
+                     "a KV cache for %zu tokens",
+                     session->caches.pages.capacity * INGOT_PAGE_TOKENS);
     for (size_t i = 0; i < session->sequence_count; i++) {
         session->sequences[i].progress = (ingot_progress){&session->caches, .sequence = i};
     }
@@ -105,21 +80,38 @@ static ingot_status set_up(ingot_session *session, const ingot_config *configs) 
     return INGOT_OK;
 }
 
-ingot_status ingot_session_create(ingot_model *model, const ingot_config *configs,
-                                  ingot_session **created) {
+ingot_status ingot_session_open(ingot_model *model, ingot_cache_sizes sizes,
+                                ingot_session **created) {
     ingot_session *session = ingot_alloc(1, sizeof *session);
     *created = NULL;
     if (!session) {
         return ingot_fail_memory();
     }
     session->model = model;
-    ingot_status status = set_up(session, configs);
+    ingot_status status = set_up(session, sizes);
     if (status != INGOT_OK) {
         ingot_session_free(session);
         return status;
     }
     *created = session;
     return INGOT_OK;
+}
+
+ingot_status ingot_session_create(ingot_model *model, const ingot_config *configs,
+                                  ingot_session **created) {
+    int64_t context = 0;
+    int64_t sequences = 1;
+    const ingot_config_rule rules[] = {
+        {INGOT_KEY(INGOT_SESSION_CONTEXT), .integer = &context, .min = 1,
+         .max = INGOT_MAX_MODEL_SIZE},
+        {INGOT_KEY(INGOT_SESSION_SEQUENCES), .integer = &sequences, .min = 1,
+         .max = INGOT_MAX_SEQUENCES},
+        {0},
+    };
+    *created = NULL;
+    INGOT_TRY(ingot_config_read(configs, rules, "a session"));
+    return ingot_session_open(model, (ingot_cache_sizes){(size_t)sequences, (size_t)context, 0},
+                              created);
 }
 
 void ingot_session_free(ingot_session *session) {

@@ -3,6 +3,10 @@
 
 #include "llm/rollback.h"
 
+enum {
+    INGOT_MAX_SEQUENCES = 4096
+};
+
 typedef struct ingot_sequence {
     ingot_token_list history;
     ingot_progress progress; /* after a cut it may lag, until the sequence is next used */
@@ -34,6 +38,22 @@ enum {
     INGOT_BOUND_FIRST_CACHE
 };
 
+/* As ingot_session_create. A context of zero is the default one. */
+ingot_status ingot_session_open(ingot_model *model, ingot_cache_sizes sizes,
+                                ingot_session **created);
+
 ingot_status ingot_session_check_sequence(const ingot_session *session, int32_t sequence);
+
+/* How many of these tokens the sequence could keep without computing any again. */
+size_t ingot_session_reusable(const ingot_session *session, int32_t sequence, const int32_t *ids,
+                              size_t count);
+
+/* Makes `target` the first `length` tokens of `source`, which must be reusable. Their KV pages are
+ * shared and not copied. The two may be one sequence. After a failure `target` is empty. */
+ingot_status ingot_session_fork(ingot_session *session, int32_t target, int32_t source,
+                                size_t length);
+
+/* Where a prompt of `total` tokens, with `done` of them computed, should be marked; or zero. */
+size_t ingot_session_place_to_mark(const ingot_session *session, size_t done, size_t total);
 
 #endif

@@ -1,15 +1,29 @@
-/* Chat prompts from messages in the OpenAI format. docs/text.md gives the rules. */
+/* Prompts, from messages in the OpenAI format or from raw text. docs/text.md gives the rules. */
 #ifndef INGOT_TEXT_CHAT_H
 #define INGOT_TEXT_CHAT_H
 
 #include "base/json.h"
 #include "ingot/tokenizer.h"
 
-/* As ingot_tokenizer_encode_chat. `messages` is an array of objects with a "role" and a "content"
- * that is a string, a list of text parts or null; their other members reach the template, unless
- * they are null. `tools` is an array, or NULL. */
-ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_json *messages,
-                               const ingot_json *tools, bool add_generation_prompt,
+typedef struct ingot_chat {
+    /* Objects with a "role" and a "content" that is a string, a list of text parts or null. Their
+     * other members reach the template, unless they are null. */
+    const ingot_json *messages;
+    const ingot_json *tools;     /* an array, or NULL */
+    const ingot_json *variables; /* an object of more for the template, or NULL */
+    bool add_generation_prompt;
+} ingot_chat;
+
+/* As ingot_tokenizer_encode_chat. */
+ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_chat *given,
                                ingot_token_list *tokens);
+
+/* The source of the template that a chat with tools takes; "" if the model has none. */
+const char *ingot_chat_template_for_tools(const ingot_tokenizer *tokenizer);
+
+/* Fills empty `tokens`, and reads control tokens. A text that spells BOS out, as one copied from a
+ * template does, gets no second one. It fails if there is no token. */
+ingot_status ingot_prompt_encode(const ingot_tokenizer *tokenizer, ingot_string text,
+                                 ingot_token_list *tokens);
 
 #endif

@@ -83,13 +83,6 @@ void ingot_text_stream_free(ingot_text_stream *stream) {
     }
 }
 
-static void drop_front(ingot_buffer *buffer, size_t size) {
-    if (size > 0) {
-        buffer->size -= size;
-        memmove(buffer->data, buffer->data + size, buffer->size);
-    }
-}
-
 /* Stop strings are valid UTF-8 too, so one can only be completed by a character's last byte. */
 static ingot_status add_character(ingot_text_stream *stream, ingot_string character) {
     INGOT_TRY(ingot_buffer_append(&stream->text, character.data, character.size));
@@ -123,12 +116,12 @@ static ingot_status decode(ingot_text_stream *stream, bool at_end) {
         INGOT_TRY(add_character(stream, character));
         offset += next.size;
     }
-    drop_front(&stream->undecoded, offset);
+    ingot_buffer_drop_front(&stream->undecoded, offset);
     return INGOT_OK;
 }
 
 static ingot_status next_chunk(ingot_text_stream *stream, bool at_end, ingot_string *chunk) {
-    drop_front(&stream->text, stream->chunk_size);
+    ingot_buffer_drop_front(&stream->text, stream->chunk_size);
     stream->chunk_size = 0;
     INGOT_TRY(decode(stream, at_end));
     size_t held_back = 0;

@@ -230,6 +230,12 @@ bool ingot_tokenizer_prefixes_space(const ingot_tokenizer *tokenizer) {
     return found;
 }
 
+ingot_string ingot_tokenizer_start_text(const ingot_tokenizer *tokenizer, ingot_string bytes) {
+    const bool has_space =
+        ingot_string_starts_with(bytes, " ") && ingot_tokenizer_prefixes_space(tokenizer);
+    return has_space ? (ingot_string){bytes.data + 1, bytes.size - 1} : bytes;
+}
+
 bool ingot_tokenizer_has_chat_template(const ingot_tokenizer *tokenizer) {
     return tokenizer->templates[INGOT_TEMPLATE_DEFAULT].source.size > 0;
 }

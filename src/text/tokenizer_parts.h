@@ -72,8 +72,10 @@ struct ingot_tokenizer {
     float *scores; /* by id, if the model was made from SentencePiece's; otherwise NULL */
     size_t score_count;
     int32_t role_ids[INGOT_ROLE_COUNT];
-    int32_t opening_id; /* what INGOT_ENCODE_ADD_SPECIAL puts before the text */
-    int32_t closing_id; /* and after it */
+    int32_t opening_id;     /* what INGOT_ENCODE_ADD_SPECIAL puts before the text */
+    int32_t closing_id;     /* and after it */
+    size_t pair_separators; /* closing ids between two texts; zero if a pair has another form */
+    int64_t pair_type;      /* the token type of the second text */
     ingot_chat_template templates[INGOT_TEMPLATE_COUNT];
 
     /* Derived from the vocabulary. */
@@ -98,6 +100,9 @@ bool ingot_token_ends_by_name(const ingot_vocabulary *vocabulary, const ingot_to
 
 /* Whether encoding puts a space before a text, as SentencePiece does, for decoding to take off. */
 bool ingot_tokenizer_prefixes_space(const ingot_tokenizer *tokenizer);
+
+/* The bytes of a text's first token, without that space. */
+ingot_string ingot_tokenizer_start_text(const ingot_tokenizer *tokenizer, ingot_string bytes);
 
 /* Appends the tokens of `text` alone. A control token that touches one of the ascending `plain`
  * ranges stays text. */

@@ -1,6 +1,7 @@
 """The installed library, used as the README says."""
 
 import os
+import re
 import shlex
 import subprocess
 
@@ -10,12 +11,13 @@ from conftest import ROOT
 from huggingface_hub import hf_hub_download
 from onnx_models import noise, run_ingot, save
 from PIL import Image
+from tiny_models import scripted_model
 
 
 @pytest.fixture(scope="module")
 def prefix(build_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("install") / "a prefix"
-    subprocess.run(["cmake", "--install", build_folder, "--prefix", folder], check=True)
+    subprocess.check_output(["cmake", "--install", build_folder, "--prefix", folder])
     return folder
 
 
@@ -25,6 +27,7 @@ def build(prefix, source, *options):
     flags = subprocess.check_output(["pkg-config", *wanted, "ingot"], env=environment, text=True)
     result = prefix / source.stem
     command = ["cc", "-std=c17", source, *shlex.split(flags), *options, "-o", result]
+    command += ["-lm", f"-Wl,-rpath,{prefix}/lib"]
     subprocess.run(command, check=True)
     return result
 
@@ -34,6 +37,68 @@ def test_the_examples_build_with_pkg_config(prefix):
         build(prefix, source)
     assert b"3 row(s)" in subprocess.check_output([prefix / "graph"])
     assert subprocess.check_output([prefix / "bin" / "ingot", "--version"]).startswith(b"ingot ")
+
+
+def test_the_shared_library_exports_the_api_and_no_more(prefix):
+    headers = "".join(path.read_text() for path in (prefix / "include" / "ingot").iterdir())
+    declared = set(re.findall(r"^INGOT_API[^(;]*?(\w+)\(", headers, re.MULTILINE))
+    library = prefix / "lib" / "libingot.so"
+    symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+    assert set(re.findall(r" [^A] (\w+)", symbols)) == declared - {"ingot_op_package_provider"}
+    dynamic = subprocess.check_output(["readelf", "-d", library], text=True)
+    assert "[libingot.so.0]" in dynamic and not re.search("curl|microhttpd|edit", dynamic)
+
+
+def test_the_cmake_package(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.20)
+        project(user C)
+        find_package(ingot 0.1 REQUIRED)
+        foreach(kind ingot static)
+          add_executable(with_${{kind}} "{ROOT}/examples/chat.c")
+          target_link_libraries(with_${{kind}} ingot::${{kind}})
+        endforeach()"""
+    )
+    folder = tmp_path / "build"
+    subprocess.run(
+        ["cmake", tmp_path, "-B", folder, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}"],
+        check=True,
+    )
+    subprocess.run(["cmake", "--build", folder], check=True)
+    model = scripted_model(tmp_path / "toy", [b"red"])
+    for name in ("with_ingot", "with_static"):
+        assert subprocess.check_output([folder / name, model, "hi"]) == b"red\n"
+
+
+def test_the_manual_has_every_option(ingot, prefix):
+    command = ["man", "--warnings", "-M", prefix / "share" / "man", "ingot"]
+    page = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert page.stderr == ""
+    for name in re.findall(r"^  (\w+)  ", ingot("--help").stdout, re.MULTILINE):
+        options = set(re.findall(r"--[\w-]+", ingot(name, "--help").stdout))
+        assert f"ingot {name}" in page.stdout and all(option in page.stdout for option in options)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ingot se", "serve"),
+        ("ingot help qu", "quantize"),
+        ("ingot serve m.gguf --po", "--port --pooling"),
+        ("ingot run -t 2 --act a", "a8 a4"),
+        ("ingot run -ctk ", "f16 q8_0"),
+        ("ingot run -t mod", ""),
+    ],
+)
+def test_completion(prefix, typed, offered):
+    script = (
+        'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _ingot; echo "${COMPREPLY[*]}"'
+    )
+    file = prefix / "share" / "bash-completion" / "completions" / "ingot"
+    assert (
+        subprocess.check_output(["bash", "-c", script, file, *typed.split(" ")], text=True)
+        == offered + "\n"
+    )
 
 
 def test_classify(prefix, tmp_path):

@@ -126,14 +126,17 @@ def byte_level_spelling(piece):
     return "".join(chr(0x100 + hidden.index(byte) if byte in hidden else byte) for byte in piece)
 
 
-def write_tokenizer(folder, pieces=(), template=CHAT_TEMPLATE, add_bos=True):
-    """There are no merges, so a text is encoded a byte at a time, and never as `pieces`."""
+def write_tokenizer(folder, pieces=(), template=CHAT_TEMPLATE, add_bos=True, controls=()):
+    """There are no merges, so a text is encoded a byte at a time, and never as `pieces`.
+
+    `controls` are more control tokens, which come last.
+    """
     names = [byte_level_spelling([byte]) for byte in range(256)]
     names += [*CONTROL_TOKENS, *map(byte_level_spelling, pieces)]
     tokenizer = Tokenizer(models.BPE({name: id for id, name in enumerate(names)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
-    tokenizer.add_special_tokens(CONTROL_TOKENS)
+    tokenizer.add_special_tokens([*CONTROL_TOKENS, *controls])
     if add_bos:
         tokenizer.post_processor = processors.TemplateProcessing(
             single="<s> $A", special_tokens=[("<s>", BOS)]
@@ -143,6 +146,7 @@ def write_tokenizer(folder, pieces=(), template=CHAT_TEMPLATE, add_bos=True):
     if template:
         settings["chat_template"] = template
     (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    return tokenizer
 
 
 def write_model(folder, config, weights, dtype="float32"):

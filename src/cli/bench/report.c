@@ -129,31 +129,31 @@ static void print_csv(const field *fields, size_t count, bool first) {
     }
 }
 
-static void print_object(cli_json *json, const field *fields, size_t count,
+static void print_object(ingot_json_writer *json, const field *fields, size_t count,
                          const bench_result *result) {
-    cli_json_open_object(json, NULL);
+    ingot_json_open_object(json, NULL);
     for (const field *member = fields; member < fields + count; member++) {
         if (member->text) {
-            cli_json_text(json, member->name, member->text);
+            ingot_json_put_text(json, member->name, member->text);
         } else if (is_whole(member->number)) {
-            cli_json_integer(json, member->name, (int64_t)member->number);
+            ingot_json_put_integer(json, member->name, (int64_t)member->number);
         } else {
-            cli_json_real(json, member->name, member->number);
+            ingot_json_put_real(json, member->name, member->number);
         }
     }
-    cli_json_open_array(json, "samples_ns");
+    ingot_json_open_array(json, "samples_ns");
     for (size_t i = 0; i < result->test.repetitions; i++) {
-        cli_json_unsigned(json, NULL, result->samples_ns[i]);
+        ingot_json_put_unsigned(json, NULL, result->samples_ns[i]);
     }
-    cli_json_close_array(json);
+    ingot_json_close_array(json);
     if (result->model) {
-        cli_json_open_array(json, "samples_ts");
+        ingot_json_open_array(json, "samples_ts");
         for (size_t i = 0; i < result->test.repetitions; i++) {
-            cli_json_real(json, NULL, rate_of(result, i));
+            ingot_json_put_real(json, NULL, rate_of(result, i));
         }
-        cli_json_close_array(json);
+        ingot_json_close_array(json);
     }
-    cli_json_close_object(json);
+    ingot_json_close_object(json);
 }
 
 static ingot_status print_record(bench_report *report, const field *fields, size_t count,
@@ -167,7 +167,7 @@ static ingot_status print_record(bench_report *report, const field *fields, size
         INGOT_TRY(cli_json_start(&report->json, in_array));
     }
     if (in_array && report->rows == 0) {
-        cli_json_open_array(&report->json, NULL);
+        ingot_json_open_array(&report->json, NULL);
     }
     print_object(&report->json, fields, count, result);
     return in_array ? INGOT_OK : cli_json_finish(&report->json);
@@ -261,6 +261,6 @@ ingot_status bench_report_finish(bench_report *report) {
     if (report->format != BENCH_JSON || report->rows == 0) {
         return INGOT_OK;
     }
-    cli_json_close_array(&report->json);
+    ingot_json_close_array(&report->json);
     return cli_json_finish(&report->json);
 }

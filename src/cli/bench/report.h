@@ -3,7 +3,7 @@
 #define INGOT_CLI_BENCH_REPORT_H
 
 #include "cli/bench/measure.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/model_options.h"
 
 typedef enum bench_format {
@@ -18,7 +18,7 @@ typedef struct bench_report {
     bench_format format;
     bool shows_cache_types; /* in Markdown; the other formats always do */
     size_t rows;
-    cli_json json;
+    ingot_json_writer json;
 } bench_report;
 
 typedef struct bench_result {

@@ -17,6 +17,7 @@ static const char *const small_files[] = {
     "chat_template.jinja",
     "chat_template.json",
     "additional_chat_templates/tool_use.jinja",
+    "1_Pooling/config.json",
 };
 
 enum {

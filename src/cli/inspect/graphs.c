@@ -1,7 +1,7 @@
 #include "cli/inspect/graphs.h"
 
 #include "cli/graph/network.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/terminal.h"
 #include "graph/op.h"
 
@@ -41,42 +41,42 @@ static void print_graph(const ingot_graph *graph) {
     }
 }
 
-static void put_ports(cli_json *json, const char *key, const ingot_tensor_list *ports) {
-    cli_json_open_array(json, key);
+static void put_ports(ingot_json_writer *json, const char *key, const ingot_tensor_list *ports) {
+    ingot_json_open_array(json, key);
     for (size_t i = 0; i < ports->count; i++) {
         const ingot_tensor *port = ports->items[i];
-        cli_json_open_object(json, NULL);
-        cli_json_text(json, "name", port->name);
-        cli_json_text(json, "type", ingot_type_name(port->type));
-        cli_json_open_array(json, "shape");
+        ingot_json_open_object(json, NULL);
+        ingot_json_put_text(json, "name", port->name);
+        ingot_json_put_text(json, "type", ingot_type_name(port->type));
+        ingot_json_open_array(json, "shape");
         for (const ingot_dim *dim = port->shape.dims; dim < port->shape.dims + port->shape.rank;
              dim++) {
             if (ingot_dim_is_number(*dim)) {
-                cli_json_integer(json, NULL, *dim);
+                ingot_json_put_integer(json, NULL, *dim);
             } else {
-                cli_json_text(json, NULL, ingot_dim_format(&port->graph->dims, *dim).text);
+                ingot_json_put_text(json, NULL, ingot_dim_format(&port->graph->dims, *dim).text);
             }
         }
-        cli_json_close_array(json);
-        cli_json_close_object(json);
+        ingot_json_close_array(json);
+        ingot_json_close_object(json);
     }
-    cli_json_close_array(json);
+    ingot_json_close_array(json);
 }
 
-static void put_graph(cli_json *json, const ingot_graph *graph) {
-    cli_json_open_object(json, NULL);
-    cli_json_text(json, "name", graph->name);
+static void put_graph(ingot_json_writer *json, const ingot_graph *graph) {
+    ingot_json_open_object(json, NULL);
+    ingot_json_put_text(json, "name", graph->name);
     put_ports(json, "inputs", &graph->inputs);
     put_ports(json, "outputs", &graph->outputs);
-    cli_json_open_array(json, "nodes");
+    ingot_json_open_array(json, "nodes");
     for (size_t i = 0; ingot_graph_node(graph, i); i++) {
-        cli_json_open_object(json, NULL);
-        cli_json_text(json, "op", ingot_graph_node(graph, i)->op);
-        cli_json_text(json, "name", ingot_graph_node(graph, i)->name);
-        cli_json_close_object(json);
+        ingot_json_open_object(json, NULL);
+        ingot_json_put_text(json, "op", ingot_graph_node(graph, i)->op);
+        ingot_json_put_text(json, "name", ingot_graph_node(graph, i)->name);
+        ingot_json_close_object(json);
     }
-    cli_json_close_array(json);
-    cli_json_close_object(json);
+    ingot_json_close_array(json);
+    ingot_json_close_object(json);
 }
 
 static ingot_status show(cli_network *network, const char *path, bool as_json) {
@@ -88,15 +88,15 @@ static ingot_status show(cli_network *network, const char *path, bool as_json) {
         }
         return INGOT_OK;
     }
-    cli_json json;
+    ingot_json_writer json;
     INGOT_TRY(cli_json_start(&json, true));
-    cli_json_open_object(&json, NULL);
-    cli_json_open_array(&json, "graphs");
+    ingot_json_open_object(&json, NULL);
+    ingot_json_open_array(&json, "graphs");
     for (size_t i = 0; ingot_context_graph(network->context, i); i++) {
         put_graph(&json, ingot_context_graph(network->context, i));
     }
-    cli_json_close_array(&json);
-    cli_json_close_object(&json);
+    ingot_json_close_array(&json);
+    ingot_json_close_object(&json);
     return cli_json_finish(&json);
 }
 

@@ -1,7 +1,7 @@
 #include "cli/inspect/image.h"
 
 #include "backends/lowpower/program.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/terminal.h"
 
 #include <string.h>
@@ -62,50 +62,50 @@ static void print_text(const ingot_runner *runner) {
     }
 }
 
-static void put_ports(cli_json *json, const ingot_runner *runner) {
+static void put_ports(ingot_json_writer *json, const ingot_runner *runner) {
     const ingot_runner_port *port;
-    cli_json_open_array(json, "ports");
+    ingot_json_open_array(json, "ports");
     for (size_t i = 0; (port = ingot_runner_get_port(runner, i)); i++) {
-        cli_json_open_object(json, NULL);
-        cli_json_text(json, "name", ingot_runner_port_name(runner, port));
-        cli_json_text(json, "role", role_of(runner, i));
-        cli_json_text(json, "type", type_of(port));
-        cli_json_unsigned(json, "bytes", port->bytes);
-        cli_json_real(json, "scale", scale_of(port));
-        cli_json_integer(json, "zero", port->zero);
-        cli_json_open_array(json, "shape");
+        ingot_json_open_object(json, NULL);
+        ingot_json_put_text(json, "name", ingot_runner_port_name(runner, port));
+        ingot_json_put_text(json, "role", role_of(runner, i));
+        ingot_json_put_text(json, "type", type_of(port));
+        ingot_json_put_unsigned(json, "bytes", port->bytes);
+        ingot_json_put_real(json, "scale", scale_of(port));
+        ingot_json_put_integer(json, "zero", port->zero);
+        ingot_json_open_array(json, "shape");
         for (size_t axis = 0; axis < port->rank; axis++) {
-            cli_json_unsigned(json, NULL, port->dims[axis]);
+            ingot_json_put_unsigned(json, NULL, port->dims[axis]);
         }
-        cli_json_close_array(json);
-        cli_json_close_object(json);
+        ingot_json_close_array(json);
+        ingot_json_close_object(json);
     }
-    cli_json_close_array(json);
+    ingot_json_close_array(json);
 }
 
 static ingot_status print_json(const ingot_runner *runner) {
     const ingot_image_header *header = ingot_image_header_of(runner);
-    cli_json json;
+    ingot_json_writer json;
     INGOT_TRY(cli_json_start(&json, true));
-    cli_json_open_object(&json, NULL);
-    cli_json_text(&json, "format", "low-power image");
-    cli_json_unsigned(&json, "version", header->version);
-    cli_json_unsigned(&json, "image_bytes", header->bytes);
-    cli_json_unsigned(&json, "scratch_bytes", header->needs.scratch_bytes);
-    cli_json_unsigned(&json, "live_bytes", header->least_scratch_bytes);
-    cli_json_unsigned(&json, "persistent_bytes", header->needs.persistent_bytes);
-    cli_json_unsigned(&json, "modelled_kilocycles", header->kilocycles);
+    ingot_json_open_object(&json, NULL);
+    ingot_json_put_text(&json, "format", "low-power image");
+    ingot_json_put_unsigned(&json, "version", header->version);
+    ingot_json_put_unsigned(&json, "image_bytes", header->bytes);
+    ingot_json_put_unsigned(&json, "scratch_bytes", header->needs.scratch_bytes);
+    ingot_json_put_unsigned(&json, "live_bytes", header->least_scratch_bytes);
+    ingot_json_put_unsigned(&json, "persistent_bytes", header->needs.persistent_bytes);
+    ingot_json_put_unsigned(&json, "modelled_kilocycles", header->kilocycles);
     put_ports(&json, runner);
-    cli_json_open_array(&json, "steps");
+    ingot_json_open_array(&json, "steps");
     const ingot_image_step *step = ingot_image_first_step(runner);
     for (size_t i = 0; i < header->step_count; i++, step = ingot_image_next_step(step)) {
-        cli_json_open_object(&json, NULL);
-        cli_json_text(&json, "kernel", kernel_of(step));
-        cli_json_text(&json, "node", (const char *)runner->image + step->name);
-        cli_json_close_object(&json);
+        ingot_json_open_object(&json, NULL);
+        ingot_json_put_text(&json, "kernel", kernel_of(step));
+        ingot_json_put_text(&json, "node", (const char *)runner->image + step->name);
+        ingot_json_close_object(&json);
     }
-    cli_json_close_array(&json);
-    cli_json_close_object(&json);
+    ingot_json_close_array(&json);
+    ingot_json_close_object(&json);
     return cli_json_finish(&json);
 }
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/cpu_budget.h"
 #include "base/random.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/npu/actions.h"
 
 #include <stdio.h>
@@ -79,18 +79,18 @@ static ingot_status report(const timings *times, const npu_settings *settings) {
         }
         return INGOT_OK;
     }
-    cli_json json;
+    ingot_json_writer json;
     INGOT_TRY(cli_json_start(&json, true));
-    cli_json_open_object(&json, NULL);
-    cli_json_unsigned(&json, "jobs", times->count);
+    ingot_json_open_object(&json, NULL);
+    ingot_json_put_unsigned(&json, "jobs", times->count);
     for (measure which = 0; which < MEASURES; which++) {
-        cli_json_open_object(&json, keys[which]);
-        cli_json_real(&json, "median", percentile(times, which, 50));
-        cli_json_real(&json, "p99", percentile(times, which, 99));
-        cli_json_real(&json, "max", percentile(times, which, 100));
-        cli_json_close_object(&json);
+        ingot_json_open_object(&json, keys[which]);
+        ingot_json_put_real(&json, "median", percentile(times, which, 50));
+        ingot_json_put_real(&json, "p99", percentile(times, which, 99));
+        ingot_json_put_real(&json, "max", percentile(times, which, 100));
+        ingot_json_close_object(&json);
     }
-    cli_json_close_object(&json);
+    ingot_json_close_object(&json);
     return cli_json_finish(&json);
 }
 

@@ -1,6 +1,6 @@
 /* `npu top`. Loads and rates are over the time between two samples. */
 #include "base/clock.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 #include "cli/npu/actions.h"
 #include "cli/terminal.h"
 
@@ -79,54 +79,54 @@ static void print_text(const char *socket, const samples *both) {
     }
 }
 
-static void put_work(cli_json *json, ingot_npu_counters counters, rates recent) {
-    cli_json_real(json, "load", recent.load);
-    cli_json_unsigned(json, "jobs", counters.jobs);
-    cli_json_unsigned(json, "preemptions", counters.preemptions);
-    cli_json_unsigned(json, "tiles", counters.tiles);
-    cli_json_unsigned(json, "dma_bytes", counters.dma_bytes);
-    cli_json_unsigned(json, "busy_ns", counters.busy_ns);
+static void put_work(ingot_json_writer *json, ingot_npu_counters counters, rates recent) {
+    ingot_json_put_real(json, "load", recent.load);
+    ingot_json_put_unsigned(json, "jobs", counters.jobs);
+    ingot_json_put_unsigned(json, "preemptions", counters.preemptions);
+    ingot_json_put_unsigned(json, "tiles", counters.tiles);
+    ingot_json_put_unsigned(json, "dma_bytes", counters.dma_bytes);
+    ingot_json_put_unsigned(json, "busy_ns", counters.busy_ns);
 }
 
-static void put_context(cli_json *json, const samples *both,
+static void put_context(ingot_json_writer *json, const samples *both,
                         const ingot_npu_context_status *context) {
-    cli_json_open_object(json, NULL);
-    cli_json_unsigned(json, "id", context->id);
-    cli_json_integer(json, "pid", context->client);
-    cli_json_text(json, "program", context->program);
-    cli_json_integer(json, "worker_pid", context->worker);
-    cli_json_text(json, "band", ingot_npu_band_names[context->band]);
-    cli_json_text(json, "state", state_names[context->state]);
-    cli_json_unsigned(json, "first_column", context->first_column);
-    cli_json_unsigned(json, "columns", context->columns);
-    cli_json_unsigned(json, "queued", context->queued);
-    cli_json_unsigned(json, "tracking_id", context->tracking_id);
-    cli_json_unsigned(json, "mapped_bytes", context->mapped_bytes);
+    ingot_json_open_object(json, NULL);
+    ingot_json_put_unsigned(json, "id", context->id);
+    ingot_json_put_integer(json, "pid", context->client);
+    ingot_json_put_text(json, "program", context->program);
+    ingot_json_put_integer(json, "worker_pid", context->worker);
+    ingot_json_put_text(json, "band", ingot_npu_band_names[context->band]);
+    ingot_json_put_text(json, "state", state_names[context->state]);
+    ingot_json_put_unsigned(json, "first_column", context->first_column);
+    ingot_json_put_unsigned(json, "columns", context->columns);
+    ingot_json_put_unsigned(json, "queued", context->queued);
+    ingot_json_put_unsigned(json, "tracking_id", context->tracking_id);
+    ingot_json_put_unsigned(json, "mapped_bytes", context->mapped_bytes);
     put_work(json, context->counters, rates_of(both, context));
-    cli_json_close_object(json);
+    ingot_json_close_object(json);
 }
 
 static ingot_status print_json(const char *socket, const samples *both, bool is_only) {
     const ingot_npu_status *now = both->now;
-    cli_json json;
+    ingot_json_writer json;
     INGOT_TRY(cli_json_start(&json, is_only));
-    cli_json_open_object(&json, NULL);
-    cli_json_text(&json, "kind", "software");
-    cli_json_text(&json, "socket", socket);
-    cli_json_integer(&json, "pid", now->process);
-    cli_json_unsigned(&json, "cores", now->cores);
-    cli_json_unsigned(&json, "columns", now->columns);
-    cli_json_text(&json, "isa", now->isa);
-    cli_json_unsigned(&json, "uptime_ns", now->uptime_ns);
+    ingot_json_open_object(&json, NULL);
+    ingot_json_put_text(&json, "kind", "software");
+    ingot_json_put_text(&json, "socket", socket);
+    ingot_json_put_integer(&json, "pid", now->process);
+    ingot_json_put_unsigned(&json, "cores", now->cores);
+    ingot_json_put_unsigned(&json, "columns", now->columns);
+    ingot_json_put_text(&json, "isa", now->isa);
+    ingot_json_put_unsigned(&json, "uptime_ns", now->uptime_ns);
     put_work(&json, now->counters, rates_between(both, both->before.counters, now->counters));
-    cli_json_unsigned(&json, "failures", now->failures);
-    cli_json_text(&json, "last_failure", now->failures > 0 ? now->last_failure : NULL);
-    cli_json_open_array(&json, "contexts");
+    ingot_json_put_unsigned(&json, "failures", now->failures);
+    ingot_json_put_text(&json, "last_failure", now->failures > 0 ? now->last_failure : NULL);
+    ingot_json_open_array(&json, "contexts");
     for (size_t i = 0; i < now->context_count; i++) {
         put_context(&json, both, &now->contexts[i]);
     }
-    cli_json_close_array(&json);
-    cli_json_close_object(&json);
+    ingot_json_close_array(&json);
+    ingot_json_close_object(&json);
     return cli_json_finish(&json);
 }
 

@@ -1,6 +1,6 @@
 #include "cli/profile/trace.h"
 
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 
 #include <stdio.h>
 
@@ -11,20 +11,20 @@ static const char *const kind_names[] = {
 };
 
 typedef struct trace {
-    cli_json json;
+    ingot_json_writer json;
     uint64_t origin_ns;
 } trace;
 
-static void open_on_track(cli_json *json, const profile_model *model, uint64_t track,
+static void open_on_track(ingot_json_writer *json, const profile_model *model, uint64_t track,
                           const char *type, const char *name) {
-    cli_json_open_object(json, NULL);
-    cli_json_text(json, "ph", type);
-    cli_json_text(json, "name", name);
-    cli_json_unsigned(json, "pid", model->number);
-    cli_json_unsigned(json, "tid", track);
+    ingot_json_open_object(json, NULL);
+    ingot_json_put_text(json, "ph", type);
+    ingot_json_put_text(json, "name", name);
+    ingot_json_put_unsigned(json, "pid", model->number);
+    ingot_json_put_unsigned(json, "tid", track);
 }
 
-static void open_event(cli_json *json, const profile_model *model, const char *type,
+static void open_event(ingot_json_writer *json, const profile_model *model, const char *type,
                        const char *name) {
     open_on_track(json, model, model->number, type, name);
 }
@@ -34,30 +34,30 @@ static uint64_t track_of(const profile_model *model, uint64_t core, bool is_dma)
     return model->number * 1000 + core * 2 + is_dma;
 }
 
-static void close_arguments_and_event(cli_json *json) {
-    cli_json_close_object(json);
-    cli_json_close_object(json);
+static void close_arguments_and_event(ingot_json_writer *json) {
+    ingot_json_close_object(json);
+    ingot_json_close_object(json);
 }
 
-static void write_names(cli_json *json, const profile_model *model) {
+static void write_names(ingot_json_writer *json, const profile_model *model) {
     open_event(json, model, "M", "process_name");
-    cli_json_open_object(json, "args");
-    cli_json_text(json, "name", model->path);
+    ingot_json_open_object(json, "args");
+    ingot_json_put_text(json, "name", model->path);
     close_arguments_and_event(json);
     for (size_t i = 0; i < 2 * model->npu_cores; i++) {
         char name[32];
         snprintf(name, sizeof name, "%s %zu", i % 2 ? "DMA" : "core", i / 2);
         open_on_track(json, model, track_of(model, i / 2, i % 2), "M", "thread_name");
-        cli_json_open_object(json, "args");
-        cli_json_text(json, "name", name);
+        ingot_json_open_object(json, "args");
+        ingot_json_put_text(json, "name", name);
         close_arguments_and_event(json);
     }
 }
 
 /* The format counts microseconds. */
 static void write_times(trace *out, uint64_t start_ns, uint64_t duration_ns) {
-    cli_json_real(&out->json, "ts", (double)(start_ns - out->origin_ns) / 1e3);
-    cli_json_real(&out->json, "dur", (double)duration_ns / 1e3);
+    ingot_json_put_real(&out->json, "ts", (double)(start_ns - out->origin_ns) / 1e3);
+    ingot_json_put_real(&out->json, "dur", (double)duration_ns / 1e3);
 }
 
 static void write_span(trace *out, const profile_slice *first, const profile_slice *last) {
@@ -71,50 +71,50 @@ static void write_activities(trace *out, const profile_slice *slice) {
             &model->recording->activities[slice->first_activity + i];
         open_on_track(&out->json, model, track_of(model, activity->core, activity->is_dma), "X",
                       model->steps[slice->step].label);
-        cli_json_text(&out->json, "cat", activity->is_dma ? "dma" : "tile");
+        ingot_json_put_text(&out->json, "cat", activity->is_dma ? "dma" : "tile");
         write_times(out, activity->start_ns, activity->duration_ns);
-        cli_json_open_object(&out->json, "args");
-        cli_json_unsigned(&out->json, activity->is_dma ? "bytes_moved" : "code_bytes_fetched",
-                          activity->bytes);
+        ingot_json_open_object(&out->json, "args");
+        ingot_json_put_unsigned(&out->json, activity->is_dma ? "bytes_moved" : "code_bytes_fetched",
+                                activity->bytes);
         close_arguments_and_event(&out->json);
     }
 }
 
 static void write_step(trace *out, const profile_slice *slice) {
-    cli_json *json = &out->json;
+    ingot_json_writer *json = &out->json;
     const profile_step *step = &slice->model->steps[slice->step];
     open_event(json, slice->model, "X", step->label);
-    cli_json_text(json, "cat", kind_names[step->kind]);
+    ingot_json_put_text(json, "cat", kind_names[step->kind]);
     write_span(out, slice, slice);
-    cli_json_open_object(json, "args");
-    cli_json_text(json, "node", step->node);
-    cli_json_text(json, "op", step->op);
-    cli_json_text(json, "kernel", step->kernel);
-    cli_json_unsigned(json, "rows", slice->rows);
+    ingot_json_open_object(json, "args");
+    ingot_json_put_text(json, "node", step->node);
+    ingot_json_put_text(json, "op", step->op);
+    ingot_json_put_text(json, "kernel", step->kernel);
+    ingot_json_put_unsigned(json, "rows", slice->rows);
     if (step->kind != INGOT_STEP_OTHER) {
-        cli_json_unsigned(json, "multiply_adds", slice->multiply_adds);
-        cli_json_unsigned(json, "bytes_read", slice->bytes_read);
-        cli_json_text(json, "ceiling", profile_ceiling_names[slice->ceiling]);
+        ingot_json_put_unsigned(json, "multiply_adds", slice->multiply_adds);
+        ingot_json_put_unsigned(json, "bytes_read", slice->bytes_read);
+        ingot_json_put_text(json, "ceiling", profile_ceiling_names[slice->ceiling]);
     }
     if (slice->launches > 0) {
-        cli_json_unsigned(json, "launches", slice->launches);
-        cli_json_unsigned(json, "bytes_moved", slice->bytes_moved);
+        ingot_json_put_unsigned(json, "launches", slice->launches);
+        ingot_json_put_unsigned(json, "bytes_moved", slice->bytes_moved);
     }
     if (slice->model->used_npu) {
-        cli_json_unsigned(json, "bytes_moved", slice->bytes_moved);
-        cli_json_unsigned(json, "code_bytes_fetched", slice->code_bytes_fetched);
+        ingot_json_put_unsigned(json, "bytes_moved", slice->bytes_moved);
+        ingot_json_put_unsigned(json, "code_bytes_fetched", slice->code_bytes_fetched);
     }
     close_arguments_and_event(json);
     write_activities(out, slice);
 }
 
 static void write_execution(trace *out, const profile_slice *slices, size_t count) {
-    cli_json *json = &out->json;
+    ingot_json_writer *json = &out->json;
     open_event(json, slices->model, "X", profile_phase_names[slices->phase]);
-    cli_json_text(json, "cat", "execution");
+    ingot_json_put_text(json, "cat", "execution");
     write_span(out, &slices[0], &slices[count - 1]);
-    cli_json_open_object(json, "args");
-    cli_json_unsigned(json, "tokens", slices->rows);
+    ingot_json_open_object(json, "args");
+    ingot_json_put_unsigned(json, "tokens", slices->rows);
     close_arguments_and_event(json);
     for (size_t i = 0; i < count; i++) {
         write_step(out, &slices[i]);
@@ -124,10 +124,10 @@ static void write_execution(trace *out, const profile_slice *slices, size_t coun
 static ingot_status write_recording(const profile_recording *recording, ingot_output_file *file) {
     const profile_slice *slices = recording->slices;
     trace out = {.origin_ns = recording->slice_count > 0 ? slices[0].start_ns : 0};
-    cli_json *json = &out.json;
+    ingot_json_writer *json = &out.json;
     INGOT_TRY(cli_json_start_in_file(json, file));
-    cli_json_open_object(json, NULL);
-    cli_json_open_array(json, "traceEvents");
+    ingot_json_open_object(json, NULL);
+    ingot_json_open_array(json, "traceEvents");
     for (const profile_model *model = recording->models; model; model = model->next) {
         write_names(json, model);
     }
@@ -137,11 +137,11 @@ static ingot_status write_recording(const profile_recording *recording, ingot_ou
             first = end;
         }
     }
-    cli_json_close_array(json);
-    cli_json_open_object(json, "otherData");
-    cli_json_unsigned(json, "steps_left_out", recording->steps_left_out);
-    cli_json_close_object(json);
-    cli_json_close_object(json);
+    ingot_json_close_array(json);
+    ingot_json_open_object(json, "otherData");
+    ingot_json_put_unsigned(json, "steps_left_out", recording->steps_left_out);
+    ingot_json_close_object(json);
+    ingot_json_close_object(json);
     return cli_json_finish(json);
 }
 

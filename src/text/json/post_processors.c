@@ -2,6 +2,8 @@
 
 #include "text/json/members.h"
 
+#include <string.h>
+
 static ingot_status fail_too_many(void) {
     return ingot_fail(INGOT_UNSUPPORTED, "expected at most one token on each side of the text");
 }
@@ -38,13 +40,36 @@ static ingot_status load_template_token(const ingot_tokenizer *tokenizer, const 
     return ids->count == 1 ? load_id(tokenizer, &ids->items[0], id) : fail_too_many();
 }
 
+static const ingot_json *piece_member(const ingot_json *piece, const char *kind, const char *key) {
+    return ingot_json_get(ingot_json_get(piece, kind), key);
+}
+
+/* If it is: a token, a text, the closing token once or more, the second text, and that token. */
+static void load_pair(ingot_tokenizer *tokenizer, const ingot_json *pieces) {
+    if (!ingot_json_is(pieces, INGOT_JSON_ARRAY) || pieces->count < 5) {
+        return;
+    }
+    const ingot_json *second = &pieces->items[pieces->count - 2];
+    const ingot_json *type = piece_member(second, "Sequence", "type_id");
+    const char *closing = ingot_json_text(piece_member(second + 1, "SpecialToken", "id"));
+    bool is_usual = closing && ingot_json_is(type, INGOT_JSON_INTEGER) &&
+                    piece_member(&pieces->items[1], "Sequence", "id");
+    for (const ingot_json *piece = &pieces->items[2]; is_usual && piece < second; piece++) {
+        const char *name = ingot_json_text(piece_member(piece, "SpecialToken", "id"));
+        is_usual = name && strcmp(name, closing) == 0;
+    }
+    if (is_usual) {
+        tokenizer->pair_separators = pieces->count - 4;
+        tokenizer->pair_type = type->integer;
+    }
+}
+
 static ingot_status load_template(ingot_tokenizer *tokenizer, const ingot_json *part) {
     const ingot_json *pieces;
     INGOT_TRY(ingot_member_array(part, "single", &pieces));
     size_t texts = 0;
     for (size_t i = 0; i < pieces->count; i++) {
-        const ingot_json *token = ingot_json_get(&pieces->items[i], "SpecialToken");
-        const char *name = ingot_json_text(ingot_json_get(token, "id"));
+        const char *name = ingot_json_text(piece_member(&pieces->items[i], "SpecialToken", "id"));
         if (name) {
             int32_t *id = texts == 0 ? &tokenizer->opening_id : &tokenizer->closing_id;
             INGOT_TRY_WITHIN(load_template_token(tokenizer, part, name, id), "'%s'", name);
@@ -55,6 +80,7 @@ static ingot_status load_template(ingot_tokenizer *tokenizer, const ingot_json *
     if (texts != 1) {
         return ingot_fail(INGOT_UNSUPPORTED, "expected the text once, found it %zu times", texts);
     }
+    load_pair(tokenizer, ingot_json_get(part, "pair"));
     return INGOT_OK;
 }
 
@@ -67,6 +93,9 @@ ingot_status ingot_load_post_processor(ingot_tokenizer *tokenizer, const ingot_j
     }
     if (ingot_member_is(part, "type", "BertProcessing") ||
         ingot_member_is(part, "type", "RobertaProcessing")) {
+        const bool is_bert = ingot_member_is(part, "type", "BertProcessing");
+        tokenizer->pair_separators = is_bert ? 1 : 2;
+        tokenizer->pair_type = is_bert;
         INGOT_TRY(load_named_id(tokenizer, part, "cls", &tokenizer->opening_id));
         return load_named_id(tokenizer, part, "sep", &tokenizer->closing_id);
     }

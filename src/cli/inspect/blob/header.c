@@ -29,30 +29,30 @@ void blob_print_header(const ingot_npu_blob *blob) {
     }
 }
 
-static void put_kernels(cli_json *json, const ingot_npu_code *code) {
-    cli_json_open_array(json, "kernels");
+static void put_kernels(ingot_json_writer *json, const ingot_npu_code *code) {
+    ingot_json_open_array(json, "kernels");
     for (size_t i = 0; i < code->manifest.kernel_count; i++) {
         ingot_npu_kernel kernel = ingot_npu_kernel_at(code, i);
-        cli_json_open_object(json, NULL);
-        cli_json_unsigned(json, "id", kernel.id);
-        cli_json_text(json, "name", kernel.name);
-        cli_json_unsigned(json, "offset", kernel.offset);
-        cli_json_unsigned(json, "entry", kernel.entry);
-        cli_json_unsigned(json, "size", kernel.size);
-        cli_json_unsigned(json, "parameter_bytes", kernel.parameter_bytes);
-        cli_json_close_object(json);
+        ingot_json_open_object(json, NULL);
+        ingot_json_put_unsigned(json, "id", kernel.id);
+        ingot_json_put_text(json, "name", kernel.name);
+        ingot_json_put_unsigned(json, "offset", kernel.offset);
+        ingot_json_put_unsigned(json, "entry", kernel.entry);
+        ingot_json_put_unsigned(json, "size", kernel.size);
+        ingot_json_put_unsigned(json, "parameter_bytes", kernel.parameter_bytes);
+        ingot_json_close_object(json);
     }
-    cli_json_close_array(json);
+    ingot_json_close_array(json);
 }
 
-void blob_put_header(cli_json *json, const ingot_npu_blob *blob) {
+void blob_put_header(ingot_json_writer *json, const ingot_npu_blob *blob) {
     const ingot_npu_manifest *manifest = &blob->code.manifest;
-    cli_json_text(json, "format", "NPU blob");
-    cli_json_unsigned(json, "version", manifest->version);
-    cli_json_text(json, "target", manifest->target);
-    cli_json_text(json, "isa", manifest->isa);
-    cli_json_text(json, "key", ingot_npu_format_key(manifest->key).text);
-    cli_json_bool(json, "from_library", ingot_npu_is_from_library(&blob->code));
-    cli_json_unsigned(json, "weight_bytes", blob->weights.size);
+    ingot_json_put_text(json, "format", "NPU blob");
+    ingot_json_put_unsigned(json, "version", manifest->version);
+    ingot_json_put_text(json, "target", manifest->target);
+    ingot_json_put_text(json, "isa", manifest->isa);
+    ingot_json_put_text(json, "key", ingot_npu_format_key(manifest->key).text);
+    ingot_json_put_bool(json, "from_library", ingot_npu_is_from_library(&blob->code));
+    ingot_json_put_unsigned(json, "weight_bytes", blob->weights.size);
     put_kernels(json, &blob->code);
 }

@@ -3,12 +3,12 @@
 #define INGOT_CLI_INSPECT_BLOB_HEADER_H
 
 #include "backends/npu/blob/blob.h"
-#include "cli/json_writer.h"
+#include "cli/json_output.h"
 
 /* Escapes text that comes from the file. */
 void blob_print_line(const char *text);
 
 void blob_print_header(const ingot_npu_blob *blob);
-void blob_put_header(cli_json *json, const ingot_npu_blob *blob);
+void blob_put_header(ingot_json_writer *json, const ingot_npu_blob *blob);
 
 #endif

@@ -1,0 +1,122 @@
+/* The request of /v1/chat/completions. */
+#include "text/chat.h"
+
+#include "server/completion/format.h"
+#include "server/routes.h"
+
+#include <string.h>
+
+enum {
+    MAX_TOOLS = 512,
+    MAX_NAME_BYTES = 128
+};
+
+static bool is_tool(const ingot_json *tool) {
+    const ingot_json *name = ingot_json_get(ingot_json_get(tool, "function"), "name");
+    return ingot_json_text(name) && name->string.size > 0 && name->string.size <= MAX_NAME_BYTES &&
+           strspn(name->string.data, INGOT_TOOL_NAME_LETTERS) == name->string.size;
+}
+
+static ingot_status read_tools(server_exchange *exchange, const ingot_json **offered) {
+    const char *choice = ingot_json_text(ingot_json_get(exchange->request, "tool_choice"));
+    const ingot_json *tools;
+    *offered = NULL;
+    INGOT_TRY(field_of_kind(exchange, exchange->request, "functions", INGOT_JSON_ARRAY, &tools));
+    if (tools && tools->count > 0) {
+        return field_fail(exchange, "functions", "it is obsolete; use \"tools\"");
+    }
+    INGOT_TRY(field_of_kind(exchange, exchange->request, "tools", INGOT_JSON_ARRAY, &tools));
+    if (!tools || tools->count == 0 || (choice && strcmp(choice, "none") == 0)) {
+        return INGOT_OK;
+    }
+    if (tools->count > MAX_TOOLS) {
+        return field_fail(exchange, "tools", "expected at most %d, found %zu", MAX_TOOLS,
+                          tools->count);
+    }
+    for (size_t i = 0; i < tools->count; i++) {
+        if (!is_tool(&tools->items[i])) {
+            return field_fail(exchange, "tools",
+                              "tool %zu needs a \"function\" whose \"name\" has 1 to %d letters, "
+                              "digits, dots, dashes and underscores",
+                              i + 1, MAX_NAME_BYTES);
+        }
+    }
+    *offered = tools;
+    return exchange->model->syntax.calls
+               ? INGOT_OK
+               : field_fail(exchange, "tools",
+                            "the chat template of '%s' offers no tools in a known syntax",
+                            exchange->model->name);
+}
+
+/* OpenAI's `reasoning_effort` is a variable of gpt-oss's template. */
+static ingot_status read_variables(server_exchange *exchange, ingot_json *variables) {
+    const ingot_json *given;
+    const ingot_json *effort;
+    INGOT_TRY(field_of_kind(exchange, exchange->request, "chat_template_kwargs", INGOT_JSON_OBJECT,
+                            &given));
+    INGOT_TRY(
+        field_of_kind(exchange, exchange->request, "reasoning_effort", INGOT_JSON_STRING, &effort));
+    size_t count = 0;
+    ingot_json *members;
+    INGOT_TRY(SERVER_ALLOC(exchange, members, (given ? given->count : 0) + 1));
+    for (; given && count < given->count; count++) {
+        members[count] = given->items[count];
+    }
+    if (effort && !ingot_json_get(given, "reasoning_effort")) {
+        members[count++] = *effort;
+    }
+    *variables = ingot_json_container(INGOT_JSON_OBJECT, members, count);
+    return INGOT_OK;
+}
+
+ingot_status completion_encode_chat(server_exchange *exchange, const ingot_json **tools,
+                                    ingot_token_list *prompt) {
+    ingot_json variables;
+    ingot_chat chat = {.variables = &variables, .add_generation_prompt = true};
+    INGOT_TRY(
+        field_required(exchange, exchange->request, "messages", INGOT_JSON_ARRAY, &chat.messages));
+    INGOT_TRY(field_flag(exchange, exchange->request, "add_generation_prompt",
+                         &chat.add_generation_prompt));
+    if (ingot_json_flag(ingot_json_get(exchange->request, "continue_final_message"), false)) {
+        return field_fail(exchange, "continue_final_message",
+                          "it is not supported; /v1/completions continues a text");
+    }
+    INGOT_TRY(read_variables(exchange, &variables));
+    INGOT_TRY(read_tools(exchange, tools));
+    chat.tools = *tools;
+    return server_blame(exchange, "messages",
+                        ingot_chat_encode(exchange->model->tokenizer, &chat, prompt));
+}
+
+static ingot_status read_request(server_exchange *exchange, completion *c,
+                                 ingot_token_list *prompt) {
+    bool wants_scores = false;
+    c->max_tokens = INT64_MAX;
+    INGOT_TRY(field_integer(exchange, "max_tokens", 1, INT64_MAX, &c->max_tokens));
+    INGOT_TRY(field_integer(exchange, "max_completion_tokens", 1, INT64_MAX, &c->max_tokens));
+    INGOT_TRY(field_flag(exchange, exchange->request, "logprobs", &wants_scores));
+    c->alternatives = 0;
+    INGOT_TRY(
+        field_integer(exchange, "top_logprobs", 0, COMPLETION_MAX_ALTERNATIVES, &c->alternatives));
+    if (!wants_scores && c->alternatives > 0) {
+        return field_fail(exchange, "top_logprobs", "it needs \"logprobs\": true");
+    }
+    c->alternatives = wants_scores ? c->alternatives : -1;
+
+    INGOT_TRY(completion_encode_chat(exchange, &c->reply.tools, prompt));
+    c->reply.syntax = &exchange->model->syntax;
+    c->reply.reasoning = ingot_reasoning_after(c->reply.syntax, c->reply.tokenizer, prompt);
+    INGOT_TRY(completion_read_demands(exchange, c));
+    INGOT_TRY(completion_reserve(exchange, c, 1));
+    return completion_add_prompt(exchange, c, prompt, (ingot_string){0});
+}
+
+ingot_status server_complete_chat(server_exchange *exchange) {
+    completion *c;
+    INGOT_TRY(completion_create(exchange, true, &c));
+    ingot_token_list prompt = {0};
+    const ingot_status status = read_request(exchange, c, &prompt);
+    ingot_token_list_free(&prompt);
+    return status;
+}
