@@ -26,8 +26,8 @@ endef
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
         bench-onnx bench-opencl bench-npu bench-fixed bench-lowpower bench-tile bench-kernels \
-        runner install clean help checked-build arm-build llama-cpp \
-        build-packages test-packages test-oclgrind test-calibration gpu-check cuda-traffic
+        bench-serve test-soak test-install deb wheel runner install clean help checked-build arm-build llama-cpp \
+        build-packages test-packages test-oclgrind test-accuracy test-calibration gpu-check cuda-traffic
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot, build/ingot-npud and the library
@@ -53,9 +53,18 @@ test-arm: arm-build ## The Arm kernels against their twins, emulated by qemu
 test-python: checked-build runner $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
 	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q
 
+test-accuracy: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's KL and perplexity, in minutes
+	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q tests/e2e/test_accuracy.py tests/e2e/long_accuracy.py
+
 test-calibration: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's calibrated NVFP4 against llama.cpp's, in minutes
 	@scripts/install_packages.sh bench
 	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q -s tests/e2e/long_calibration.py
+
+test-soak: checked-build $(PYTHON_TOOLS) ## Ten minutes of 64 clients that come and go
+	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q -s tests/e2e/long_soak.py
+
+test-install: deb wheel ## The .deb, the wheel and pip's own build, outside the checkout; in minutes
+	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q tests/e2e/long_install.py
 
 test-oclgrind: checked-build ## The C tests in Oclgrind's simulator, which takes hours; ONLY=REGEX picks some
 	oclgrind --data-races --check-api ctest --test-dir $(BUILD) --verbose --timeout 36000 \
@@ -86,6 +95,10 @@ bench: all $(PYTHON_TOOLS) ## Time Ingot against LLAMA_CPP=BIN and IK_LLAMA_CPP=
 
 bench-report: $(PYTHON_TOOLS) ## Rewrite the tables and charts of docs/performance.md from bench/results
 	.venv/bin/python bench/report.py
+
+bench-serve: all $(PYTHON_TOOLS) ## Time the server against LLAMA_CPP=BIN's; see docs/server.md
+	.venv/bin/python bench/serving.py --ingot $(BUILD)/ingot \
+	    $(if $(LLAMA_CPP),--llama-cpp "$(LLAMA_CPP)") $(BENCH_FLAGS)
 
 bench-onnx: all $(PYTHON_TOOLS) ## Time ONNX models against onnxruntime and OpenVINO; see docs/onnx.md
 	.venv/bin/pip install --quiet --requirement bench/requirements.txt
@@ -123,11 +136,27 @@ runner: ## Build the low-power runner for a Cortex-M4: build-m4/libingot_runner.
 	$(call build_in,$(BUILD)-m4,--toolchain cmake/cortex-m4.cmake -DINGOT_RUNNER_ONLY=ON \
 	    -DINGOT_BUILD_TESTS=ON -DINGOT_WERROR=ON)
 
-install: all ## Install the programs, the library and its headers under PREFIX
+install: all ## Install the programs, the libraries, their headers and the manual under PREFIX
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then ldconfig; fi
+
+deb: all ## Write dist/ingot_VERSION_ARCH.deb
+	@scripts/install_packages.sh package
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/package
+	@mkdir -p dist && mv $(BUILD)/package/*.deb dist/
+
+# auditwheel puts the libraries that the programs need into the wheel.
+wheel: build-packages ## Write dist/ingot_runtime-VERSION-*.whl
+	@scripts/install_packages.sh package
+	python3 -m venv $(BUILD)-wheel/tools
+	$(BUILD)-wheel/tools/bin/pip install --quiet auditwheel patchelf
+	@rm -f $(BUILD)-wheel/*.whl
+	$(BUILD)-wheel/tools/bin/pip wheel --no-deps --config-settings build-dir=$(BUILD)-wheel/cmake \
+	    --wheel-dir $(BUILD)-wheel .
+	PATH="$(abspath $(BUILD))-wheel/tools/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)-wheel/*.whl
 
 clean: ## Remove the build folders; downloads in .cache and .venv stay
-	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm $(BUILD)-m4
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm $(BUILD)-m4 $(BUILD)-wheel dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile

@@ -28,6 +28,21 @@ class Contents:
         return int(math.prod(self.dims) // block_weights * block_bytes)
 
 
+def describe_tokenizer(writer: gguf.GGUFWriter, size: int) -> None:
+    """SentencePiece's layout, with a made-up word for each token after the bytes."""
+    kinds = gguf.TokenType
+    tokens = {"<unk>": kinds.UNKNOWN, "<s>": kinds.CONTROL, "</s>": kinds.CONTROL}
+    tokens |= {f"<0x{byte:02X}>": kinds.BYTE for byte in range(256)}
+    tokens |= {f"\u2581w{index}": kinds.NORMAL for index in range(len(tokens), size)}
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(list(tokens))
+    writer.add_token_types(list(tokens.values()))
+    writer.add_token_scores([0.0] * size)
+    writer.add_unk_token_id(0)
+    writer.add_bos_token_id(1)
+    writer.add_eos_token_id(2)
+
+
 def describe(writer: gguf.GGUFWriter, shape: Shape) -> None:
     writer.add_block_count(shape.layers)
     writer.add_context_length(32768)
@@ -39,7 +54,10 @@ def describe(writer: gguf.GGUFWriter, shape: Shape) -> None:
     writer.add_value_length(shape.head_size)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_vocab_size(shape.vocabulary)
-    writer.add_tokenizer_model("no_vocab")
+    if shape.has_tokenizer:
+        describe_tokenizer(writer, shape.vocabulary)
+    else:
+        writer.add_tokenizer_model("no_vocab")
     if shape.experts:
         writer.add_expert_count(shape.experts)
         writer.add_expert_used_count(shape.experts_used)

@@ -20,6 +20,7 @@ class Shape:
     experts: int = 0
     experts_used: int = 0
     skips_f16: bool = False  # too large to be made in F16 first
+    has_tokenizer: bool = False
 
     @property
     def architecture(self) -> str:
@@ -57,6 +58,10 @@ class Shape:
             vocabulary=512,
             skips_f16=False,
         )
+
+    def served(self) -> "Shape":
+        """The same with a tokenizer, without which no server answers."""
+        return replace(self, name=f"{self.name}-served", has_tokenizer=True)
 
     def layer_tensors(self) -> Iterator[Tensor]:
         yield "attn_norm", (self.width,)

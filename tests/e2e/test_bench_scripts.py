@@ -216,3 +216,10 @@ def test_the_gpu_check_reports_each_contender(bench, build_folder, emulator, mon
     assert list(rows)[:4] == ["W4A8", "W4A8 `--no-fuse`", "W4A4", "W4A4 `--no-fuse`"]
     assert rows["cuBLAS FP16 matmuls, and the rest as in W4A8"]["Target"] == "1.00×: met"
     assert rows["llama.cpp"]["Tokens/s"] == "100"
+
+
+def test_the_server_is_timed(ingot, tmp_path):
+    options = ["--ingot", ingot.path, "--folder", tmp_path, "--model", "toy"]
+    output = run_script("serving.py", *options, "--rounds", 1, "--turns", 1).stdout
+    rows = {line.split(" | ")[0]: line.split(" | ")[1:] for line in output.splitlines()}
+    assert float(rows["| Ingot, NVFP4"][0]) > 0 and rows["| 4096 tokens"][-1].endswith("× |")
