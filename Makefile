@@ -27,7 +27,7 @@ endef
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
         bench-onnx bench-opencl bench-npu bench-fixed bench-lowpower bench-tile bench-kernels \
         bench-serve test-soak test-install deb wheel runner install clean help checked-build arm-build llama-cpp \
-        build-packages test-packages test-oclgrind test-accuracy test-calibration gpu-check cuda-traffic
+        build-packages test-packages test-oclgrind test-slow test-calibration gpu-check cuda-traffic
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot, build/ingot-npud and the library
@@ -53,8 +53,8 @@ test-arm: arm-build ## The Arm kernels against their twins, emulated by qemu
 test-python: checked-build runner $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
 	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q
 
-test-accuracy: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's KL and perplexity, in minutes
-	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q tests/e2e/test_accuracy.py tests/e2e/long_accuracy.py
+test-slow: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's KL and perplexity, and four models in Oclgrind; in minutes
+	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q -m slow
 
 test-calibration: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's calibrated NVFP4 against llama.cpp's, in minutes
 	@scripts/install_packages.sh bench

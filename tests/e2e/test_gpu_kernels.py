@@ -71,6 +71,7 @@ def run_every_kernel(ingot, logits, network, quantized, tiny_moe_folder, tmp_pat
     return run
 
 
+@pytest.mark.slow
 def test_oclgrind_reports_nothing(ingot, run_every_kernel):
     prefix = Path(program_or_skip("oclgrind")).parents[1]
     env = {
