@@ -9,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from processes import BenchError
 
@@ -55,8 +54,6 @@ def serve(words: Sequence[object]) -> Iterator[int]:
 class Answer:
     first_token_seconds: float
     longest_pause_seconds: float  # between two chunks
-    text: str
-    usage: dict[str, Any]
 
 
 def complete(port: int, prompt: list[int], tokens: int) -> Answer:
@@ -74,5 +71,4 @@ def complete(port: int, prompt: list[int], tokens: int) -> Answer:
     if not usage or (usage["prompt_tokens"], usage["completion_tokens"]) != (len(prompt), tokens):
         raise BenchError(f"expected {len(prompt)} and {tokens} tokens, found {chunks[-1:]}")
     waits = [after - before for before, after in zip(times, times[1:], strict=False)]
-    text = "".join(choice["text"] for chunk in chunks for choice in chunk["choices"])
-    return Answer(waits[0], max(waits[1:], default=0), text, usage)
+    return Answer(waits[0], max(waits[1:], default=0))

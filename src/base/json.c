@@ -179,6 +179,16 @@ ingot_status ingot_json_read_file(ingot_arena *arena, const char *path, const in
     return status;
 }
 
+ingot_status ingot_json_read_optional(ingot_arena *arena, const char *folder, const char *name,
+                                      const ingot_json **root) {
+    *root = NULL;
+    const char *path = ingot_arena_format(arena, "%s/%s", folder, name);
+    if (!path) {
+        return ingot_fail_memory();
+    }
+    return ingot_path_exists(path) ? ingot_json_read_file(arena, path, root) : INGOT_OK;
+}
+
 const ingot_json *ingot_json_get(const ingot_json *object, const char *key) {
     if (!ingot_json_is(object, INGOT_JSON_OBJECT)) {
         return NULL;

@@ -39,6 +39,10 @@ typedef struct ingot_json {
 ingot_status ingot_json_parse(ingot_arena *arena, ingot_string text, const ingot_json **root);
 ingot_status ingot_json_read_file(ingot_arena *arena, const char *path, const ingot_json **root);
 
+/* `root` becomes NULL if the folder has no such file. */
+ingot_status ingot_json_read_optional(ingot_arena *arena, const char *folder, const char *name,
+                                      const ingot_json **root);
+
 /* The accessors accept NULL, so lookups chain. */
 
 /* The last member named `key`; NULL if there is none, it is null, or `object` is no object. */

@@ -1,21 +1,11 @@
 /* The script for bash's completion, from the same tables as --help. */
 #include "cli/help.h"
 
+#include "cli/options.h"
+
 #include <stdio.h>
 
-typedef void option_printer(const cli_command *command, const cli_option *option);
-
-static void for_each_option(const cli_command *command, option_printer *print) {
-    for (size_t i = 0; i <= CLI_MAX_GROUPS && (i == 0 || command->groups[i - 1]); i++) {
-        const cli_option *option = i == 0 ? command->options : command->groups[i - 1]->options;
-        for (; option && option->help; option++) {
-            print(command, option);
-        }
-    }
-}
-
-static void print_name(const cli_command *command, const cli_option *option) {
-    (void)command;
+static void print_name(const cli_option *option) {
     printf(option->long_name ? " --%s" : " -%s",
            option->long_name ? option->long_name : option->short_name);
 }
@@ -45,9 +35,14 @@ void cli_print_completion(const cli_command *const *commands) {
     }
     puts("' ;;");
     for (size_t i = 0; commands[i]; i++) {
-        for_each_option(commands[i], print_choices);
+        const cli_option_list options = cli_list_options(commands[i]);
+        for (size_t j = 0; j < options.count; j++) {
+            print_choices(commands[i], options.items[j]);
+        }
         printf("    '%s '*' -'*) [[ $current == -* ]] && words='--help", commands[i]->name);
-        for_each_option(commands[i], print_name);
+        for (size_t j = 0; j < options.count; j++) {
+            print_name(options.items[j]);
+        }
         puts("' ;;");
     }
     puts("    esac\n"

@@ -11,34 +11,27 @@
 #include <strings.h>
 
 enum {
-    MAX_OPTIONS = 96,
     OPERAND = 1,      /* what getopt returns for one, given the leading '-' in its letters */
     FIRST_NAMED = 256 /* plus its index: what getopt returns for an option given by a name */
 };
 
-/* A command's options and those of its groups, as one list. */
-typedef struct option_list {
-    const cli_option *items[MAX_OPTIONS];
-    size_t count;
-} option_list;
-
-/* The same in getopt's terms. Multi-letter short names count as names. */
+/* A list of options in getopt's terms. Multi-letter short names count as names. */
 typedef struct getopt_tables {
-    char letters[2 * MAX_OPTIONS + 4];
-    struct option names[3 * MAX_OPTIONS + 2];
+    char letters[2 * CLI_MAX_OPTIONS + 4];
+    struct option names[3 * CLI_MAX_OPTIONS + 2];
     size_t name_count;
     ingot_arena arena;
 } getopt_tables;
 
-static void add_options(option_list *list, const cli_option *options) {
+static void add_options(cli_option_list *list, const cli_option *options) {
     for (; options && options->help; options++) {
-        assert(list->count < MAX_OPTIONS);
+        assert(list->count < CLI_MAX_OPTIONS);
         list->items[list->count++] = options;
     }
 }
 
-static option_list list_options(const cli_command *command) {
-    option_list list = {0};
+cli_option_list cli_list_options(const cli_command *command) {
+    cli_option_list list = {0};
     add_options(&list, command->options);
     for (size_t i = 0; i < CLI_MAX_GROUPS && command->groups[i]; i++) {
         add_options(&list, command->groups[i]->options);
@@ -50,7 +43,7 @@ static char letter_of(const cli_option *option) {
     return (char)(option->short_name && !option->short_name[1] ? option->short_name[0] : '\0');
 }
 
-static ingot_status build_tables(const option_list *list, getopt_tables *tables) {
+static ingot_status build_tables(const cli_option_list *list, getopt_tables *tables) {
     char *letters = stpcpy(tables->letters, "-:h");
     tables->names[tables->name_count++] = (struct option){"help", no_argument, NULL, 'h'};
     for (size_t i = 0; i < list->count; i++) {
@@ -163,7 +156,7 @@ static ingot_status store_operand(const cli_command *command, size_t index, cons
 }
 
 /* The index of the option that getopt's `code` stands for. */
-static size_t find_option(const option_list *list, int code) {
+static size_t find_option(const cli_option_list *list, int code) {
     if (code >= FIRST_NAMED) {
         return (size_t)(code - FIRST_NAMED);
     }
@@ -188,7 +181,7 @@ static bool is_spelled_out(const getopt_tables *tables, ingot_string typed) {
 }
 
 static ingot_status check_complete(const cli_command *command, size_t operand_count,
-                                   const option_list *list, const bool *seen) {
+                                   const cli_option_list *list, const bool *seen) {
     if (operand_count < CLI_MAX_OPERANDS) {
         const cli_operand *next = &command->operands[operand_count];
         if (next->name && !next->optional) {
@@ -205,10 +198,10 @@ static ingot_status check_complete(const cli_command *command, size_t operand_co
     return INGOT_OK;
 }
 
-static ingot_status read_arguments(const cli_command *command, const option_list *list,
+static ingot_status read_arguments(const cli_command *command, const cli_option_list *list,
                                    const getopt_tables *tables, int argc, char **argv,
                                    bool *wants_help) {
-    bool seen[MAX_OPTIONS] = {false};
+    bool seen[CLI_MAX_OPTIONS] = {false};
     size_t operand_count = 0;
     optind = 0; /* makes getopt start afresh, at argv[1] */
     for (int next = 1; next < argc; next = optind) {
@@ -250,7 +243,7 @@ static ingot_status read_arguments(const cli_command *command, const option_list
 ingot_status cli_parse_arguments(const cli_command *command, int argc, char **argv,
                                  bool *wants_help) {
     *wants_help = false;
-    option_list list = list_options(command);
+    cli_option_list list = cli_list_options(command);
     getopt_tables tables = {0};
     ingot_status status = build_tables(&list, &tables);
     if (status == INGOT_OK) {
@@ -268,7 +261,7 @@ static void free_texts(cli_texts *texts) {
 }
 
 void cli_free_arguments(const cli_command *command) {
-    option_list list = list_options(command);
+    cli_option_list list = cli_list_options(command);
     for (size_t i = 0; i < list.count; i++) {
         free_texts(list.items[i]->texts);
     }

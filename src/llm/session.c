@@ -5,6 +5,7 @@
 #include "llm/memory.h"
 
 enum {
+    MAX_SEQUENCES = 4096,
     OTHER_BINDINGS = 3 /* the two tables and is_long */
 };
 
@@ -104,8 +105,7 @@ ingot_status ingot_session_create(ingot_model *model, const ingot_config *config
     const ingot_config_rule rules[] = {
         {INGOT_KEY(INGOT_SESSION_CONTEXT), .integer = &context, .min = 1,
          .max = INGOT_MAX_MODEL_SIZE},
-        {INGOT_KEY(INGOT_SESSION_SEQUENCES), .integer = &sequences, .min = 1,
-         .max = INGOT_MAX_SEQUENCES},
+        {INGOT_KEY(INGOT_SESSION_SEQUENCES), .integer = &sequences, .min = 1, .max = MAX_SEQUENCES},
         {0},
     };
     *created = NULL;

@@ -3,10 +3,6 @@
 
 #include "llm/rollback.h"
 
-enum {
-    INGOT_MAX_SEQUENCES = 4096
-};
-
 typedef struct ingot_sequence {
     ingot_token_list history;
     ingot_progress progress; /* after a cut it may lag, until the sequence is next used */

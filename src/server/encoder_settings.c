@@ -11,15 +11,6 @@ enum {
     LONGEST_CONTEXT = 1 << 17 /* a larger model_max_length means that none was set */
 };
 
-/* NULL if there is no such file. */
-static ingot_status read_json(ingot_arena *arena, const char *folder, const char *name,
-                              const ingot_json **root) {
-    const char *path = ingot_arena_format(arena, "%s/%s", folder, name);
-    *root = NULL;
-    INGOT_TRY(path ? INGOT_OK : ingot_fail_memory());
-    return ingot_path_exists(path) ? ingot_json_read_file(arena, path, root) : INGOT_OK;
-}
-
 static ingot_status find_folder(ingot_arena *arena, const char *path, const char **folder) {
     const char *slash = strrchr(path, '/');
     for (size_t up = 0; up < 2; up++) {
@@ -37,8 +28,8 @@ static ingot_status find_folder(ingot_arena *arena, const char *path, const char
 static ingot_status read_context(server_encoder *e, const char *folder) {
     const ingot_json *model;
     const ingot_json *tokenizer;
-    INGOT_TRY(read_json(&e->arena, folder, "config.json", &model));
-    INGOT_TRY(read_json(&e->arena, folder, "tokenizer_config.json", &tokenizer));
+    INGOT_TRY(ingot_json_read_optional(&e->arena, folder, "config.json", &model));
+    INGOT_TRY(ingot_json_read_optional(&e->arena, folder, "tokenizer_config.json", &tokenizer));
     double positions = INFINITY;
     double length = INFINITY;
     ingot_json_number(ingot_json_get(model, "max_position_embeddings"), &positions);
@@ -55,7 +46,7 @@ static ingot_status read_pooling(server_encoder *e, const char *folder) {
                                        [SERVER_POOLING_LAST] = "pooling_mode_lasttoken"};
     static const char *const modes[] = {NULL, "mean", "cls", "lasttoken"};
     const ingot_json *settings;
-    INGOT_TRY(read_json(&e->arena, folder, "1_Pooling/config.json", &settings));
+    INGOT_TRY(ingot_json_read_optional(&e->arena, folder, "1_Pooling/config.json", &settings));
     const char *mode = ingot_json_text(ingot_json_get(settings, "pooling_mode"));
     for (e->pooling = SERVER_POOLING_MEAN; e->pooling <= SERVER_POOLING_LAST; e->pooling++) {
         if (!settings || ingot_json_flag(ingot_json_get(settings, keys[e->pooling]), false) ||

@@ -21,7 +21,7 @@ typedef enum server_http_status {
 
 typedef struct server_exchange {
     server_state *server;
-    const char *rest; /* of the path, after a route that ends with a slash */
+    const char *rest; /* of the path, where the route has a star */
     ingot_arena arena;
     const ingot_json *request; /* an object, if the method is POST */
     server_model *model;       /* once it is chosen */

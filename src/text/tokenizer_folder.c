@@ -149,20 +149,12 @@ static ingot_status find_file(folder *from, const char *name, const char **path)
     return INGOT_OK;
 }
 
-/* Likewise `root`. */
-static ingot_status read_json_file(folder *from, const char *name, const ingot_json **root) {
-    const char *path;
-    INGOT_TRY(find_file(from, name, &path));
-    *root = NULL;
-    return path ? ingot_json_read_file(&from->arena, path, root) : INGOT_OK;
-}
-
 typedef ingot_status file_loader(ingot_tokenizer *tokenizer, const ingot_json *root);
 
 static ingot_status load_json_file(ingot_tokenizer *tokenizer, folder *from, const char *name,
                                    file_loader *load) {
     const ingot_json *root;
-    INGOT_TRY(read_json_file(from, name, &root));
+    INGOT_TRY(ingot_json_read_optional(&from->arena, from->path, name, &root));
     if (root) {
         INGOT_TRY_WITHIN(load(tokenizer, root), "%s/%s", from->path, name);
     }
@@ -181,7 +173,7 @@ static ingot_status load_configs(ingot_tokenizer *tokenizer, folder *from) {
 static ingot_status load_sentencepiece(ingot_tokenizer *tokenizer, folder *from, const char *path) {
     const ingot_json *config;
     int32_t own_roles[INGOT_ROLE_COUNT];
-    INGOT_TRY(read_json_file(from, "tokenizer_config.json", &config));
+    INGOT_TRY(ingot_json_read_optional(&from->arena, from->path, "tokenizer_config.json", &config));
     INGOT_TRY(ingot_sentencepiece_load_file(tokenizer, path, config, own_roles));
     INGOT_TRY(load_json_file(tokenizer, from, "added_tokens.json", load_added_ids));
     INGOT_TRY(load_configs(tokenizer, from));

@@ -30,40 +30,6 @@ static void write_gguf_entry(ingot_json_writer *json, const ingot_gguf_entry *en
     ingot_json_close_array(json);
 }
 
-static void write_tree(ingot_json_writer *json, const ingot_json *value) {
-    const char *key = value->key.data;
-    switch (value->kind) {
-    case INGOT_JSON_NULL:
-        ingot_json_put_text(json, key, NULL);
-        break;
-    case INGOT_JSON_BOOL:
-        ingot_json_put_bool(json, key, value->boolean);
-        break;
-    case INGOT_JSON_INTEGER:
-        ingot_json_put_integer(json, key, value->integer);
-        break;
-    case INGOT_JSON_REAL:
-        ingot_json_put_real(json, key, value->real);
-        break;
-    case INGOT_JSON_STRING:
-        ingot_json_put_string(json, key, value->string);
-        break;
-    case INGOT_JSON_ARRAY:
-        ingot_json_open_array(json, key);
-        for (size_t i = 0; i < value->count; i++) {
-            write_tree(json, &value->items[i]);
-        }
-        ingot_json_close_array(json);
-        break;
-    case INGOT_JSON_OBJECT:
-        ingot_json_open_object(json, key);
-        for (size_t i = 0; i < value->count; i++) {
-            write_tree(json, &value->items[i]);
-        }
-        ingot_json_close_object(json);
-    }
-}
-
 static void write_summary(ingot_json_writer *json, const inspect_contents *contents) {
     ingot_json_put_text(json, "path", contents->path);
     ingot_json_put_text(json, "format", contents->gguf ? "gguf" : "safetensors");
@@ -121,7 +87,8 @@ ingot_status inspect_print_json(const inspect_contents *contents) {
         write_gguf_entry(&json, &contents->gguf->entries[i]);
     }
     for (size_t i = 0; contents->metadata && i < contents->metadata->count; i++) {
-        write_tree(&json, &contents->metadata->items[i]);
+        const ingot_json *entry = &contents->metadata->items[i];
+        ingot_json_put_tree(&json, entry->key.data, entry);
     }
     ingot_json_close_object(&json);
 

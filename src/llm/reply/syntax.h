@@ -14,10 +14,9 @@ typedef enum ingot_call_body {
 
 /* Calls are written as
  *
- *     opening before_name NAME before_arguments ARGUMENTS after_arguments closing between opening
- * ...
+ *     opening before_name NAME before_arguments ARGUMENTS after_arguments closing
  *
- * where a NULL is nothing. They are read more leniently. */
+ * and joined by `between`; a NULL is nothing. They are read more leniently. */
 typedef struct ingot_call_syntax {
     const char *evidence[2]; /* what the template contains */
     const char *counter_evidence;

@@ -26,23 +26,9 @@ typedef struct fixture {
     ingot_random random;
 } fixture;
 
-static ingot_model *open_model(const char *path, const char *backend, int64_t chunk) {
-    const bool is_gpu = strcmp(backend, "opencl") == 0;
-    const ingot_config configs[] = {
-        {INGOT_MODEL_BACKEND, {.text = backend}},
-        {INGOT_MODEL_CHUNK, {.integer = chunk}},
-        {is_gpu ? INGOT_GPU_KERNEL_REPOSITORY : 0, {.text = INGOT_TEST_KERNELS}}, /* or the end */
-        {INGOT_GPU_TUNE, {.integer = 0}},
-        {0},
-    };
-    ingot_model *model;
-    assert_ok(ingot_model_open(path, configs, &model));
-    return model;
-}
-
 static fixture open_fixture(const toy_model *toy, const char *backend) {
     const char *path = toy_write("toy.gguf", toy);
-    fixture f = {open_model(path, backend, CHUNK), .plain = open_model(path, "cpu", TOY_CONTEXT),
+    fixture f = {toy_open(path, backend, CHUNK), .plain = toy_open(path, "cpu", TOY_CONTEXT),
                  .tolerance = strcmp(backend, "opencl") == 0 ? 2e-3 : 0};
     const ingot_config configs[] = {{INGOT_SESSION_SEQUENCES, {.integer = SEQUENCES}}, {0}};
     assert_ok(ingot_session_create(f.model, configs, &f.session));

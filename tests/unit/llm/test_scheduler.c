@@ -2,7 +2,6 @@
 #include "toy_model.h"
 
 #include "base/size.h"
-#include "ingot/gpu.h"
 #include "llm/scheduler.h"
 #include "support/graph_targets.h"
 
@@ -53,19 +52,11 @@ static void on_end(ingot_request *request, ingot_status status) {
 
 static fixture *open_fixture(const toy_model *toy, const char *backend, size_t parallel,
                              size_t cache_tokens) {
-    const bool is_gpu = strcmp(backend, "opencl") == 0;
-    const ingot_config configs[] = {
-        {INGOT_MODEL_BACKEND, {.text = backend}},
-        {INGOT_MODEL_CHUNK, {.integer = CHUNK}},
-        {is_gpu ? INGOT_GPU_KERNEL_REPOSITORY : 0, {.text = INGOT_TEST_KERNELS}}, /* or the end */
-        {INGOT_GPU_TUNE, {.integer = 0}},
-        {0},
-    };
     ingot_scheduler_options options = {TOY_CONTEXT, parallel, cache_tokens, .step_tokens = STEP};
     fixture *f = ingot_alloc(1, sizeof *f);
     require(f, "out of memory");
-    f->tolerance = is_gpu ? 2e-3 : 0;
-    assert_ok(ingot_model_open(toy_write("toy.gguf", toy), configs, &f->model));
+    f->tolerance = strcmp(backend, "opencl") == 0 ? 2e-3 : 0;
+    f->model = toy_open(toy_write("toy.gguf", toy), backend, CHUNK);
     assert_ok(ingot_scheduler_create(f->model, &options, &f->scheduler));
     return f;
 }

@@ -5,6 +5,8 @@
 #include "support/check.h"
 
 #include "base/random.h"
+#include "ingot/gpu.h"
+#include "ingot/llm.h"
 #include "llm/hyperparameters.h"
 #include "text/vocabulary.h"
 
@@ -224,6 +226,20 @@ static inline const char *toy_write(const char *name, const toy_model *model) {
     }
     assert_ok(ingot_gguf_writer_commit(writer));
     return path;
+}
+
+static inline ingot_model *toy_open(const char *path, const char *backend, int64_t chunk) {
+    const bool is_gpu = strcmp(backend, "opencl") == 0;
+    const ingot_config configs[] = {
+        {INGOT_MODEL_BACKEND, {.text = backend}},
+        {INGOT_MODEL_CHUNK, {.integer = chunk}},
+        {is_gpu ? INGOT_GPU_KERNEL_REPOSITORY : 0, {.text = INGOT_TEST_KERNELS}}, /* or the end */
+        {INGOT_GPU_TUNE, {.integer = 0}},
+        {0},
+    };
+    ingot_model *model;
+    assert_ok(ingot_model_open(path, configs, &model));
+    return model;
 }
 
 #endif
