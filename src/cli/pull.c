@@ -17,8 +17,9 @@ static const cli_option options[] = {
 static ingot_status run(void) {
     hub_name name;
     if (!hub_parse_name(settings.name, &name)) {
-        return cli_fail_usage("expected owner/repo, owner/repo:FILE or owner/repo:TYPE, found '%s'",
-                              settings.name);
+        return cli_fail_usage("expected owner/repo, owner/repo:FILE or owner/repo:TYPE, with at "
+                              "most %d characters in the owner and in the repo, found '%s'",
+                              HUB_MAX_WORD, settings.name);
     }
     ingot_buffer path = {0};
     ingot_status status = hub_fetch(&name, HUB_LATEST, !settings.no_weights, &path);

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 REPO = "owner/toy"
-PAGE_SIZE = 4
+OLD_NAME = "owner/renamed"
 
 
 def is_lfs(path):
@@ -27,8 +27,9 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, code, body=b"", headers=None, length=None):
         self.send_response(code)
         self.send_header("Content-Length", len(body) if length is None else length)
-        for name, value in (headers or {}).items():
-            self.send_header(name, value)
+        for name, values in (self.server.extra_headers | (headers or {})).items():
+            for value in values if isinstance(values, list) else [values]:
+                self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body)
@@ -38,8 +39,11 @@ class Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         path = unquote(url.path)
         hub.tokens.append(self.headers["Authorization"])
+        hub.encodings.add(self.headers["Accept-Encoding"])
         if hub.refusal:
             self.reply(hub.refusal, b"<html>no</html>")
+        elif OLD_NAME in path:
+            self.reply(307, headers={"Location": self.path.replace(OLD_NAME, REPO)})
         elif hub.lists_only_branches and path.endswith(f"/tree/{hub.commit}"):
             self.reply(404)
         elif path.startswith(f"/api/models/{REPO}/tree/"):
@@ -64,8 +68,9 @@ class Handler(BaseHTTPRequestHandler):
             if is_lfs(name):
                 entry |= {"oid": "0" * 40, "lfs": {"oid": oid, "size": len(data), "pointerSize": 1}}
             entries.append(entry)
-        end = first + PAGE_SIZE
-        link = {"Link": f'<{hub.url}{path}?recursive=true&cursor={end}>; rel="next"'}
+        end = first + hub.page_size
+        following = f"{hub.url}{path}?recursive=true&cursor={end}"
+        link = {"Link": [form.format(following) for form in hub.link_forms]}
         self.reply(200, json.dumps(entries[first:end]).encode(), link if entries[end:] else {})
 
     def send_file(self, name):
@@ -83,27 +88,35 @@ class Handler(BaseHTTPRequestHandler):
         if start and fault != "ignore range":
             headers["Content-Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
             code, data = 206, data[start:]
-        if fault in ("cut", "stall"):
-            self.reply(code, data[: len(data) // 2] if fault == "cut" else b"", headers, len(data))
-            if fault == "stall":
+        if fault in ("cut", "stall", "stall midway"):
+            self.reply(
+                code, data[: len(data) // 2] if fault != "stall" else b"", headers, len(data)
+            )
+            if fault != "cut":
                 self.rfile.read()  # until the client gives up
             return
         self.reply(code, {"corrupt": data[::-1], "too long": data + b"!"}.get(fault, data), headers)
 
 
 class MockHub(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.extra_headers = {}  # of every response
+        self.link_forms = ['<{}>; rel="next"']  # a header each
         self.commit = "a" * 40
         self.files = {}
         self.faults = []  # for the coming downloads, one each: a status code or a word
+        self.page_size = 4
         self.lists_only_branches = False
         self.refusal = None  # a status code for every request
         self.listed_checksum = None  # in place of the true ones
         self.storage = None  # another MockHub that downloads are redirected to
         self.downloads = []  # (file, first byte asked for)
         self.tokens = []  # of every request
+        self.encodings = set()  # that requests accepted
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *_):

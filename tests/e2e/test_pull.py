@@ -4,12 +4,13 @@ import fcntl
 import json
 import os
 import random
+import ssl
 import subprocess
 from pathlib import Path
 
 import huggingface_hub
 import pytest
-from mock_hub import REPO, MockHub, blob_name
+from mock_hub import OLD_NAME, REPO, MockHub, blob_name
 
 SAMPLES = Path(__file__).parents[1] / "data" / "formats"
 WEIGHTS = random.Random(1).randbytes(100_000)
@@ -32,7 +33,7 @@ def blobs(cache):
 @pytest.fixture
 def hub(cache, monkeypatch):
     for name in list(os.environ):
-        if name.startswith("HF_"):
+        if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_OFFLINE")):
             monkeypatch.delenv(name)
     with MockHub() as server:
         server.files = {"m.gguf": WEIGHTS}
@@ -97,6 +98,7 @@ def test_hugging_faces_client_reads_our_cache(pull, hub, cache):
     assert Path(found) == folder
     report = huggingface_hub.scan_cache_dir(cache)
     assert not report.warnings
+    assert (cache / "CACHEDIR.TAG").read_text().startswith("Signature: 8a477f597d28d172789f0688")
     assert report.size_on_disk == sum(map(len, FOLDER.values()))
 
 
@@ -124,6 +126,7 @@ def test_a_cache_filled_by_others_gets_its_template_or_a_warning(ingot, hub, cac
 
 def test_a_cached_model_needs_no_network(ingot, pull, hub, blobs):
     assert "HF_HUB_OFFLINE" in ingot("pull", REPO, status=1, env={"HF_HUB_OFFLINE": "on"}).stderr
+    ingot("pull", REPO, status=1, env={"TRANSFORMERS_OFFLINE": "1"})
     assert not hub.tokens
     hub.files = FOLDER
     pull(REPO, "--no-weights")
@@ -240,6 +243,152 @@ def test_a_second_pull_waits_for_the_first(ingot, hub, cache, blobs):
     assert not hub.downloads
 
 
+def test_a_lock_that_its_holder_deleted_is_taken_anew(ingot, hub, cache):
+    lock = cache / ".locks" / "models--owner--toy" / f"{BLOB}.lock"
+    lock.parent.mkdir(parents=True)
+    with lock.open("w") as first, lock.with_suffix(".new").open("w") as third:
+        fcntl.flock(first, fcntl.LOCK_EX)
+        fcntl.flock(third, fcntl.LOCK_EX)
+        second = subprocess.Popen([ingot.path, "pull", REPO], text=True, stderr=subprocess.PIPE)
+        assert "Waiting" in second.stderr.readline()
+        os.replace(third.name, lock)
+        first.close()
+        assert "Waiting" in second.stderr.readline()
+    second.communicate(timeout=60)
+    assert second.returncode == 0
+
+
+def test_a_group_can_share_the_locks(ingot, hub, cache):
+    subprocess.run([ingot.path, "pull", REPO], umask=0o022, check=True)
+    assert [lock.stat().st_mode & 0o777 for lock in cache.rglob("*.lock")] == [0o664]
+
+
+def test_a_pull_with_nothing_new_writes_nothing(pull, hub, cache):
+    def state():
+        return {path: (path.lstat().st_ino, path.lstat().st_mtime_ns) for path in cache.rglob("*")}
+
+    hub.files = FOLDER
+    pull()
+    before = state()
+    pull()
+    assert state() == before
+
+
+def test_a_cache_without_links(pull, hub, cache, blobs, monkeypatch):
+    hub.files = FOLDER | {"tokenizer_config.json": FOLDER["tokenizer.json"]}
+    linked = pull(f"{REPO}:config.json")
+    hub.commit = "b" * 40
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_SYMLINKS", True)
+    options = {"cache_dir": cache, "endpoint": hub.url, "token": False}
+    huggingface_hub.hf_hub_download(REPO, "model.safetensors", **options)
+    hub.downloads.clear()
+    folder = pull(env={"HF_HUB_DISABLE_SYMLINKS": "1"})
+    assert contents(folder) == hub.files and not any(p.is_symlink() for p in folder.iterdir())
+    assert pull() == folder and hub.downloads == [("tokenizer.json", 0)]
+    assert list(blobs.iterdir()) == [linked.resolve()]
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["<{}>;rel=next"],
+        ['<http://127.0.0.1/?cursor=99>; rel="last", <{}>; title="x"; REL="next"'],
+        ['<http://127.0.0.1/?cursor=99>; rel="last"', '<{}>; rel="next"'],
+    ],
+)
+def test_every_spelling_of_a_link_leads_to_the_next_page(pull, hub, forms):
+    hub.files, hub.link_forms = UNNEEDED | FOLDER, forms
+    assert contents(pull()) == FOLDER
+
+
+def test_a_renamed_repository_gets_the_token(pull, hub):
+    assert pull(OLD_NAME, env={"HF_TOKEN": "secret"}).read_bytes() == WEIGHTS
+    assert (set(hub.tokens), hub.encodings) == ({"Bearer secret"}, {"identity"})
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"RateLimit": '"resolvers";r=0;t=200', "Retry-After": "5"}, 201),
+        ({"RateLimit": '"resolvers"; r = 7; t = 200', "Retry-After": "5"}, 5),
+        ({"Retry-After": "86400"}, 301),
+    ],
+)
+def test_the_hub_says_how_long_to_wait(ingot, hub, headers, seconds):
+    hub.refusal, hub.extra_headers = 429, headers
+    with subprocess.Popen([ingot.path, "pull", REPO], text=True, stderr=subprocess.PIPE) as child:
+        line = child.stderr.readline()
+        child.kill()
+    assert line == f"Waiting {seconds} s, as the hub asks\n"
+
+
+def test_the_hubs_warning_is_shown_once(ingot, hub):
+    hub.extra_headers = {"X-HF-Warning": "topic; Please log in."}
+    assert ingot("pull", REPO).stderr.count("the hub warns: Please log in.\n") == 1
+
+
+def test_whose_certificates_are_trusted(ingot, hub, tmp_path):
+    folder = tmp_path / "trusted"
+    folder.mkdir()
+    key, certificate = tmp_path / "key.pem", folder / "hub.pem"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=hub"
+    request += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True)
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with MockHub(tls) as secure:
+        secure.files = hub.files
+        places = {
+            "CURL_CA_BUNDLE": certificate,
+            "SSL_CERT_FILE": certificate,
+            "SSL_CERT_DIR": folder,
+        }
+        env = dict.fromkeys(places, "") | {"HF_ENDPOINT": secure.url}
+        assert "certificate" in ingot("pull", REPO, status=1, env=env).stderr
+        for name, place in places.items():
+            ingot("pull", REPO, env=env | {name: str(place)})
+
+
+@pytest.mark.parametrize(
+    ("variables", "sent"),
+    [
+        ({"HF_TOKEN": "new", "HUGGING_FACE_HUB_TOKEN": "old"}, "Bearer new"),
+        ({"HUGGING_FACE_HUB_TOKEN": "old"}, "Bearer old"),
+        ({"HF_TOKEN": " \n"}, "Bearer stored"),
+        ({"HF_TOKEN": "new", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}, None),
+    ],
+)
+def test_which_token_is_sent(pull, hub, cache, variables, sent):
+    cache.mkdir(parents=True)
+    (cache.parent / "token").write_text("stored")
+    pull(env=variables)
+    assert set(hub.tokens) == {sent}
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "message"),
+    [
+        (401, {"X-Error-Message": "Invalid credentials in Authorization header"}, "not accepted"),
+        (401, {"X-Error-Code": "GatedRepo"}, "is gated"),
+        (401, {"X-Error-Code": "RepoNotFound"}, "no such repository"),
+        (404, {"X-Error-Code": "RepoNotFound"}, "the token does not open"),
+        (404, {"X-Error-Code": "RevisionNotFound"}, "no branch 'main'"),
+        (404, {"X-Error-Code": "EntryNotFound"}, "no such file"),
+        (429, {"X-Error-Code": "EgressLimitReached"}, "quota"),
+        (
+            403,
+            {"X-Error-Message": "Access to this resource is disabled."},
+            "repository is disabled",
+        ),
+    ],
+)
+def test_the_hubs_own_codes_are_explained(ingot, hub, status, headers, message):
+    hub.refusal, hub.extra_headers = status, headers
+    assert message in ingot("pull", REPO, status=1, env={"HF_TOKEN": "secret"}).stderr
+    assert len(hub.tokens) == 1
+
+
 def test_the_token_stays_with_the_hub(pull, hub):
     with MockHub() as storage:
         hub.storage, storage.files, storage.faults = storage, hub.files, ["cut"]
@@ -283,7 +432,10 @@ def test_names_from_the_server_cannot_leave_the_cache(ingot, hub, tmp_path, fiel
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["toy", "a/..", "a/b/c", "a/b:", "a/b:../c", "a/b?x", "a--b/c"])
+@pytest.mark.parametrize(
+    "name",
+    ["toy", "a/..", "a/b/c", "a/b:", "a/b:../c", "a/b?x", "a--b/c", "a-/b", "a/b.", "a/b.git"],
+)
 def test_a_malformed_name_is_wrong_usage(ingot, hub, name):
     assert "expected owner/repo" in ingot("pull", name, status=2).stderr
 
@@ -291,10 +443,17 @@ def test_a_malformed_name_is_wrong_usage(ingot, hub, name):
 @pytest.mark.parametrize(
     ("variables", "folder"),
     [
-        ({"HF_HUB_CACHE": "~/chosen"}, "chosen"),
+        ({"HF_HUB_CACHE": "~/chosen", "HUGGINGFACE_HUB_CACHE": "~/old"}, "chosen"),
+        ({"HUGGINGFACE_HUB_CACHE": "~/old"}, "old"),
+        ({"HF_HOME": "~"}, "hub"),
+        (
+            {"HF_HOME": "$HOME/${PART}s/$NOT_SET/${PART", "PART": "disk"},
+            "disks/$NOT_SET/${PART/hub",
+        ),
         ({"HF_HOME": "", "XDG_CACHE_HOME": "~/xdg"}, "xdg/huggingface/hub"),
         ({"HF_HOME": "", "XDG_CACHE_HOME": ""}, ".cache/huggingface/hub"),
     ],
 )
-def test_the_variables_place_the_cache(pull, tmp_path, variables, folder):
+def test_the_variables_place_the_cache(pull, tmp_path, monkeypatch, variables, folder):
+    monkeypatch.chdir(tmp_path)
     assert pull(env={"HOME": str(tmp_path), **variables}).parents[3] == tmp_path / folder

@@ -74,46 +74,66 @@ static ingot_status list_folder(hub_repo *repo, const char *folder, size_t snaps
     return status;
 }
 
-static ingot_status read_ref(hub_repo *repo) {
+static ingot_status read_ref(hub_repo *repo, const char **commit) {
     const char *path;
     INGOT_TRY(ref_path(repo, &path));
     ingot_buffer ref = {0};
     ingot_status status = ingot_file_read(path, MAX_REF_BYTES, &ref);
     if (status == INGOT_OK) {
         const char *text = ingot_buffer_view(&ref).data;
-        status = hub_format(repo, &repo->commit, "%.*s", (int)strcspn(text, "\r\n"), text);
+        status = hub_format(repo, commit, "%.*s", (int)strcspn(text, "\r\n"), text);
     }
     ingot_buffer_free(&ref);
-    if (status == INGOT_OK && !hub_is_hash(repo->commit, HUB_SHA1_DIGITS)) {
+    if (status == INGOT_OK && !hub_is_hash(*commit, HUB_SHA1_DIGITS)) {
         return ingot_fail(INGOT_BAD_FILE, "%s: expected a commit", path);
     }
     return status;
 }
 
 ingot_status hub_list_cached(hub_repo *repo) {
-    INGOT_TRY(read_ref(repo));
+    INGOT_TRY(read_ref(repo, &repo->commit));
     const char *snapshot;
     INGOT_TRY(hub_snapshot_path(repo, NULL, &snapshot));
     repo->file_count = 0;
     return list_folder(repo, snapshot, strlen(snapshot));
 }
 
-static ingot_status write_text(const char *path, const char *text) {
+static bool has_size(const char *path, uint64_t size) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && (uint64_t)info.st_size == size;
+}
+
+ingot_status hub_find_contents(hub_repo *repo, const hub_file *file, const char **path) {
+    INGOT_TRY(hub_blob_path(repo, file, path));
+    if (!has_size(*path, file->size)) {
+        INGOT_TRY(hub_snapshot_path(repo, file, path));
+        *path = has_size(*path, file->size) ? *path : NULL;
+    }
+    return INGOT_OK;
+}
+
+static ingot_status write_file(const char *path, const void *bytes, size_t size) {
     INGOT_TRY(hub_make_parents(path));
     ingot_output_file *file;
     INGOT_TRY(ingot_output_open(path, &file));
-    ingot_status status = ingot_output_write(file, text, strlen(text));
-    if (status != INGOT_OK) {
-        ingot_output_discard(file);
-        return status;
-    }
-    return ingot_output_commit(file);
+    return ingot_output_finish(file, ingot_output_write(file, bytes, size));
 }
 
-ingot_status hub_record_absence(hub_repo *repo, const char *file_path) {
+/* Backup programs pass over a folder that has this file. */
+void hub_tag_cache(hub_repo *repo) {
+    static const char tag[] = "Signature: 8a477f597d28d172789f06886806bc55\n";
     const char *path;
-    INGOT_TRY(absence_path(repo, file_path, &path));
-    return ingot_path_exists(path) ? INGOT_OK : write_text(path, "");
+    if (hub_format(repo, &path, "%s/CACHEDIR.TAG", repo->cache) == INGOT_OK &&
+        !ingot_path_exists(path)) {
+        write_file(path, tag, strlen(tag));
+    }
+}
+
+void hub_record_absence(hub_repo *repo, const char *file_path) {
+    const char *path;
+    if (absence_path(repo, file_path, &path) == INGOT_OK && !ingot_path_exists(path)) {
+        write_file(path, "", 0);
+    }
 }
 
 bool hub_is_known_absent(hub_repo *repo, const char *file_path) {
@@ -121,16 +141,9 @@ bool hub_is_known_absent(hub_repo *repo, const char *file_path) {
     return absence_path(repo, file_path, &path) == INGOT_OK && ingot_path_exists(path);
 }
 
-/* The link is relative, so that the cache can be moved. */
-static ingot_status link_file(hub_repo *repo, const hub_file *file) {
-    const char *blob;
-    const char *link;
-    INGOT_TRY(hub_blob_path(repo, file, &blob));
-    INGOT_TRY(hub_snapshot_path(repo, file, &link));
-    if (ingot_path_same_file(link, blob)) {
-        return INGOT_OK;
-    }
-    INGOT_TRY(hub_make_parents(link));
+/* The link is relative, so that the cache can be moved. Learns if the file system has none. */
+static ingot_status link_blob(hub_repo *repo, const hub_file *file, const char *blob,
+                              const char *link) {
     const char *target;
     INGOT_TRY(hub_format(repo, &target, "../../blobs/%s", file->checksum));
     for (const char *slash = strchr(file->path, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -140,7 +153,11 @@ static ingot_status link_file(hub_repo *repo, const hub_file *file) {
     const char *temporary;
     INGOT_TRY(hub_format(repo, &temporary, "%s.%d.link", blob, (int)getpid()));
     unlink(temporary);
-    if (symlink(target, temporary) != 0 || rename(temporary, link) != 0) {
+    if (symlink(target, temporary) != 0) {
+        repo->avoids_links = errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS;
+        return repo->avoids_links ? INGOT_OK : ingot_fail_errno(link, "link");
+    }
+    if (rename(temporary, link) != 0) {
         ingot_status status = ingot_fail_errno(link, "link");
         unlink(temporary);
         return status;
@@ -148,13 +165,52 @@ static ingot_status link_file(hub_repo *repo, const hub_file *file) {
     return INGOT_OK;
 }
 
-ingot_status hub_publish_snapshot(hub_repo *repo) {
+static ingot_status copy_blob(const char *blob, const char *path) {
+    ingot_mapping contents;
+    INGOT_TRY(ingot_file_map(blob, &contents));
+    unlink(path); /* if it is a link, the copy would replace its target */
+    const ingot_status status = write_file(path, contents.data, contents.size);
+    ingot_file_unmap(&contents);
+    return status;
+}
+
+/* Files of equal contents share a blob. The first of them is the one that `is_new`. */
+static ingot_status place_file(hub_repo *repo, const hub_file *file) {
+    const char *blob;
+    const char *path;
+    INGOT_TRY(hub_blob_path(repo, file, &blob));
+    INGOT_TRY(hub_snapshot_path(repo, file, &path));
+    if (!file->is_new && has_size(path, file->size)) {
+        return INGOT_OK;
+    }
+    INGOT_TRY(hub_make_parents(path));
+    INGOT_TRY(repo->avoids_links ? INGOT_OK : link_blob(repo, file, blob, path));
+    if (!repo->avoids_links) {
+        return INGOT_OK;
+    }
+    if (!file->is_new) {
+        return copy_blob(blob, path);
+    }
+    return rename(blob, path) == 0 ? INGOT_OK : ingot_fail_errno(path, "write");
+}
+
+static ingot_status place_files(hub_repo *repo, bool are_new) {
     for (size_t i = 0; i < repo->file_count; i++) {
-        if (repo->files[i].wanted) {
-            INGOT_TRY(link_file(repo, &repo->files[i]));
+        if (repo->files[i].wanted && repo->files[i].is_new == are_new) {
+            INGOT_TRY(place_file(repo, &repo->files[i]));
         }
+    }
+    return INGOT_OK;
+}
+
+ingot_status hub_publish_snapshot(hub_repo *repo) {
+    INGOT_TRY(place_files(repo, false)); /* first, since the others may take their blobs away */
+    INGOT_TRY(place_files(repo, true));
+    const char *current;
+    if (read_ref(repo, &current) == INGOT_OK && strcmp(current, repo->commit) == 0) {
+        return INGOT_OK;
     }
     const char *ref;
     INGOT_TRY(ref_path(repo, &ref));
-    return write_text(ref, repo->commit);
+    return write_file(ref, repo->commit, strlen(repo->commit));
 }

@@ -15,7 +15,12 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+enum {
+    LOCK_MODE = 0664 /* whatever the umask, so that a group can share the cache */
+};
 
 typedef struct download {
     const hub_file *file;
@@ -80,6 +85,18 @@ static ingot_status write_partial(void *user, uint64_t offset, const void *bytes
     return INGOT_OK;
 }
 
+static void warn_of_little_room(const download *job, uint64_t needed) {
+    struct statvfs disk;
+    if (fstatvfs(fileno(job->partial), &disk) != 0 || disk.f_blocks == 0) {
+        return;
+    }
+    const uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize;
+    if (room < needed) {
+        fprintf(stderr, "ingot: warning: it needs %s, and the cache's disk has %s free\n",
+                cli_bytes_label(needed).text, cli_bytes_label(room).text);
+    }
+}
+
 static ingot_status fetch_rest(hub_http *http, download *job, uint64_t present) {
     const hub_file *file = job->file;
     if (present >= file->size) {
@@ -88,6 +105,7 @@ static ingot_status fetch_rest(hub_http *http, download *job, uint64_t present) 
     fprintf(stderr, "%s ", present > 0 ? "Resuming" : "Downloading");
     cli_print_escaped(stderr, ingot_string_of(file->path));
     fprintf(stderr, " (%s)\n", cli_bytes_label(file->size).text);
+    warn_of_little_room(job, file->size - present);
     hub_sink sink = {write_partial, job, present, file->size, .resumable = true};
     job->progress = cli_progress_start(file->path, NULL, present, file->size);
     ingot_status status = hub_http_get(http, job->url, &sink);
@@ -102,9 +120,6 @@ static ingot_status fill_partial(hub_http *http, download *job) {
         uint64_t present;
         INGOT_TRY(take_up_partial(job, &present));
         INGOT_TRY(fetch_rest(http, job, present));
-        if (fflush(job->partial) != 0) {
-            return ingot_fail_errno(job->partial_path, "write");
-        }
         ingot_status status = check_hash(job);
         if (status == INGOT_OK) {
             return INGOT_OK;
@@ -116,17 +131,13 @@ static ingot_status fill_partial(hub_http *http, download *job) {
     }
 }
 
-static bool has_blob(const download *job) {
-    struct stat info;
-    return stat(job->blob_path, &info) == 0 && (uint64_t)info.st_size == job->file->size;
-}
-
 static ingot_status make_blob(hub_http *http, download *job) {
     INGOT_TRY(hub_make_parents(job->partial_path));
     job->partial = fopen(job->partial_path, "a+be");
     if (!job->partial) {
         return ingot_fail_errno(job->partial_path, "create");
     }
+    setvbuf(job->partial, NULL, _IONBF, 0); /* what has arrived then outlives a kill */
     ingot_status status = fill_partial(http, job);
     if (status == INGOT_OK &&
         (fsync(fileno(job->partial)) != 0 || rename(job->partial_path, job->blob_path) != 0)) {
@@ -136,22 +147,43 @@ static ingot_status make_blob(hub_http *http, download *job) {
     return status;
 }
 
+/* Another user's may not be writable, which only some file systems need for a lock. */
+static int open_lock(const char *path) {
+    const int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, LOCK_MODE);
+    if (lock >= 0) {
+        fchmod(lock, LOCK_MODE);
+        return lock;
+    }
+    const int cause = errno;
+    const int readable = cause == EACCES ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    errno = cause;
+    return readable;
+}
+
 /* The lock that Hugging Face's client takes. A file system without locks is used without. */
 static ingot_status lock_blob(hub_repo *repo, const hub_file *file, int *lock) {
     const char *path;
     INGOT_TRY(hub_format(repo, &path, "%s/%s.lock", repo->lock_folder, file->checksum));
     INGOT_TRY(hub_make_parents(path));
-    *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (*lock < 0) {
-        return ingot_fail_errno(path, "create");
-    }
-    if (flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    for (;;) {
+        *lock = open_lock(path);
+        if (*lock < 0) {
+            return ingot_fail_errno(path, "create");
+        }
+        if (flock(*lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+            return INGOT_OK;
+        }
         fputs("Waiting for another download of ", stderr);
         cli_print_escaped(stderr, ingot_string_of(file->path));
         fputc('\n', stderr);
         flock(*lock, LOCK_EX);
+        /* Its holder may have deleted the file, whose lock then keeps nobody out. */
+        struct stat info;
+        if (fstat(*lock, &info) != 0 || info.st_nlink > 0) {
+            return INGOT_OK;
+        }
+        ingot_close(lock);
     }
-    return INGOT_OK;
 }
 
 static ingot_status file_url(hub_repo *repo, const hub_file *file, const char **url) {
@@ -169,21 +201,28 @@ static ingot_status file_url(hub_repo *repo, const hub_file *file, const char **
     return INGOT_OK;
 }
 
-ingot_status hub_download(hub_http *http, hub_repo *repo, const hub_file *file) {
+ingot_status hub_download(hub_http *http, hub_repo *repo, hub_file *file) {
     if (!file->checksum) {
         return ingot_fail(INGOT_IO_ERROR, "the hub gave no valid checksum; a gated model needs its "
                                           "terms accepted on its page, and HF_TOKEN");
     }
-    download job = {.file = file};
-    INGOT_TRY(hub_blob_path(repo, file, &job.blob_path));
-    if (has_blob(&job)) {
+    const char *contents;
+    INGOT_TRY(hub_find_contents(repo, file, &contents));
+    if (contents) {
         return INGOT_OK;
     }
+    download job = {.file = file};
+    INGOT_TRY(hub_blob_path(repo, file, &job.blob_path));
     INGOT_TRY(hub_format(repo, &job.partial_path, "%s.incomplete", job.blob_path));
     INGOT_TRY(file_url(repo, file, &job.url));
+    hub_tag_cache(repo);
     int lock = -1;
     INGOT_TRY(lock_blob(repo, file, &lock));
-    ingot_status status = has_blob(&job) ? INGOT_OK : make_blob(http, &job);
+    ingot_status status = hub_find_contents(repo, file, &contents);
+    if (status == INGOT_OK && !contents) {
+        status = make_blob(http, &job);
+        file->is_new = true;
+    }
     close(lock);
     return status;
 }

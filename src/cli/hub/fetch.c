@@ -26,13 +26,12 @@ static bool is_complete(hub_repo *repo, const hub_selection *selection) {
     return true;
 }
 
-static ingot_status record_absences(hub_repo *repo, const hub_selection *selection) {
+static void record_absences(hub_repo *repo, const hub_selection *selection) {
     for (size_t i = 0; !selection->single && i < INGOT_COUNT(expected_files); i++) {
         if (!hub_repo_find_file(repo, expected_files[i])) {
-            INGOT_TRY(hub_record_absence(repo, expected_files[i]));
+            hub_record_absence(repo, expected_files[i]);
         }
     }
-    return INGOT_OK;
 }
 
 static ingot_status find_in_cache(hub_repo *repo, bool with_weights, hub_selection *selection) {
@@ -64,11 +63,15 @@ static ingot_status update_cache(hub_http *http, hub_repo *repo, bool with_weigh
     INGOT_TRY(download_wanted(http, repo));
     if (selection->index) {
         const char *index_path;
-        INGOT_TRY(hub_blob_path(repo, selection->index, &index_path));
+        INGOT_TRY(hub_find_contents(repo, selection->index, &index_path));
+        if (!index_path) {
+            return ingot_fail(INGOT_IO_ERROR, "%s has vanished from the cache",
+                              selection->index->path);
+        }
         INGOT_TRY(hub_select_shards(repo, index_path));
         INGOT_TRY(download_wanted(http, repo));
     }
-    INGOT_TRY(record_absences(repo, selection));
+    record_absences(repo, selection);
     return hub_publish_snapshot(repo);
 }
 

@@ -9,6 +9,7 @@
 typedef struct hub_http {
     CURL *curl;
     bool has_token;
+    bool has_warned;
     char error[CURL_ERROR_SIZE];
 } hub_http;
 

@@ -17,8 +17,8 @@ static const char *read_word(const char *text, char word[HUB_MAX_WORD + 1]) {
     }
     word[length] = '\0';
     /* The cache joins owner and repository with "--". */
-    bool valid = length > 0 && word[0] != '.' && word[0] != '-' && !strstr(word, "--") &&
-                 !strstr(word, "..");
+    bool valid = length > 0 && !strchr(".-", word[0]) && !strchr(".-", word[length - 1]) &&
+                 !strstr(word, "--") && !strstr(word, "..");
     return valid ? text + length : NULL;
 }
 
@@ -28,7 +28,7 @@ bool hub_parse_name(const char *text, hub_name *name) {
         return false;
     }
     text = read_word(text + 1, name->repo);
-    if (!text) {
+    if (!text || ingot_string_ends_with(ingot_string_of(name->repo), ".git")) {
         return false;
     }
     name->selector = *text == ':' ? text + 1 : NULL;

@@ -20,42 +20,76 @@ const char *hub_variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
-static bool is_switched_on(const char *variable) {
-    const char *value = hub_variable(variable);
+/* Hugging Face's client still reads the names that its variables once had. */
+static const char *either_variable(const char *name, const char *old_name) {
+    const char *value = hub_variable(name);
+    return value ? value : hub_variable(old_name);
+}
+
+static bool is_switched_on(const char *value) {
     return value && (strcmp(value, "1") == 0 || strcasecmp(value, "on") == 0 ||
                      strcasecmp(value, "yes") == 0 || strcasecmp(value, "true") == 0);
 }
 
-/* Joins `base` and `rest`. A leading "~/" is expanded, as Hugging Face's client does. */
-static ingot_status expand_path(hub_repo *repo, const char *base, const char *rest,
-                                const char **path) {
-    if (strncmp(base, "~/", 2) != 0) {
-        return hub_format(repo, path, "%s%s", base, rest);
+/* Of a leading "~" or "~user". An unknown user's stays as it is. */
+static ingot_status expand_home(hub_repo *repo, const char **path) {
+    if (**path != '~') {
+        return INGOT_OK;
     }
-    const char *home = hub_variable("HOME");
+    const size_t length = strcspn(*path, "/");
+    const char *name;
+    INGOT_TRY(hub_format(repo, &name, "%.*s", (int)length - 1, *path + 1));
+    const char *home = *name ? NULL : hub_variable("HOME");
     if (!home) {
-        const struct passwd *user = getpwuid(getuid());
+        const struct passwd *user = *name ? getpwnam(name) : getpwuid(getuid());
         if (!user) {
-            return ingot_fail(INGOT_IO_ERROR, "there is no home folder for the cache; set HF_HOME");
+            return *name ? INGOT_OK
+                         : ingot_fail(INGOT_IO_ERROR,
+                                      "there is no home folder for the cache; set HF_HOME");
         }
         home = user->pw_dir;
     }
-    return hub_format(repo, path, "%s%s%s", home, base + 1, rest);
+    const char *rest = *path + length;
+    return hub_format(repo, path, "%s%s", home, rest);
 }
 
-/* Where `variable` says, or else at `entry` in Hugging Face's home. */
-static ingot_status locate(hub_repo *repo, const char *variable, const char *entry,
+/* Of each $NAME and ${NAME}. One that is not set stays as it is. */
+static ingot_status expand_variables(hub_repo *repo, const char **path) {
+    const char *done = "";
+    const char *rest = *path;
+    for (const char *sign = strchr(rest, '$'); sign; sign = strchr(sign + 1, '$')) {
+        const bool has_braces = sign[1] == '{';
+        const char *start = sign + 1 + has_braces;
+        const char *end = start;
+        while (isalnum((unsigned char)*end) || *end == '_') {
+            end++;
+        }
+        const char *name;
+        INGOT_TRY(hub_format(repo, &name, "%.*s", (int)(end - start), start));
+        const char *value = has_braces && *end != '}' ? NULL : getenv(name);
+        if (value) {
+            INGOT_TRY(hub_format(repo, &done, "%s%.*s%s", done, (int)(sign - rest), rest, value));
+            rest = end + has_braces;
+        }
+    }
+    return hub_format(repo, path, "%s%s", done, rest);
+}
+
+/* At `chosen` if there is one, or else at `entry` in Hugging Face's home. Its client expands these
+ * paths, since an environment file or a service's unit does not. */
+static ingot_status locate(hub_repo *repo, const char *chosen, const char *entry,
                            const char **path) {
-    const char *chosen = hub_variable(variable);
-    if (chosen) {
-        return expand_path(repo, chosen, "", path);
-    }
     const char *home = hub_variable("HF_HOME");
-    if (!home) {
-        const char *caches = hub_variable("XDG_CACHE_HOME");
-        INGOT_TRY(hub_format(repo, &home, "%s/huggingface", caches ? caches : "~/.cache"));
+    const char *caches = hub_variable("XDG_CACHE_HOME");
+    if (chosen) {
+        *path = chosen;
+    } else if (home) {
+        INGOT_TRY(hub_format(repo, path, "%s/%s", home, entry));
+    } else {
+        INGOT_TRY(hub_format(repo, path, "%s/huggingface/%s", caches ? caches : "~/.cache", entry));
     }
-    return expand_path(repo, home, entry, path);
+    INGOT_TRY(expand_home(repo, path));
+    return expand_variables(repo, path);
 }
 
 static ingot_status choose_endpoint(hub_repo *repo) {
@@ -81,15 +115,18 @@ static long choose_stall_seconds(void) {
 }
 
 ingot_status hub_repo_open(const hub_name *name, hub_repo *repo) {
-    *repo = (hub_repo){.name = name,
-                       .offline = is_switched_on("HF_HUB_OFFLINE"),
-                       .stall_seconds = choose_stall_seconds()};
-    const char *cache;
+    *repo = (hub_repo){
+        .name = name,
+        .offline = is_switched_on(either_variable("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE")),
+        .avoids_links = is_switched_on(hub_variable("HF_HUB_DISABLE_SYMLINKS")),
+        .stall_seconds = choose_stall_seconds(),
+    };
+    const char *chosen = either_variable("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE");
     const char *entry;
-    INGOT_TRY(locate(repo, "HF_HUB_CACHE", "/hub", &cache));
+    INGOT_TRY(locate(repo, chosen, "hub", &repo->cache));
     INGOT_TRY(hub_format(repo, &entry, "models--%s--%s", name->owner, name->repo));
-    INGOT_TRY(hub_format(repo, &repo->folder, "%s/%s", cache, entry));
-    INGOT_TRY(hub_format(repo, &repo->lock_folder, "%s/.locks/%s", cache, entry));
+    INGOT_TRY(hub_format(repo, &repo->folder, "%s/%s", repo->cache, entry));
+    INGOT_TRY(hub_format(repo, &repo->lock_folder, "%s/.locks/%s", repo->cache, entry));
     return choose_endpoint(repo);
 }
 
@@ -101,13 +138,7 @@ void hub_repo_close(hub_repo *repo) {
 /* The token goes into a header, so a line break inside it must not pass. */
 static ingot_status keep_token(hub_repo *repo, ingot_string text, const char *source,
                                const char **token) {
-    text = ingot_string_skip_bom(text);
-    while (text.size > 0 && isspace((unsigned char)text.data[0])) {
-        text = (ingot_string){text.data + 1, text.size - 1};
-    }
-    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1])) {
-        text.size--;
-    }
+    text = ingot_string_trim_end(ingot_string_trim_start(ingot_string_skip_bom(text)));
     for (size_t i = 0; i < text.size; i++) {
         if (!isgraph((unsigned char)text.data[i])) {
             return ingot_fail(INGOT_BAD_ARGUMENT, "%s: a token must be one word of printable ASCII",
@@ -119,12 +150,17 @@ static ingot_status keep_token(hub_repo *repo, ingot_string text, const char *so
 
 ingot_status hub_repo_token(hub_repo *repo, const char **token) {
     *token = NULL;
-    const char *variable = hub_variable("HF_TOKEN");
-    if (variable) {
-        return keep_token(repo, ingot_string_of(variable), "HF_TOKEN", token);
+    if (is_switched_on(hub_variable("HF_HUB_DISABLE_IMPLICIT_TOKEN"))) {
+        return INGOT_OK;
+    }
+    const char *variable = hub_variable("HF_TOKEN") ? "HF_TOKEN" : "HUGGING_FACE_HUB_TOKEN";
+    const char *value = hub_variable(variable);
+    INGOT_TRY(keep_token(repo, ingot_string_of(value ? value : ""), variable, token));
+    if (*token) {
+        return INGOT_OK;
     }
     const char *path;
-    INGOT_TRY(locate(repo, "HF_TOKEN_PATH", "/token", &path));
+    INGOT_TRY(locate(repo, hub_variable("HF_TOKEN_PATH"), "token", &path));
     if (access(path, R_OK) != 0) {
         return INGOT_OK;
     }

@@ -18,14 +18,17 @@ typedef struct hub_file {
     const char *checksum;
     uint64_t size;
     bool wanted;
+    bool is_new; /* this fetch has made its blob, so no snapshot links to that yet */
 } hub_file;
 
 typedef struct hub_repo {
     const hub_name *name;
     const char *endpoint; /* without a final slash */
-    const char *folder;   /* its place in the cache */
+    const char *cache;
+    const char *folder; /* its place there */
     const char *lock_folder;
     bool offline;
+    bool avoids_links;
     long stall_seconds;
 
     const char *commit; /* with `files`, set by listing the hub or the cache */
@@ -39,7 +42,7 @@ typedef struct hub_repo {
 ingot_status hub_repo_open(const hub_name *name, hub_repo *repo);
 void hub_repo_close(hub_repo *repo);
 
-/* From HF_TOKEN or the token file; NULL if the user has none. */
+/* From HF_TOKEN or the token file; NULL if the user has none, or wants none sent. */
 ingot_status hub_repo_token(hub_repo *repo, const char **token);
 
 ingot_status hub_repo_add_file(hub_repo *repo, hub_file file);
