@@ -1,10 +1,15 @@
 /* The `ingot` program: finds the command, runs it, and turns its status into an exit code. */
+#include "base/file.h"
 #include "cli/help.h"
 #include "cli/options.h"
 #include "cli/profile.h"
 #include "cli/terminal.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 /* One row a command, in the order of `ingot --help`. Row NAME is cli_NAME_command, in NAME.c. */
 /* clang-format off */
@@ -90,7 +95,28 @@ static ingot_status dispatch(int argc, char **argv, const cli_command **command)
     return cli_print_help(*command);
 }
 
+/* The next file to be opened would take a closed stream's number, and get what is printed. What
+ * takes the number here can be neither read nor written. */
+static void reserve_closed_streams(void) {
+    int descriptor;
+    do {
+        descriptor = open("/", O_PATH);
+    } while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    ingot_close(&descriptor);
+}
+
+/* As `head` does once it has enough, which calls for no message. */
+static bool has_reader_left(void) {
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    return ferror(stdout) && poll(&output, 1, 0) == 1 && output.revents & POLLERR;
+}
+
 int main(int argc, char **argv) {
+    reserve_closed_streams();
+    /* The write then fails, so its file is cleaned up and the cause is told. */
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+
     const cli_command *command = NULL;
     ingot_status status = dispatch(argc, argv, &command);
     if (status == INGOT_OK) {
@@ -98,6 +124,9 @@ int main(int argc, char **argv) {
     }
     if (status == INGOT_OK) {
         return EXIT_OK;
+    }
+    if (has_reader_left()) {
+        return EXIT_FAILED;
     }
     fflush(stdout);
     cli_report(ingot_last_error());

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "support/check.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,6 +78,20 @@ static void a_replaced_file_keeps_its_links_and_permissions(void **state) {
     assert_int_equal(info.st_mode & ACCESSPERMS, 0600);
 }
 
+static void any_valid_name_can_be_replaced(void **state) {
+    (void)state;
+    char name[NAME_MAX + 2] = "";
+    memset(name, 'n', NAME_MAX);
+    const char *path = test_write_text(name, "old");
+    ingot_output_file *file;
+    assert_ok(ingot_output_open(path, &file));
+    assert_ok(ingot_output_finish(file, ingot_output_write(file, "new", 3)));
+    assert_holds(path, "new");
+    name[NAME_MAX] = 'n';
+    assert_fails(ingot_output_open(test_path(name), &file), INGOT_IO_ERROR, "name too long");
+    assert_fails(ingot_output_open("", &file), INGOT_IO_ERROR, "cannot create");
+}
+
 static void a_failed_write_is_reported(void **state) {
     (void)state;
     ingot_output_file *file;
@@ -94,6 +109,7 @@ int main(void) {
         cmocka_unit_test(released_pages_stay_readable),
         cmocka_unit_test(output_replaces_a_file_only_at_the_commit),
         cmocka_unit_test(a_replaced_file_keeps_its_links_and_permissions),
+        cmocka_unit_test(any_valid_name_can_be_replaced),
         cmocka_unit_test(a_failed_write_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
