@@ -10,6 +10,10 @@ static const char *const kind_names[] = {
     [INGOT_JSON_OBJECT] = "an object",
 };
 
+bool field_is_word(const ingot_json *value, const char *word) {
+    return ingot_json_text(value) && ingot_string_is(value->string, word);
+}
+
 ingot_status field_of_kind(server_exchange *exchange, const ingot_json *object, const char *name,
                            ingot_json_kind kind, const ingot_json **value) {
     *value = ingot_json_get(object, name);

@@ -7,6 +7,9 @@
 #define field_fail(exchange, name, ...)                                                            \
     (server_blame(exchange, name, ingot_fail(INGOT_BAD_ARGUMENT, __VA_ARGS__)), INGOT_BAD_ARGUMENT)
 
+/* `value` may be NULL, or of any kind. */
+bool field_is_word(const ingot_json *value, const char *word);
+
 /* `value` is NULL if it is missing. */
 ingot_status field_of_kind(server_exchange *exchange, const ingot_json *object, const char *name,
                            ingot_json_kind kind, const ingot_json **value);

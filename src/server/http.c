@@ -86,8 +86,23 @@ static ingot_status submit(server_transfer *t) {
     return status;
 }
 
+/* Those inside strings count too, since a call's arguments are JSON in a string. */
+static ingot_status check_value_count(server_exchange *exchange, ingot_string body) {
+    size_t count = 0;
+    for (size_t i = 0; i < body.size; i++) {
+        count += body.data[i] == ',' || body.data[i] == '[' || body.data[i] == '{';
+    }
+    return count <= SERVER_MAX_BODY_VALUES
+               ? INGOT_OK
+               : server_refuse(exchange, HTTP_TOO_LARGE, "request_too_large",
+                               "the body has more than %d values, counted by its commas and "
+                               "opening brackets",
+                               SERVER_MAX_BODY_VALUES);
+}
+
 static ingot_status read_post(server_transfer *t) {
     server_exchange *exchange = &t->exchange;
+    INGOT_TRY(check_value_count(exchange, ingot_buffer_view(&t->body)));
     INGOT_TRY_WITHIN(
         ingot_json_parse(&exchange->arena, ingot_buffer_view(&t->body), &exchange->request),
         "the body");

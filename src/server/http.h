@@ -8,6 +8,7 @@ enum {
     SERVER_MAX_CONNECTIONS = 1024,
     SERVER_MAX_HEADER_BYTES = 32 << 10,
     SERVER_MAX_BODY_BYTES = 8 << 20,
+    SERVER_MAX_BODY_VALUES = 1 << 21,    /* parsing takes 80 bytes for each */
     SERVER_MAX_IGNORED_BYTES = 16 << 20, /* of a body that is refused */
     SERVER_IDLE_TIMES_PER_BODY = 5,
 

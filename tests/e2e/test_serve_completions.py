@@ -28,6 +28,7 @@ def models(tiny_folder, tmp_path_factory):
         "compass": scripted_model(root / "compass", [bytes([byte]) for byte in "🧭".encode()]),
         "endless": scripted_model(root / "endless", [b"la"], endless=True, context=128),
         "bos": scripted_model(root / "bos", [b"ok"], template="{{ bos_token }}" + STRICT_TEMPLATE),
+        "no-bos": scripted_model(root / "no-bos", [b"ok"], add_bos=False),
         "thinks": scripted_model(root / "thinks", thoughts),
         "opened": scripted_model(
             root / "opened", [b"So", b"</think>", b"No"], template=THINKING_TEMPLATE
@@ -159,6 +160,73 @@ def test_variables_reach_the_template_as_text(server):
     assert bytes(server.post("/tokenize", request)["tokens"][4:]) == b"<think></think></s>"
 
 
+def test_an_effort_of_none_switches_thinking_off(server):
+    request = {"model": "opened", "messages": user(""), "reasoning_effort": "none"}
+    assert bytes(server.post("/tokenize", request)["tokens"][4:]) == b"<think></think>none"
+
+
+def test_responses_have_every_required_member(server):
+    """The client itself checks nothing, and its types make a member that may be null optional."""
+    request = {"model": "colors", "messages": user("hi"), "logprobs": True, "top_logprobs": 2}
+    whole = server.post("/v1/chat/completions", request)
+    openai.types.chat.ChatCompletion.model_validate(whole, strict=True)
+    (choice,) = whole["choices"]
+    assert set(choice) == {"index", "message", "logprobs", "finish_reason"}
+    assert set(choice["message"]) == {"role", "content", "refusal"}
+    assert set(choice["logprobs"]) == {"content", "refusal"}
+    request |= {"stream": True, "stream_options": {"include_usage": True}}
+    for event in server.call("POST", "/v1/chat/completions", request).text.split("\n\n")[:-2]:
+        chunk = json.loads(event.removeprefix("data: "))
+        openai.types.chat.ChatCompletionChunk.model_validate(chunk, strict=True)
+        assert "usage" in chunk and all("finish_reason" in choice for choice in chunk["choices"])
+    whole = server.post("/v1/completions", {"model": "colors", "prompt": "a", "logprobs": 1})
+    openai.types.Completion.model_validate(whole, strict=True)
+    openai.types.Model.model_validate_json(server.call("GET", "/v1/models/bos").text, strict=True)
+
+
+def test_every_optional_field_may_be_null(server):
+    types = openai.types
+    for route, fields, request in [
+        ("chat/completions", types.chat.completion_create_params, {"messages": user("hi")}),
+        ("completions", types.completion_create_params, {"prompt": "hi"}),
+    ]:
+        nulls = dict.fromkeys(fields.CompletionCreateParamsStreaming.__annotations__)
+        answer = server.post(f"/v1/{route}", nulls | request | {"model": "colors"})
+        assert answer["usage"]["completion_tokens"] == 4
+
+
+@pytest.mark.parametrize(("model", "first"), [("colors", "<s>"), ("no-bos", "</s>")])
+@pytest.mark.parametrize("prompt", [None, ""])
+def test_an_empty_prompt_starts_a_document(server, model, first, prompt):
+    options = {"echo": True, "logprobs": 0, "max_tokens": 0, "best_of": 0}
+    answer = server.client.completions.create(model=model, prompt=prompt, **options)
+    assert answer.choices[0].logprobs.tokens == [first]
+
+
+@pytest.mark.parametrize(
+    ("message", "content"),
+    [
+        ({"role": "assistant", "content": None, "refusal": "No."}, "No."),
+        ({"role": "assistant", "content": [{"type": "refusal", "refusal": "No."}]}, "No."),
+        ({"role": "assistant", "content": "Yes.", "refusal": None, "function_call": None}, "Yes."),
+        ({"role": "function", "name": "f", "content": None}, ""),
+    ],
+)
+def test_openais_forms_of_a_message(server, message, content):
+    def ids(middle):
+        return server.post("/tokenize", {"messages": [*user("a"), middle, *user("b")]})["tokens"]
+
+    assert ids(message) == ids({"role": message["role"], "content": content})
+
+
+def test_a_format_without_a_schema_is_any_object(server):
+    response_format = {"type": "json_schema", "json_schema": {"name": "anything"}}
+    answer = chat(
+        server, "random", response_format=response_format, logit_bias={ord("}"): 100}, seed=1
+    )
+    assert json.loads(answer.choices[0].message.content) == {}
+
+
 def test_a_seed_repeats_and_choices_differ(server):
     def sample(**options):
         answer = chat(server, "random", max_tokens=12, **options)
@@ -245,6 +313,15 @@ def test_several_prompts_streamed(server):
         ("logit_bias", {"300": 1}, "below 300"),
         ("top_logprobs", 2, 'needs "logprobs"'),
         ("functions", [{}], "obsolete"),
+        ("function_call", {"name": "f"}, "obsolete"),
+        ("messages", [{"role": "assistant", "content": "", "function_call": {}}], "obsolete"),
+        ("modalities", ["text", "audio"], "only 'text'"),
+        ("audio", {"voice": "alloy", "format": "wav"}, "not supported"),
+        ("moderation", {"model": "any"}, "not supported"),
+        ("web_search_options", {}, "not supported"),
+        ("tools", [{"type": "custom", "custom": {"name": "f"}}], "only functions"),
+        ("tool_choice", {"type": "custom", "custom": {"name": "f"}}, "a function with a name"),
+        ("tool_choice", {"allowed_tools": {"mode": "none", "tools": []}}, 'needs the "mode"'),
         ("continue_final_message", True, "not supported"),
         ("tools", [{"function": {"name": "f"}}], "offers no tools"),
         ("tools", [{"function": {"name": "a b"}}], "tool 1 needs"),
@@ -258,6 +335,10 @@ def test_a_bad_field_is_named(server, field, value, message):
     assert message in error["message"]
 
 
-@pytest.mark.parametrize("prompt", [None, [], [[]], [300], [-1], ["a", 1], [1, "a"], ["a"] * 129])
+@pytest.mark.parametrize("prompt", [3, [], [[]], [300], [-1], ["a", 1], [1, "a"], ["a"] * 129])
 def test_a_bad_prompt(server, prompt):
     assert server.refusal("/v1/completions", {"prompt": prompt})["param"] == "prompt"
+
+
+def test_a_chat_on_the_wrong_route(server):
+    assert server.refusal("/v1/completions", {"messages": user("hi")})["param"] == "prompt"

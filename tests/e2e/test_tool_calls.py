@@ -293,6 +293,28 @@ def test_openais_helper_reads_streamed_calls(ingot, llama_cpp_models, tmp_path):
         assert none.choices[0].message.content == b"".join(script).decode()
 
 
+def test_only_allowed_tools_are_offered_and_called(ingot, llama_cpp_models, tmp_path):
+    template = read_template(llama_cpp_models, "Qwen-Qwen2.5-7B-Instruct")
+    tools = [tool("first"), tool("second"), tool("third")]
+
+    def allowing(mode, name):
+        rule = {"mode": mode, "tools": [{"type": "function", "function": {"name": name}}]}
+        choice = {"type": "allowed_tools", "allowed_tools": rule}
+        return {"model": "", "messages": user(QUESTION), "tools": tools, "tool_choice": choice}
+
+    with Server(ingot, tiny_models.scripted_model(tmp_path, [b"no"], template=template)) as server:
+        alone = {"messages": user(QUESTION), "tools": tools[1:2]}
+        assert server.post("/tokenize", allowing("auto", "second")) == server.post(
+            "/tokenize", alone
+        )
+        create = server.client.chat.completions.create
+        assert create(**allowing("auto", "second")).choices[0].message.content == "no"
+        forced = create(**allowing("required", "second"), parallel_tool_calls=False, seed=1)
+        assert [call.function.name for call in forced.choices[0].message.tool_calls] == ["second"]
+        error = server.refusal("/v1/chat/completions", allowing("auto", "fourth"))
+        assert "no tool 'fourth'" in error["message"]
+
+
 def test_any_model_can_be_made_to_call_and_to_go_on(ingot, llama_cpp_models, tmp_path):
     """The weights are random. Biases hurry them out of their reasoning."""
     unit = {"anyOf": [{"type": "string", "enum": ["m", "km"]}, {"type": "null"}]}

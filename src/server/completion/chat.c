@@ -2,54 +2,29 @@
 #include "text/chat.h"
 
 #include "server/completion/format.h"
+#include "server/completion/history.h"
+#include "server/completion/tools.h"
 #include "server/routes.h"
 
-#include <string.h>
-
-enum {
-    MAX_TOOLS = 512,
-    MAX_NAME_BYTES = 128
-};
-
-static bool is_tool(const ingot_json *tool) {
-    const ingot_json *name = ingot_json_get(ingot_json_get(tool, "function"), "name");
-    return ingot_json_text(name) && name->string.size > 0 && name->string.size <= MAX_NAME_BYTES &&
-           strspn(name->string.data, INGOT_TOOL_NAME_LETTERS) == name->string.size;
-}
-
-static ingot_status read_tools(server_exchange *exchange, const ingot_json **offered) {
-    const char *choice = ingot_json_text(ingot_json_get(exchange->request, "tool_choice"));
-    const ingot_json *tools;
-    *offered = NULL;
-    INGOT_TRY(field_of_kind(exchange, exchange->request, "functions", INGOT_JSON_ARRAY, &tools));
-    if (tools && tools->count > 0) {
-        return field_fail(exchange, "functions", "it is obsolete; use \"tools\"");
-    }
-    INGOT_TRY(field_of_kind(exchange, exchange->request, "tools", INGOT_JSON_ARRAY, &tools));
-    if (!tools || tools->count == 0 || (choice && strcmp(choice, "none") == 0)) {
-        return INGOT_OK;
-    }
-    if (tools->count > MAX_TOOLS) {
-        return field_fail(exchange, "tools", "expected at most %d, found %zu", MAX_TOOLS,
-                          tools->count);
-    }
-    for (size_t i = 0; i < tools->count; i++) {
-        if (!is_tool(&tools->items[i])) {
-            return field_fail(exchange, "tools",
-                              "tool %zu needs a \"function\" whose \"name\" has 1 to %d letters, "
-                              "digits, dots, dashes and underscores",
-                              i + 1, MAX_NAME_BYTES);
+/* To ignore one of these would pass off a plain answer as something else. */
+static ingot_status refuse_services(server_exchange *exchange) {
+    static const char *const services[] = {"audio", "moderation", "web_search_options"};
+    for (size_t i = 0; i < INGOT_COUNT(services); i++) {
+        if (ingot_json_get(exchange->request, services[i])) {
+            return field_fail(exchange, services[i], "it is not supported");
         }
     }
-    *offered = tools;
-    return exchange->model->syntax.calls
-               ? INGOT_OK
-               : field_fail(exchange, "tools",
-                            "the chat template of '%s' offers no tools in a known syntax",
-                            exchange->model->name);
+    const ingot_json *kinds;
+    INGOT_TRY(field_of_kind(exchange, exchange->request, "modalities", INGOT_JSON_ARRAY, &kinds));
+    for (size_t i = 0; kinds && i < kinds->count; i++) {
+        if (!field_is_word(&kinds->items[i], "text")) {
+            return field_fail(exchange, "modalities", "only 'text' is supported");
+        }
+    }
+    return INGOT_OK;
 }
 
-/* OpenAI's `reasoning_effort` is a variable of gpt-oss's template. */
+/* OpenAI's `reasoning_effort` is a variable of gpt-oss's template. Qwen's have only a switch. */
 static ingot_status read_variables(server_exchange *exchange, ingot_json *variables) {
     const ingot_json *given;
     const ingot_json *effort;
@@ -59,12 +34,16 @@ static ingot_status read_variables(server_exchange *exchange, ingot_json *variab
         field_of_kind(exchange, exchange->request, "reasoning_effort", INGOT_JSON_STRING, &effort));
     size_t count = 0;
     ingot_json *members;
-    INGOT_TRY(SERVER_ALLOC(exchange, members, (given ? given->count : 0) + 1));
+    INGOT_TRY(SERVER_ALLOC(exchange, members, (given ? given->count : 0) + 2));
     for (; given && count < given->count; count++) {
         members[count] = given->items[count];
     }
     if (effort && !ingot_json_get(given, "reasoning_effort")) {
         members[count++] = *effort;
+    }
+    if (field_is_word(effort, "none") && !ingot_json_get(given, "enable_thinking")) {
+        members[count++] = ingot_json_with_key(
+            "enable_thinking", (ingot_json){.kind = INGOT_JSON_BOOL, .boolean = false});
     }
     *variables = ingot_json_container(INGOT_JSON_OBJECT, members, count);
     return INGOT_OK;
@@ -74,8 +53,7 @@ ingot_status completion_encode_chat(server_exchange *exchange, const ingot_json 
                                     ingot_token_list *prompt) {
     ingot_json variables;
     ingot_chat chat = {.variables = &variables, .add_generation_prompt = true};
-    INGOT_TRY(
-        field_required(exchange, exchange->request, "messages", INGOT_JSON_ARRAY, &chat.messages));
+    INGOT_TRY(completion_read_messages(exchange, &chat.messages));
     INGOT_TRY(field_flag(exchange, exchange->request, "add_generation_prompt",
                          &chat.add_generation_prompt));
     if (ingot_json_flag(ingot_json_get(exchange->request, "continue_final_message"), false)) {
@@ -83,7 +61,7 @@ ingot_status completion_encode_chat(server_exchange *exchange, const ingot_json 
                           "it is not supported; /v1/completions continues a text");
     }
     INGOT_TRY(read_variables(exchange, &variables));
-    INGOT_TRY(read_tools(exchange, tools));
+    INGOT_TRY(completion_read_tools(exchange, tools));
     chat.tools = *tools;
     return server_blame(exchange, "messages",
                         ingot_chat_encode(exchange->model->tokenizer, &chat, prompt));
@@ -92,6 +70,7 @@ ingot_status completion_encode_chat(server_exchange *exchange, const ingot_json 
 static ingot_status read_request(server_exchange *exchange, completion *c,
                                  ingot_token_list *prompt) {
     bool wants_scores = false;
+    INGOT_TRY(refuse_services(exchange));
     c->max_tokens = INT64_MAX;
     INGOT_TRY(field_integer(exchange, "max_tokens", 1, INT64_MAX, &c->max_tokens));
     INGOT_TRY(field_integer(exchange, "max_completion_tokens", 1, INT64_MAX, &c->max_tokens));

@@ -76,6 +76,7 @@ static ingot_status add_token(completion_choice *choice, float *logits) {
     const bool is_scored = c->alternatives >= 0;
     int32_t token;
     float logit;
+    INGOT_TRY(c->streams ? INGOT_OK : completion_count_scores(choice->owner, 1));
     INGOT_TRY(is_scored ? completion_scores_begin_row(&choice->scores, logits, model->vocabulary)
                         : INGOT_OK);
     INGOT_TRY(pick(choice, logits, &token, &logit));

@@ -11,6 +11,7 @@
 
 enum {
     COMPLETION_MAX_CHOICES = 128,
+    COMPLETION_MAX_SCORES = 1 << 21, /* that are written at once; each takes up to 100 bytes */
     COMPLETION_ID_LETTERS = 24
 };
 
@@ -66,6 +67,7 @@ typedef struct completion {
     completion_choice *choices;
     size_t choice_count;
     size_t ended_count;
+    size_t score_count; /* that count against the limit */
     ingot_status failure;
     char error[INGOT_MAX_ERROR_BYTES];
     ingot_buffer chunk;
@@ -85,6 +87,9 @@ ingot_status completion_add_prompt(server_exchange *exchange, completion *c,
  */
 ingot_status completion_encode_chat(server_exchange *exchange, const ingot_json **tools,
                                     ingot_token_list *prompt);
+
+/* Counts the scores of so many more tokens against their limit. The engine calls it too. */
+ingot_status completion_count_scores(completion *c, size_t tokens);
 
 /* Fills `text` with so many random letters and digits, and a NUL. */
 void completion_random_id(char *text, size_t letters);

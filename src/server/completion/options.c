@@ -148,9 +148,22 @@ static ingot_status check_length(server_exchange *exchange, const completion *c,
     return INGOT_OK;
 }
 
+ingot_status completion_count_scores(completion *c, size_t tokens) {
+    c->score_count += c->alternatives < 0 ? 0 : tokens * (size_t)(1 + c->alternatives);
+    if (c->score_count > COMPLETION_MAX_SCORES) {
+        return ingot_fail(INGOT_LIMIT,
+                          "the response would hold more than %d scores; ask for fewer tokens, "
+                          "answers or alternatives",
+                          COMPLETION_MAX_SCORES);
+    }
+    return INGOT_OK;
+}
+
 ingot_status completion_add_prompt(server_exchange *exchange, completion *c,
                                    const ingot_token_list *prompt, ingot_string echo) {
     INGOT_TRY(check_length(exchange, c, prompt->count));
+    const size_t echoed = c->echoes ? prompt->count * (size_t)c->answers_per_prompt : 0;
+    INGOT_TRY(server_blame(exchange, "logprobs", completion_count_scores(c, echoed)));
     for (int64_t i = 0; i < c->answers_per_prompt; i++) {
         completion_choice *choice = &c->choices[c->choice_count++];
         ingot_token_list *tokens = &choice->request.tokens;

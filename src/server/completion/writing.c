@@ -50,6 +50,9 @@ static void put_message(ingot_json_writer *json, const completion_choice *choice
     } else if (!choice->sent.has_begun) {
         ingot_json_put_null(json, "content");
     }
+    if (!choice->sent.has_begun) {
+        ingot_json_put_null(json, "refusal");
+    }
     if (reasoning.size > 0) {
         ingot_json_put_string(json, "reasoning_content", reasoning);
     }
