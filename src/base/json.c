@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/file.h"
+#include "base/yajl_memory.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -112,12 +113,8 @@ static ingot_status fail_syntax(yajl_handle parser, ingot_string text, size_t of
         line += text.data[i] == '\n';
     }
     char *reason = (char *)yajl_get_error(parser, 0, NULL, 0);
-    if (!reason) {
-        return ingot_fail_memory();
-    }
-    ingot_error_set("invalid JSON at line %zu: %.*s", line, (int)strcspn(reason, "\n"), reason);
-    yajl_free_error(parser, (unsigned char *)reason);
-    return INGOT_BAD_FILE;
+    return ingot_fail(INGOT_BAD_FILE, "invalid JSON at line %zu: %.*s", line,
+                      (int)strcspn(reason, "\n"), reason);
 }
 
 static ingot_status run_parser(yajl_handle parser, tree_builder *builder, ingot_string text,
@@ -135,7 +132,8 @@ static ingot_status run_parser(yajl_handle parser, tree_builder *builder, ingot_
     return *root ? INGOT_OK : ingot_fail_memory();
 }
 
-ingot_status ingot_json_parse(ingot_arena *arena, ingot_string text, const ingot_json **root) {
+static ingot_status parse_in(ingot_arena *temporary, tree_builder *builder, ingot_string text,
+                             const ingot_json **root) {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
         .yajl_boolean = on_boolean,
@@ -147,6 +145,15 @@ ingot_status ingot_json_parse(ingot_arena *arena, ingot_string text, const ingot
         .yajl_start_array = on_array,
         .yajl_end_array = on_close,
     };
+    ingot_yajl_memory memory = {.arena = temporary};
+    if (setjmp(memory.on_failure) != 0) {
+        return ingot_fail_memory();
+    }
+    yajl_alloc_funcs allocator = ingot_yajl_allocator(&memory);
+    return run_parser(yajl_alloc(&callbacks, &allocator, builder), builder, text, root);
+}
+
+ingot_status ingot_json_parse(ingot_arena *arena, ingot_string text, const ingot_json **root) {
     if (text.size > INGOT_JSON_MAX_BYTES) {
         return ingot_fail(INGOT_LIMIT, "%zu bytes of JSON exceed the limit of %d", text.size,
                           INGOT_JSON_MAX_BYTES);
@@ -155,12 +162,9 @@ ingot_status ingot_json_parse(ingot_arena *arena, ingot_string text, const ingot
     if (!builder.c_locale) {
         return ingot_fail_memory();
     }
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
-    ingot_status status = parser ? run_parser(parser, &builder, ingot_string_skip_bom(text), root)
-                                 : ingot_fail_memory();
-    if (parser) {
-        yajl_free(parser);
-    }
+    ingot_arena temporary = {0};
+    ingot_status status = parse_in(&temporary, &builder, ingot_string_skip_bom(text), root);
+    ingot_arena_free(&temporary);
     freelocale(builder.c_locale);
     ingot_free(builder.stack);
     return status;

@@ -1,5 +1,7 @@
 #include "base/json_writer.h"
 
+#include "base/yajl_memory.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -18,10 +20,14 @@ static void print(void *writer, const char *text, size_t size) {
 
 ingot_status ingot_json_start(ingot_json_writer *json, ingot_json_sink *sink, void *user,
                               bool indented) {
-    *json = (ingot_json_writer){yajl_gen_alloc(NULL), sink, user, indented, INGOT_OK};
-    if (!json->generator) {
+    *json = (ingot_json_writer){.sink = sink, .user = user, .indented = indented};
+    ingot_yajl_memory memory = {.arena = &json->arena};
+    if (setjmp(memory.on_failure) != 0) {
+        ingot_arena_free(&json->arena);
         return ingot_fail_memory();
     }
+    const yajl_alloc_funcs allocator = ingot_yajl_allocator(&memory);
+    json->generator = yajl_gen_alloc(&allocator); /* with a callback, it allocates no more */
     yajl_gen_config(json->generator, yajl_gen_print_callback, print, json);
     yajl_gen_config(json->generator, yajl_gen_beautify, (int)indented);
     yajl_gen_config(json->generator, yajl_gen_indent_string, "  ");
@@ -37,7 +43,7 @@ ingot_status ingot_json_start_in(ingot_json_writer *json, ingot_buffer *buffer) 
 }
 
 ingot_status ingot_json_finish(ingot_json_writer *json) {
-    yajl_gen_free(json->generator);
+    ingot_arena_free(&json->arena);
     json->generator = NULL;
     return json->status;
 }

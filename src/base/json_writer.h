@@ -11,7 +11,8 @@ typedef ingot_status ingot_json_sink(void *user, const char *text, size_t size);
 
 /* It must not move between its start and its finish. */
 typedef struct ingot_json_writer {
-    struct yajl_gen_t *generator;
+    struct yajl_gen_t *generator; /* in the arena */
+    ingot_arena arena;
     ingot_json_sink *sink;
     void *user;
     bool indented;
