@@ -5,8 +5,8 @@ option(INGOT_BUILD_TESTS "Build the C tests and the kernel harness" OFF)
 option(INGOT_KERNELS_ONLY "Build only the kernels and their harness, which need no libraries" OFF)
 option(INGOT_RUNNER_ONLY "Build only the low-power runner, which needs no C library" OFF)
 option(INGOT_PRECOMPILE_CUDA "Compile the usual CUDA kernels now, if there is nvcc" ON)
-option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
+set(INGOT_INSTRUMENT "" CACHE STRING "For tests: address, thread, fuzzer or coverage")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -24,11 +24,8 @@ add_compile_definitions(_GNU_SOURCE)
 if(INGOT_WERROR)
   add_compile_options(-Werror)
 endif()
-if(INGOT_SANITIZE)
-  # Line numbers are enough for their reports, and full debug data makes the kernels slow to build.
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_compile_definitions(INGOT_ROLLED_LOOPS)
-  add_link_options(-fsanitize=address,undefined)
+if(INGOT_INSTRUMENT)
+  include(cmake/instrument.cmake)
 endif()
 include_directories(include src)
 
@@ -81,18 +78,25 @@ target_link_options(ingot_shared PRIVATE "-Wl,--version-script=${exports}" LINKE
 set_target_properties(ingot_shared PROPERTIES OUTPUT_NAME ingot LINK_DEPENDS ${exports}
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
+# Each program is a library and a main(), so that the fuzzers can call into it.
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c src/server/*.c)
+list(FILTER program_sources EXCLUDE REGEX "/main\\.c$")
 set(page ${PROJECT_SOURCE_DIR}/src/server/page)
 set_source_files_properties(src/server/routes.c PROPERTIES
   COMPILE_DEFINITIONS INGOT_PAGE_FOLDER="${page}"
   OBJECT_DEPENDS "${page}/index.html;${page}/chat.js;${page}/chat.css")
-add_executable(ingot-cli ${program_sources})
+add_library(ingot_programs STATIC ${program_sources})
+target_link_libraries(ingot_programs PUBLIC ingot PkgConfig::PROGRAM_DEPS)
+add_executable(ingot-cli src/cli/main.c)
 set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
-target_link_libraries(ingot-cli PRIVATE ingot PkgConfig::PROGRAM_DEPS)
+target_link_libraries(ingot-cli PRIVATE ingot_programs)
 
 file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS src/npud/*.c)
-add_executable(ingot-npud ${device_sources})
-target_link_libraries(ingot-npud PRIVATE ingot PkgConfig::DEVICE_DEPS)
+list(FILTER device_sources EXCLUDE REGEX "/main\\.c$")
+add_library(ingot_device STATIC ${device_sources})
+target_link_libraries(ingot_device PUBLIC ingot PkgConfig::DEVICE_DEPS)
+add_executable(ingot-npud src/npud/main.c)
+target_link_libraries(ingot-npud PRIVATE ingot_device)
 
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
 foreach(source ${examples})

@@ -43,7 +43,7 @@ test-c: checked-build ## The C tests and the kernel harness
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 
 test-sanitized: test-packages ## The same under ASan and UBSan
-	$(call build_in,$(BUILD)-sanitized,-DINGOT_BUILD_TESTS=ON -DINGOT_SANITIZE=ON \
+	$(call build_in,$(BUILD)-sanitized,-DINGOT_BUILD_TESTS=ON -DINGOT_INSTRUMENT=address \
 	    -DINGOT_PRECOMPILE_CUDA=OFF)
 	ctest --test-dir $(BUILD)-sanitized --output-on-failure --parallel $(JOBS)
 

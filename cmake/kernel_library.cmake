@@ -20,14 +20,16 @@ foreach(name attention/rope elements/arithmetic elements/codes elements/moves li
   list(APPEND array_sources src/kernels/${name}.c)
 endforeach()
 
-if(INGOT_SANITIZE)
+if(INGOT_INSTRUMENT)
   # Instrumented code cannot stand alone, and a second build of every variant would take minutes.
-  add_kernel_objects(kernels_plain_scalar "${kernel_sources}" scalar -O2 -fno-sanitize=all)
+  add_kernel_objects(kernels_plain_scalar "${kernel_sources}" scalar -O2 ${uninstrumented})
   set(library_objects kernels_plain_scalar)
 else()
   set(library_objects ${kernel_objects})
   list(REMOVE_ITEM library_objects kernels_dispatch)
 endif()
+
+add_kernel_objects(image_builtins src/kernels/builtins.c scalar ${uninstrumented})
 
 set(folder ${PROJECT_BINARY_DIR}/kernel_library)
 set(script ${PROJECT_SOURCE_DIR}/cmake/kernel.ld)
@@ -35,16 +37,17 @@ file(MAKE_DIRECTORY ${folder})
 foreach(objects ${library_objects})
   string(REGEX MATCH "[^_]+$" isa ${objects})
   get_target_property(isa_flags kernels_${isa} ISA_FLAGS)
-  add_kernel_objects(programs_${isa} "${array_sources}" ${isa} ${isa_flags} -Os -fno-sanitize=all)
+  add_kernel_objects(programs_${isa} "${array_sources}" ${isa} ${isa_flags} -Os ${uninstrumented})
   foreach(family ${families} ${programs})
     if(family IN_LIST programs)
       set(objects programs_${isa})
     endif()
     set(image ${folder}/${family}.${isa}.elf)
-    add_custom_command(OUTPUT ${image} DEPENDS ${objects} $<TARGET_OBJECTS:${objects}> ${script}
+    set(inputs "$<TARGET_OBJECTS:${objects}>;$<TARGET_OBJECTS:image_builtins>")
+    add_custom_command(OUTPUT ${image} DEPENDS ${objects} image_builtins ${inputs} ${script}
       COMMAND ${CMAKE_C_COMPILER} -nostdlib -static-pie -s -T ${script} -e ingot_${family}_${isa}
               -Wl,--gc-sections,--build-id=none,-z,notext,--fatal-warnings
-              "$<FILTER:$<TARGET_OBJECTS:${objects}>,INCLUDE,\\.o$>" -o ${image}
+              "$<FILTER:${inputs},INCLUDE,\\.o$>" -o ${image}
       COMMAND_EXPAND_LISTS VERBATIM)
     list(APPEND images ${image})
     string(APPEND embeddings "INGOT_EMBED_KERNEL(${family}, ${isa}, \"${image}\")\n")

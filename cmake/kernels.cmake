@@ -1,7 +1,7 @@
 # The kernels: the same sources, compiled freestanding once for each instruction set.
 
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/*.c)
-list(FILTER kernel_sources EXCLUDE REGEX "/kernels/(dispatch.c$|array/)")
+list(FILTER kernel_sources EXCLUDE REGEX "/kernels/(dispatch.c$|builtins.c$|array/)")
 
 # Adds an object library of `sources` for one instruction set; further arguments are compiler flags.
 function(add_kernel_objects target sources variant)
@@ -15,6 +15,8 @@ function(add_kernel_objects target sources variant)
     # the arithmetic of an unrolled block below all of its loads, which then spill.
     target_compile_options(${target} PRIVATE
       -fno-tree-loop-distribute-patterns -fvect-cost-model=dynamic -fno-tree-ter)
+  elseif(INGOT_INSTRUMENT STREQUAL fuzzer) # their loops would only slow and distract it
+    target_compile_options(${target} PRIVATE -fno-sanitize=fuzzer-no-link)
   endif()
 endfunction()
 
@@ -23,8 +25,8 @@ function(add_kernel_variant name)
   set_target_properties(kernels_${name} PROPERTIES ISA_FLAGS "${ARGN}")
 endfunction()
 
-# Also sets RUNS_HERE_NAME. Tests cannot reach a variant that this processor lacks, so a sanitized
-# build has the plain one in its place.
+# Also sets RUNS_HERE_NAME. Tests cannot reach a variant that this processor lacks, so an
+# instrumented build has the plain one in its place.
 include(CheckCSourceRuns)
 macro(add_x86_variant name feature)
   if(INGOT_BUILD_TESTS AND NOT CMAKE_CROSSCOMPILING)
@@ -32,7 +34,7 @@ macro(add_x86_variant name feature)
     check_c_source_runs("int main(void) { return !__builtin_cpu_supports(\"${feature}\"); }"
                         RUNS_HERE_${name})
   endif()
-  if(INGOT_SANITIZE AND INGOT_BUILD_TESTS AND NOT RUNS_HERE_${name})
+  if(INGOT_INSTRUMENT AND INGOT_BUILD_TESTS AND NOT RUNS_HERE_${name})
     target_compile_definitions(kernels_dispatch PRIVATE ingot_kernels_${name}=ingot_kernels_scalar)
   else()
     add_kernel_variant(${name} ${ARGN})

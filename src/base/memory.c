@@ -14,6 +14,14 @@ enum {
     LARGEST_SHARED_BLOCK = 1 << 20
 };
 
+/* In a test's build an arena's allocations are the heap's, which a sanitizer can tell apart and a
+ * test can fail one by one. */
+#ifdef INGOT_INSTRUMENTED
+static const bool shares_blocks = false;
+#else
+static const bool shares_blocks = true;
+#endif
+
 struct ingot_arena_block {
     struct ingot_arena_block *older;
     size_t used;
@@ -58,11 +66,11 @@ void *ingot_arena_alloc(ingot_arena *arena, size_t count, size_t item_size) {
     if (!ingot_size_mul(count, item_size, &size) || size > PTRDIFF_MAX) {
         return NULL;
     }
-    size = ingot_round_up(size, alignof(max_align_t));
+    size = shares_blocks ? ingot_round_up(size, alignof(max_align_t)) : size;
     struct ingot_arena_block *block = arena->newest;
-    if (!block || block->capacity - block->used < size) {
+    if (!block || !shares_blocks || block->capacity - block->used < size) {
         size_t usual = ingot_min(arena->total_bytes + SMALLEST_BLOCK, LARGEST_SHARED_BLOCK);
-        size_t capacity = ingot_max(size, usual);
+        size_t capacity = shares_blocks ? ingot_max(size, usual) : size;
         block = ingot_alloc(1, sizeof *block + capacity);
         if (!block) {
             return NULL;

@@ -22,7 +22,7 @@ static int add_rules(scmp_filter_ctx filter, const npud_worker_setup *setup) {
         SCMP_SYS(rseq),
         SCMP_SYS(set_robust_list),
         SCMP_SYS(lseek),
-#if defined(__SANITIZE_ADDRESS__) /* its threads' start, and its reports */
+#if defined(INGOT_INSTRUMENTED) /* a sanitizer's start of threads, and its reports */
         SCMP_SYS(sigaltstack),
         SCMP_SYS(gettid),
         SCMP_SYS(sched_getaffinity),
@@ -37,7 +37,7 @@ static int add_rules(scmp_filter_ctx filter, const npud_worker_setup *setup) {
         {SCMP_SYS(recvmsg), setup->channel},
         {SCMP_SYS(sendmsg), setup->channel},
         {SCMP_SYS(write), setup->doorbell},
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(INGOT_INSTRUMENTED)
         {SCMP_SYS(write), STDERR_FILENO},
 #endif
     };

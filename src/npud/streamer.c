@@ -149,8 +149,7 @@ static bool has_open_task(const npud_worker *self) {
     return found;
 }
 
-/* To its end, or until it is preempted. */
-static ingot_status run_job(npud_worker *self, ingot_npu_job entry) {
+ingot_status npud_run_job(npud_worker *self, ingot_npu_job entry) {
     npud_running_job *job = &self->job;
     saved_state *saved = NULL;
     *job = (npud_running_job){.entry = entry};
@@ -183,7 +182,7 @@ static void run_head(npud_worker *self) {
     uint32_t head = self->queue->head % INGOT_NPU_RING_SLOTS;
     uint64_t start = ingot_clock_ns();
     control->busy_since_ns = start;
-    npud_check(run_job(self, self->queue->ring[head]));
+    npud_check(npud_run_job(self, self->queue->ring[head]));
     control->busy_since_ns = 0;
     npud_count(&control->busy_ns, ingot_clock_ns() - start);
     npud_count(self->was_preempted ? &control->preemptions : &control->jobs, 1);

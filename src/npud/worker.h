@@ -68,6 +68,9 @@ typedef struct npud_worker {
 /* streamer.c. Waits for turns, and runs jobs in them. */
 _Noreturn void npud_stream(npud_worker *self);
 
+/* To its end, or until it is preempted. */
+ingot_status npud_run_job(npud_worker *self, ingot_npu_job entry);
+
 /* core.c. Runs tasks from the job's cursor until something else comes or the job must stop, and
  * first the task that the core was preempted in. */
 void npud_run_core(void *worker, size_t index, size_t thread);

@@ -18,7 +18,7 @@ function(add_emulation name)
   target_link_libraries(kernel_harness PRIVATE kernels_simde_${name})
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT INGOT_SANITIZE)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT INGOT_INSTRUMENT)
   add_emulation(avx2 -DINGOT_USE_AVX2)
   add_emulation(avxvnni -DINGOT_USE_AVX2 -DINGOT_USE_VNNI)
   add_emulation(avx512 -DINGOT_USE_AVX512)

@@ -1,0 +1,20 @@
+/* clang copies and clears large structs by calling these, even in freestanding code. They are
+ * linked only into the NPU's images, which have no C library. */
+#include <stddef.h>
+
+void *memcpy(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+
+void *memcpy(void *to, const void *from, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        ((char *)to)[i] = ((const char *)from)[i];
+    }
+    return to;
+}
+
+void *memset(void *to, int byte, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        ((char *)to)[i] = (char)byte;
+    }
+    return to;
+}
