@@ -38,3 +38,5 @@ target_link_libraries(opencl_mock PRIVATE OpenCL ${CMAKE_DL_LIBS})
 
 add_subdirectory(cuda)
 add_subdirectory(kernels)
+add_subdirectory(fuzz)
+add_subdirectory(faults)
