@@ -121,6 +121,38 @@ static void survey_attributes(survey *self, const onnx_node *node, bool is_opera
     }
 }
 
+/* Tools keep notes of their own under two underscores, and the oldest files give no types. */
+static void check_attribute(survey *self, const char *op, const char *rules,
+                            const onnx_attribute *given) {
+    const char *type = onnx_attribute_type_name(given->type);
+    for (onnx_attribute_rule rule; onnx_next_rule(&rules, &rule);) {
+        if (ingot_string_is(rule.name, given->name)) {
+            if (given->type != 0 && !ingot_string_is(rule.type, type)) {
+                note(self, "%s with '%s' as %s (it must be %.*s)", op, given->name, type,
+                     INGOT_STRING_ARGS(rule.type));
+            }
+            return;
+        }
+    }
+    if (strncmp(given->name, "__", 2) != 0) {
+        note(self, "the attribute '%s' of %s", given->name, op);
+    }
+}
+
+static void check_attributes(survey *self, const char *op, onnx_attributes given) {
+    const char *rules = onnx_attribute_rules(op);
+    for (size_t i = 0; i < given.count; i++) {
+        check_attribute(self, op, rules, &given.items[i]);
+    }
+    for (onnx_attribute_rule rule; onnx_next_rule(&rules, &rule);) {
+        key name;
+        snprintf(name.text, sizeof name.text, "%.*s", INGOT_STRING_ARGS(rule.name));
+        if (rule.is_required && !onnx_find_attribute(given, name.text)) {
+            note(self, "%s without '%s'", op, name.text);
+        }
+    }
+}
+
 static void note_call(survey *self, const onnx_function *function) {
     size_t index = (size_t)(function - self->importer->model.functions);
     if (!self->is_called[index]) {
@@ -142,6 +174,8 @@ static void survey_node(survey *self, const onnx_node *node, int64_t opset) {
     if (!node->domain[0] && (opset < ONNX_OLDEST_OPSET || opset > ONNX_NEWEST_OPSET)) {
         note(self, "opset %lld (it reads %d to %d)", (long long)opset, ONNX_OLDEST_OPSET,
              ONNX_NEWEST_OPSET);
+    } else if (meaning.operator) {
+        check_attributes(self, meaning.operator->name, node->attributes);
     }
     survey_attributes(self, node, meaning.operator!= NULL, opset);
 }

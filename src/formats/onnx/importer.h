@@ -87,6 +87,19 @@ typedef struct onnx_operator {
 #define ONNX_DECLARE_FAMILY(name) extern const onnx_operator onnx_##name##_operators[];
 ONNX_FAMILIES(ONNX_DECLARE_FAMILY)
 
+/* ---- attributes.c ---- */
+
+typedef struct onnx_attribute_rule {
+    ingot_string name;
+    ingot_string type;
+    bool is_required;
+} onnx_attribute_rule;
+
+/* The text that onnx_next_rule takes an operator's rules off, until it gives false. */
+const char *onnx_attribute_rules(const char *operator_name);
+bool onnx_next_rule(const char **rules, onnx_attribute_rule *rule);
+const char *onnx_attribute_type_name(int64_t type);
+
 /* ---- catalogue.c ---- */
 
 /* What a node is. All are NULL if it is unknown. */

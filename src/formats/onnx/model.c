@@ -104,6 +104,15 @@ static ingot_proto_field find_field(parser *self, ingot_string message, uint32_t
     return found;
 }
 
+/* Protobuf would merge the pieces of a message that is given twice. No writer of ONNX does that. */
+static ingot_proto_field find_message(parser *self, ingot_string message, uint32_t number) {
+    if (self->status == INGOT_OK && ingot_proto_count(message, number) > 1) {
+        self->status = ingot_fail(INGOT_UNSUPPORTED, "a graph, a tensor or a type is given in "
+                                                     "several pieces, as when files are joined");
+    }
+    return find_field(self, message, number);
+}
+
 static const char *find_text(parser *self, ingot_string message, uint32_t number) {
     return text_of(self, find_field(self, message, number).payload);
 }
@@ -144,17 +153,19 @@ static void read_attribute(parser *self, ingot_string message, onnx_attribute *a
         .texts = read_names(self, message, 9),
         .message = message,
     };
+    ingot_proto_field stored = find_message(self, message, 5);
+    onnx_tensor *tensor = stored.number ? allocate(self, 1, sizeof *tensor) : NULL;
+    if (tensor) {
+        read_tensor(self, stored.payload, tensor);
+        attribute->tensor = tensor;
+    }
+    ingot_proto_field graph = find_message(self, message, 6);
+    attribute->graph = graph.number ? read_graph(self, graph.payload) : NULL;
     FOR_FIELDS(message, field) {
-        onnx_tensor *tensor = field.number == 5 ? allocate(self, 1, sizeof *tensor) : NULL;
-        if (tensor) {
-            read_tensor(self, field.payload, tensor);
-            attribute->tensor = tensor;
-        } else if (field.number == 2 && field.payload.size == sizeof(float)) {
+        if (field.number == 2 && field.payload.size == sizeof(float)) {
             memcpy(&attribute->real, field.payload.data, sizeof(float));
         } else if (field.number == ONNX_ATTRIBUTE_INTEGER) {
             attribute->integer = (int64_t)field.integer;
-        } else if (field.number == 6) {
-            attribute->graph = read_graph(self, field.payload);
         } else if (field.number == ONNX_ATTRIBUTE_TYPE) {
             attribute->type = (int64_t)field.integer;
         } else if (field.number == 21 && field.payload.size > 0) {
@@ -204,9 +215,9 @@ static void read_nodes(parser *self, ingot_string message, uint32_t number, onnx
 static void read_port(parser *self, ingot_string message, onnx_port *port) {
     static const char *const other_kinds[] = {
         [4] = "a sequence", [5] = "a map", [8] = "a sparse tensor", [9] = "an optional"};
-    ingot_string type = find_field(self, message, 2).payload;
-    ingot_string tensor = find_field(self, type, 1).payload;
-    ingot_proto_field shape = find_field(self, tensor, 2);
+    ingot_string type = find_message(self, message, 2).payload;
+    ingot_string tensor = find_message(self, type, 1).payload;
+    ingot_proto_field shape = find_message(self, tensor, 2);
     *port = (onnx_port){.name = find_text(self, message, 1),
                         .type = (int64_t)find_field(self, tensor, 1).integer,
                         .has_shape = shape.number != 0,
@@ -255,12 +266,14 @@ static const onnx_graph *read_graph(parser *self, ingot_string message) {
     return graph;
 }
 
+/* Of several, the highest holds. */
 static int64_t read_opset(parser *self, ingot_string message, uint32_t number) {
     int64_t version = 0;
     FOR_FIELDS(message, field) {
         if (field.number == number &&
             !domain_of(self, find_field(self, field.payload, ONNX_OPSET_DOMAIN).payload)[0]) {
-            version = (int64_t)find_field(self, field.payload, ONNX_OPSET_VERSION).integer;
+            int64_t own = (int64_t)find_field(self, field.payload, ONNX_OPSET_VERSION).integer;
+            version = own > version ? own : version;
         }
     }
     return version;
@@ -272,12 +285,12 @@ static void read_model(parser *self, ingot_string message, onnx_model *model) {
         .opset = read_opset(self, message, ONNX_MODEL_OPSET),
         .producer = find_text(self, message, 2),
     };
+    ingot_proto_field graph = find_message(self, message, ONNX_MODEL_GRAPH);
+    model->graph = graph.number ? read_graph(self, graph.payload) : NULL;
     RESERVE(model->functions, message, 25);
     RESERVE(model->properties, message, ONNX_MODEL_PROPERTY);
     FOR_FIELDS(message, field) {
-        if (field.number == ONNX_MODEL_GRAPH) {
-            model->graph = read_graph(self, field.payload);
-        } else if (field.number == ONNX_MODEL_PROPERTY) {
+        if (field.number == ONNX_MODEL_PROPERTY) {
             model->properties[model->property_count++] =
                 (onnx_property){find_field(self, field.payload, ONNX_PROPERTY_KEY).payload,
                                 find_field(self, field.payload, ONNX_PROPERTY_VALUE).payload};

@@ -124,8 +124,15 @@ ingot_tensor *onnx_pad(ingot_tensor *x, ingot_tensor *filler, ingot_shape before
         ingot_dim end =
             ingot_dim_add(graph, x->shape.dims[axis], ingot_dim_min(graph, after.dims[axis], 0));
         ingot_dim count = ingot_dim_sub(graph, end, start);
+        ingot_dim lacking = ingot_dim_min(graph, count, 0); /* it comes off the other margin */
         before.dims[axis] = ingot_dim_max(graph, before.dims[axis], 0);
         after.dims[axis] = ingot_dim_max(graph, after.dims[axis], 0);
+        if (before.dims[axis] != 0 || after.dims[axis] != 0) {
+            before.dims[axis] =
+                ingot_dim_max(graph, ingot_dim_add(graph, before.dims[axis], lacking), 0);
+            after.dims[axis] =
+                ingot_dim_max(graph, ingot_dim_add(graph, after.dims[axis], lacking), 0);
+        }
         grows |= before.dims[axis] != 0 || after.dims[axis] != 0;
         x = onnx_narrow(x, axis, start, ingot_dim_max(graph, count, 0));
     }

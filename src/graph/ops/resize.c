@@ -243,8 +243,8 @@ static taps find_taps(const ingot_node *node, float coordinate, size_t size) {
     double last = (double)size - 1;
     double x = (float)((coordinate + 1.0) / 2 * (last + 2 * margin) - margin);
     x = interpolation == INGOT_NEAREST ? nearbyint(x) : x;
-    if (border == INGOT_BORDER_REPEAT && (x < -margin || x > last + margin)) {
-        x = fmin(fmax(x, 0), last);
+    if (border == INGOT_BORDER_REPEAT) { /* from there on, all of a cubic's taps are the edge */
+        x = fmin(fmax(x, -1), last + 1);
     }
     taps found = {.count = interpolation == INGOT_CUBIC    ? 4
                            : interpolation == INGOT_LINEAR ? 2

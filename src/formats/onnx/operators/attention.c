@@ -42,12 +42,14 @@ static ingot_tensor *mask_of(onnx_call *c, const ingot_tensor *scores) {
     ingot_graph *graph = c->graph;
     ingot_tensor *bias = input(c, 3);
     ingot_tensor *keys = ingot_iota(graph, dim_of(scores, -1));
-    if (bias && rank_of(bias) > 0) {
+    if (bias) {
+        bias = bias->type == INGOT_TYPE_BOOL ? as_bias(bias, scores)
+                                             : onnx_cast(bias, type_of(scores));
+    }
+    if (rank_of(bias) > 0 && c->opset >= 24) { /* before, a short mask could only be broadcast */
         ingot_shape missing = onnx_filled_shape(0, 0);
         missing.dims[rank_of(bias) - 1] =
             ingot_dim_sub(graph, dim_of(scores, -1), dim_of(bias, -1));
-        bias = bias->type == INGOT_TYPE_BOOL ? as_bias(bias, scores)
-                                             : onnx_cast(bias, type_of(scores));
         bias = onnx_pad(bias, onnx_like(scores, -INFINITY), onnx_filled_shape(0, 0), missing);
     }
     if (onnx_integer(c, "is_causal", 0)) {

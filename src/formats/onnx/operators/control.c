@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+static const char *const branch_names[] = {"then_branch", "else_branch"};
+
 static bool record(onnx_call *c, ingot_status status) {
     return ingot_graph_record(c->graph, status) == INGOT_OK;
 }
@@ -20,8 +22,8 @@ static const onnx_graph *subgraph_of(onnx_call *c, const char *name, size_t inpu
 }
 
 /* Builds in `body`, or for NULL in the node's own graph. */
-static bool translate_subgraph(onnx_call *c, onnx_body *body, const onnx_graph *graph,
-                               const onnx_value *inputs, onnx_value *outputs) {
+static ingot_status translate_subgraph(onnx_call *c, onnx_body *body, const onnx_graph *graph,
+                                       const onnx_value *inputs, onnx_value *outputs) {
     onnx_scope scope = onnx_inner_scope(c, body);
     ingot_status status = ingot_graph_status(scope.graph);
     for (size_t i = 0; inputs && i < graph->input_count && status == INGOT_OK; i++) {
@@ -29,7 +31,7 @@ static bool translate_subgraph(onnx_call *c, onnx_body *body, const onnx_graph *
     }
     status = status == INGOT_OK ? onnx_translate_graph(&scope, graph, outputs) : status;
     onnx_scope_free(&scope);
-    return record(c, status);
+    return status;
 }
 
 static ingot_tensor *keep_outputs(onnx_call *c, ingot_tensor *const *tensors,
@@ -40,14 +42,34 @@ static ingot_tensor *keep_outputs(onnx_call *c, ingot_tensor *const *tensors,
     return c->outputs[0].tensor;
 }
 
+static ingot_tensor *take_branch(onnx_call *c, const onnx_graph *graph) {
+    return record(c, translate_subgraph(c, NULL, graph, NULL, c->outputs)) ? c->outputs[0].tensor
+                                                                           : NULL;
+}
+
+/* A branch need fit the shapes only when it is taken. So the one that has just failed becomes a
+ * demand on the condition, and the other runs in the node's place. */
+static ingot_tensor *avoid_branch(onnx_call *c, size_t side, const onnx_graph *other) {
+    const char *demand = ingot_arena_format(&c->scope->importer->arena,
+                                            "its %s cannot run (%s), so its condition must be %zu",
+                                            branch_names[side], ingot_last_error(), side);
+    if (!record(c, demand ? INGOT_OK : ingot_fail_memory())) {
+        return NULL;
+    }
+    onnx_demand(c, onnx_size_of(c, input(c, 0)), (ingot_dim)side, demand);
+    return take_branch(c, other);
+}
+
 static ingot_tensor *branch(onnx_call *c) {
-    static const char *const names[] = {"then_branch", "else_branch"};
+    const onnx_graph *graphs[] = {subgraph_of(c, branch_names[0], 0, c->output_count),
+                                  subgraph_of(c, branch_names[1], 0, c->output_count)};
     double fixed;
     c->half = INGOT_TYPE_F32;
-    if (ingot_is_scalar(input(c, 0), &fixed)) { /* the other branch may well not fit these shapes */
-        const onnx_graph *taken = subgraph_of(c, names[fixed == 0], 0, c->output_count);
-        return taken && translate_subgraph(c, NULL, taken, NULL, c->outputs) ? c->outputs[0].tensor
-                                                                             : NULL;
+    if (!graphs[0] || !graphs[1]) {
+        return NULL;
+    }
+    if (ingot_is_scalar(input(c, 0), &fixed)) {
+        return take_branch(c, graphs[fixed == 0]);
     }
     ingot_tensor **operands =
         onnx_allocate(c, c->output_count + 1 + 2 * INGOT_MAX_OPERANDS, sizeof *operands);
@@ -59,9 +81,15 @@ static ingot_tensor *branch(onnx_call *c) {
     size_t count = 0;
     inputs[count++] = input(c, 0);
     for (size_t side = 0; side < 2; side++) {
-        const onnx_graph *graph = subgraph_of(c, names[side], 0, c->output_count);
-        onnx_body *body = onnx_begin_body(c, names[side]);
-        if (!graph || !body || !translate_subgraph(c, body, graph, NULL, c->outputs)) {
+        onnx_body *body = onnx_begin_body(c, branch_names[side]);
+        if (!body) {
+            return NULL;
+        }
+        ingot_status status = translate_subgraph(c, body, graphs[side], NULL, c->outputs);
+        if (status == INGOT_BAD_ARGUMENT || status == INGOT_UNSUPPORTED) {
+            return avoid_branch(c, side, graphs[1 - side]);
+        }
+        if (!record(c, status)) {
             return NULL;
         }
         for (size_t i = 0; i < c->output_count; i++) {
@@ -122,9 +150,13 @@ static onnx_body *build_body(onnx_call *c, const looping *self, bool may_vary) {
                                                inner[0].tensor, 0);
     }
     self->results[0] = inner[1];
+    for (size_t i = 0; !self->is_scan && i < 2; i++) { /* a body may declare them as lists of one */
+        bool is_list = self->graph->inputs[i].rank == 1;
+        inner[i].tensor = is_list ? onnx_along(inner[i].tensor, 0, 1) : inner[i].tensor;
+    }
     bool is_built =
-        body && translate_subgraph(c, body, self->graph, inner + (self->is_scan ? 2 : 0),
-                                   self->results + self->is_scan);
+        body && record(c, translate_subgraph(c, body, self->graph, inner + (self->is_scan ? 2 : 0),
+                                             self->results + self->is_scan));
     return is_built ? body : NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "dtype/dtype.h"
 #include "formats/onnx/terms.h"
 
+#include <float.h>
 #include <math.h>
 
 static ingot_tensor *unary(onnx_call *c) {
@@ -89,9 +90,11 @@ static ingot_tensor *thresholded_relu(onnx_call *c) {
 
 static ingot_tensor *shrink(onnx_call *c) {
     ingot_tensor *x = onnx_cast(input(c, 0), INGOT_TYPE_F64);
-    ingot_tensor *moved = ingot_sub(x, onnx_scale(ingot_sign(x), onnx_real(c, "bias", 0)));
-    ingot_tensor *is_large = ingot_less(onnx_like(x, onnx_real(c, "lambd", 0.5)), ingot_abs(x));
-    return onnx_cast(ingot_where(is_large, moved, onnx_like(x, 0)), type_of(input(c, 0)));
+    ingot_tensor *bias = onnx_like(x, onnx_real(c, "bias", 0));
+    ingot_tensor *limit = onnx_like(x, onnx_real(c, "lambd", 0.5));
+    ingot_tensor *shrunk = ingot_where(ingot_less(limit, x), ingot_sub(x, bias), onnx_like(x, 0));
+    shrunk = ingot_where(ingot_less(x, ingot_neg(limit)), ingot_add(x, bias), shrunk);
+    return onnx_cast(shrunk, type_of(input(c, 0)));
 }
 
 static ingot_tensor *gelu(onnx_call *c) {
@@ -103,17 +106,30 @@ static ingot_tensor *swish(onnx_call *c) {
     return ingot_mul(input(c, 0), ingot_sigmoid(onnx_scale(input(c, 0), onnx_real(c, "alpha", 1))));
 }
 
+static double largest_finite(const onnx_call *c) {
+    return type_of(input(c, 0)) == INGOT_TYPE_F64 ? DBL_MAX
+           : c->half == INGOT_TYPE_F16            ? 0x1.FFCp15
+           : c->half == INGOT_TYPE_BF16           ? 0x1.FEp127
+                                                  : FLT_MAX;
+}
+
+/* A bound that is absent still stops an infinity. */
 static ingot_tensor *clip(onnx_call *c) {
     ingot_tensor *x = input(c, 0);
-    double low = onnx_real(c, "min", -INFINITY);
-    double high = onnx_real(c, "max", INFINITY);
-    if (!ingot_type_is_integer(type_of(x)) &&
-        (!input(c, 1) || ingot_is_scalar(input(c, 1), &low)) &&
+    bool is_float = !ingot_type_is_integer(type_of(x));
+    double low = onnx_real(c, "min", -largest_finite(c));
+    double high = onnx_real(c, "max", largest_finite(c));
+    if (is_float && (!input(c, 1) || ingot_is_scalar(input(c, 1), &low)) &&
         (!input(c, 2) || ingot_is_scalar(input(c, 2), &high))) {
         return ingot_clip(x, low, high);
     }
-    x = input(c, 1) ? ingot_maximum(x, input(c, 1)) : x;
-    return input(c, 2) ? ingot_minimum(x, input(c, 2)) : x;
+    if (input(c, 1) || is_float) {
+        x = ingot_maximum(x, input(c, 1) ? input(c, 1) : onnx_like(x, low));
+    }
+    if (input(c, 2) || is_float) {
+        x = ingot_minimum(x, input(c, 2) ? input(c, 2) : onnx_like(x, high));
+    }
+    return x;
 }
 
 static ingot_tensor *power(onnx_call *c) {

@@ -1,6 +1,7 @@
 /* Resampling, and the operators of object detectors. */
 #include "dtype/dtype.h"
 #include "formats/onnx/terms.h"
+#include "graph/ops/binary.h"
 
 #include <math.h>
 
@@ -103,9 +104,34 @@ static ingot_tensor *take_nearest(onnx_call *c, ingot_tensor *x, size_t axis, in
     return ingot_take(x, ingot_minimum(ingot_cast(places, INGOT_TYPE_I64), last), (int64_t)axis);
 }
 
+/* The op takes floats. Elements that those would not hold follow their resized indices. */
+static ingot_tensor *resize_axis(ingot_tensor *x, ingot_tensor *frame, size_t axis, ingot_dim size,
+                                 ingot_resizing resizing) {
+    if (type_of(x) == INGOT_TYPE_F32) {
+        return ingot_resize(x, frame, (int64_t)axis, size, resizing);
+    }
+    ingot_tensor *places =
+        ingot_cast(ingot_iota(x->graph, dim_of(x, (int64_t)axis)), INGOT_TYPE_F32);
+    places = ingot_cast(ingot_resize(places, frame, 0, size, resizing), INGOT_TYPE_I64);
+    return ingot_take(x, places, (int64_t)axis);
+}
+
+/* A cubic overshoots, and integers must not wrap around. */
+static ingot_tensor *restore_type(ingot_tensor *x, ingot_type type) {
+    if (type_of(x) != type && ingot_type_is_integer(type)) {
+        double low = (double)ingot_identity_of(&ingot_op_maximum, type).integer;
+        double high = (double)(uint64_t)ingot_identity_of(&ingot_op_minimum, type).integer;
+        x = ingot_clip(ingot_round(ingot_cast(x, INGOT_TYPE_F64)), low, high);
+    }
+    return onnx_cast(x, type);
+}
+
 static ingot_tensor *resize(onnx_call *c) {
     ingot_resizing resizing = read_resizing(c);
-    ingot_tensor *x = onnx_cast(input(c, 0), INGOT_TYPE_F32);
+    bool only_picks = resizing.interpolation != INGOT_LINEAR &&
+                      resizing.interpolation != INGOT_CUBIC &&
+                      resizing.alignment != INGOT_CROP_AND_RESIZE;
+    ingot_tensor *x = only_picks ? input(c, 0) : onnx_cast(input(c, 0), INGOT_TYPE_F32);
     ingot_tensor *crop =
         resizing.alignment == INGOT_CROP_AND_RESIZE ? unless_empty(input(c, 1)) : NULL;
     ingot_tensor *scales = scales_of(c);
@@ -122,20 +148,19 @@ static ingot_tensor *resize(onnx_call *c) {
         ingot_dim old = dim_of(x, (int64_t)axis);
         ingot_tensor *scale = scales ? onnx_pick(scales, 0, (ingot_dim)i) : common;
         ingot_dim size = scale ? scaled_size(c, old, scale, !scales) : sizes.items[i];
-        ingot_tensor *frame[] = {scale ? scale : onnx_like(x, 0),
-                                 crop ? onnx_pick(crop, 0, (ingot_dim)i) : onnx_like(x, 0),
+        ingot_tensor *frame[] = {scale ? scale : as_float(c, 0),
+                                 crop ? onnx_pick(crop, 0, (ingot_dim)i) : as_float(c, 0),
                                  crop ? onnx_pick(crop, 0, (ingot_dim)(axes.count + i))
-                                      : onnx_like(x, 1)};
+                                      : as_float(c, 1)};
         double fixed = 0;
         bool may_shrink = scale && !(ingot_is_scalar(scale, &fixed) && fixed >= 1);
         if (c->opset < 11 && resizing.interpolation == INGOT_NEAREST_BELOW && may_shrink) {
             x = take_nearest(c, x, axis, size, scale);
         } else if (crop || size != old || (scale && fixed != 1)) {
-            x = ingot_resize(x, list_of_floats(frame, 3), (int64_t)axis, size, resizing);
+            x = resize_axis(x, list_of_floats(frame, 3), axis, size, resizing);
         }
     }
-    return onnx_cast(ingot_type_is_integer(type_of(input(c, 0))) ? ingot_round(x) : x,
-                     type_of(input(c, 0)));
+    return restore_type(x, type_of(input(c, 0)));
 }
 
 static ingot_tensor *grid_sample(onnx_call *c) {

@@ -144,9 +144,11 @@ static ingot_tensor *one_hot(onnx_call *c) {
     ingot_dim depth = onnx_size_of(c, input(c, 1));
     ingot_tensor *indices = onnx_insert_axis(c, onnx_cast(input(c, 0), INGOT_TYPE_I64), axis);
     ingot_tensor *classes = onnx_along(ingot_iota(c->graph, depth), axis, rank);
-    ingot_tensor *is_hot =
-        ingot_bit_or(ingot_equal(indices, classes),
-                     ingot_equal(indices, ingot_sub(classes, onnx_size_scalar(c->graph, depth))));
+    ingot_tensor *is_hot = ingot_equal(indices, classes);
+    if (c->opset >= 11) { /* before, a negative index named no class */
+        ingot_tensor *from_end = ingot_sub(classes, onnx_size_scalar(c->graph, depth));
+        is_hot = ingot_bit_or(is_hot, ingot_equal(indices, from_end));
+    }
     c->half = c->inputs[2].half;
     return ingot_where(is_hot, onnx_pick(input(c, 2), 0, 1), onnx_pick(input(c, 2), 0, 0));
 }

@@ -72,10 +72,14 @@ static ingot_tensor *batch_normalization(onnx_call *c) {
     if (onnx_integer(c, "training_mode", 0)) {
         return onnx_refuse(c, "training_mode is not supported");
     }
-    ingot_tensor *factors =
-        ingot_div(input(c, 1), ingot_sqrt(ingot_add(input(c, 4), epsilon_like(c, input(c, 4)))));
-    return by_channel(input(c, 0), factors,
-                      ingot_sub(input(c, 2), ingot_mul(input(c, 3), factors)));
+    ingot_tensor *x = input(c, 0);
+    ingot_tensor *variances = onnx_cast(input(c, 4), type_of(x));
+    ingot_tensor *factors = ingot_div(onnx_cast(input(c, 1), type_of(x)),
+                                      ingot_sqrt(ingot_add(variances, epsilon_like(c, x))));
+    ingot_tensor *biases = ingot_sub(onnx_cast(input(c, 2), type_of(x)),
+                                     ingot_mul(onnx_cast(input(c, 3), type_of(x)), factors));
+    return onnx_integer(c, "spatial", 1) ? by_channel(x, factors, biases)
+                                         : ingot_add(ingot_mul(x, factors), biases);
 }
 
 static ingot_tensor *instance_normalization(onnx_call *c) {
@@ -100,6 +104,9 @@ static ingot_tensor *lp_normalization(onnx_call *c) {
     ingot_tensor *x = input(c, 0);
     size_t axis = onnx_axis(c, onnx_integer(c, "axis", -1), rank_of(x));
     bool is_euclidean = onnx_integer(c, "p", 2) == 2;
+    if (!is_euclidean && onnx_integer(c, "p", 2) != 1) {
+        return onnx_refuse(c, "p must be 1 or 2");
+    }
     ingot_tensor *norms = ingot_reduce_sum(is_euclidean ? ingot_mul(x, x) : ingot_abs(x),
                                            onnx_collapsed(x, axis, axis + 1));
     norms = is_euclidean ? ingot_sqrt(norms) : norms;

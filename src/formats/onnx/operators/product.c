@@ -1,6 +1,8 @@
 /* MatMul, Gemm and Einsum. */
+#include "dtype/dtype.h"
 #include "formats/onnx/terms.h"
 
+#include <math.h>
 #include <string.h>
 
 static ingot_shape batch_of(const ingot_tensor *x) {
@@ -41,11 +43,18 @@ static ingot_tensor *matmul(onnx_call *c) {
 }
 
 ingot_tensor *onnx_gemm(onnx_call *c, ingot_tensor *a, ingot_tensor *b, ingot_tensor *bias) {
-    a = onnx_integer(c, "transA", 0) ? onnx_move_axis(a, 0, 1) : a;
-    ingot_tensor *product =
-        onnx_scale(ingot_matmul(a, b, onnx_integer(c, "transB", 0)), onnx_real(c, "alpha", 1));
+    double alpha = onnx_real(c, "alpha", 1);
     double beta = onnx_real(c, "beta", 1);
-    return bias && beta != 0 ? ingot_add(product, onnx_scale(bias, beta)) : product;
+    bool has_fractions = alpha != floor(alpha) || beta != floor(beta);
+    ingot_type type =
+        ingot_type_is_integer(type_of(a)) && has_fractions ? INGOT_TYPE_F64 : type_of(a);
+    a = onnx_integer(c, "transA", 0) ? onnx_move_axis(a, 0, 1) : a;
+    ingot_tensor *sums =
+        onnx_scale(onnx_cast(ingot_matmul(a, b, onnx_integer(c, "transB", 0)), type), alpha);
+    if (bias && beta != 0) {
+        sums = ingot_add(sums, onnx_scale(onnx_cast(bias, type), beta));
+    }
+    return onnx_cast(sums, type_of(a));
 }
 
 static ingot_tensor *gemm(onnx_call *c) {
@@ -123,6 +132,20 @@ static ingot_tensor *arrange(const term *self, const char *labels) {
     return ingot_transpose(self->tensor, order);
 }
 
+/* The summed axes are about to become one, in which none could be broadcast any more. */
+static ingot_tensor *stretch_summed(const term *self, const term *other, const char *summed) {
+    ingot_shape shape = onnx_filled_shape(strlen(self->labels), 1);
+    bool differs = false;
+    for (size_t axis = 0; axis < shape.rank; axis++) {
+        const char *place = strchr(other->labels, self->labels[axis]);
+        if (place && strchr(summed, *place)) {
+            shape.dims[axis] = dim_of(other->tensor, place - other->labels);
+            differs |= shape.dims[axis] != dim_of(self->tensor, (int64_t)axis);
+        }
+    }
+    return differs ? ingot_expand(self->tensor, shape) : self->tensor;
+}
+
 static term contract(onnx_call *c, term a, term b, const bool needed[LABELS]) {
     enum {
         BATCH,
@@ -139,6 +162,8 @@ static term contract(onnx_call *c, term a, term b, const bool needed[LABELS]) {
         char *group = groups[!in_b ? LEFT : !in_a ? RIGHT : needed[label] ? BATCH : SUMMED];
         group[strlen(group)] = (char)(in_a || in_b ? label : 0);
     }
+    a.tensor = stretch_summed(&a, &b, groups[SUMMED]);
+    b.tensor = stretch_summed(&b, &a, groups[SUMMED]);
     size_t batch = strlen(groups[BATCH]);
     ingot_tensor *operands[2];
     ingot_shape shapes[2];

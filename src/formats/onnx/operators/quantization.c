@@ -41,9 +41,20 @@ static ingot_tensor *encode(onnx_call *c, ingot_tensor *x, size_t scale, int64_t
                                  zero_point(c, scale + 1, x, axis, otherwise));
 }
 
+/* Since opset 23 it divides in the scale's type, unless it names another. */
 static ingot_tensor *quantize_linear(onnx_call *c) {
-    return encode(c, input(c, 0), 1, onnx_integer(c, "axis", 1),
-                  onnx_type_attribute(c, "output_dtype", INGOT_TYPE_U8));
+    int64_t axis = onnx_integer(c, "axis", 1);
+    c->half = c->opset >= 23 ? c->inputs[1].half : INGOT_TYPE_F32;
+    onnx_type_attribute(c, "precision", INGOT_TYPE_F32);
+    ingot_type precision = c->half;
+    ingot_type type = onnx_type_attribute(c, "output_dtype", INGOT_TYPE_U8);
+    if (precision == INGOT_TYPE_F32) {
+        return encode(c, input(c, 0), 1, axis, type);
+    }
+    ingot_tensor *x = onnx_round_to(onnx_cast(input(c, 0), INGOT_TYPE_F32), precision);
+    ingot_tensor *scale = onnx_round_to(laid_along(c, input(c, 1), x, axis), precision);
+    return ingot_quantize_linear(onnx_round_to(ingot_div(x, scale), precision), onnx_like(x, 1),
+                                 zero_point(c, 2, x, axis, type));
 }
 
 static ingot_tensor *dequantize_linear(onnx_call *c) {
@@ -253,8 +264,9 @@ static ingot_tensor *matmul_n_bits(onnx_call *c) {
                            input(c, 1),
                            input(c, 2),
                            input(c, 3)};
-    if ((self.bits != 2 && self.bits != 4 && self.bits != 8) || input(c, 4)) {
-        return onnx_refuse(c, "only 2, 4 and 8 bits are supported, without g_idx");
+    if ((self.bits != 2 && self.bits != 4 && self.bits != 8) || input(c, 4) ||
+        onnx_integer(c, "weight_prepacked", 0)) {
+        return onnx_refuse(c, "only 2, 4 and 8 bits are supported, without g_idx or prepacking");
     }
     bool has_sizes = self.rows - 1 < INT32_MAX && self.depth - 1 < INT32_MAX &&
                      self.block - 1 < INT32_MAX && self.block % 8 == 0;

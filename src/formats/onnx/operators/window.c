@@ -151,8 +151,10 @@ static ingot_tensor *conv_transpose(onnx_call *c) {
             ingot_dim target = wanted.count >= spatial
                                    ? wanted.items[wanted.count - spatial + i]
                                    : ingot_dim_mul(graph, size, window.strides[i]);
-            share_padding(graph, &window, i, ingot_dim_sub(graph, full, target),
-                          mode == SAME_UPPER);
+            ingot_dim excess = ingot_dim_sub(graph, full, target);
+            share_padding(graph, &window, i, ingot_dim_max(graph, excess, 0), mode == SAME_UPPER);
+            /* What the kernel does not reach is added at the end, as with output_padding. */
+            window.after[i] = ingot_dim_sub(graph, excess, window.before[i]);
         }
         ingot_dim margin = ingot_dim_add(graph, span_of(graph, &window, i), -1);
         x = spread_axis(c, x, i + 1, window.strides[i] - 1);
