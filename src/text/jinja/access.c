@@ -16,7 +16,7 @@ static ingot_status seek(jinja_heap *heap, jinja_text text, int64_t index, size_
     }
     *offset = at;
     *within = index == 0 && at < text.size;
-    return jinja_spend_on_bytes(heap, at > origin ? at - origin : origin - at);
+    return jinja_spend(heap, 1 + (at > origin ? at - origin : origin - at) / 4);
 }
 
 /* Leaves `result` alone if there is no such item. */

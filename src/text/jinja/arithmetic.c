@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+enum {
+    STEPS_PER_REMAINDER = 64 /* fmod's time grows with the gap between the exponents */
+};
+
 const char *jinja_operator_symbol(jinja_operator operation) {
     static const char *const symbols[] = {
         [JINJA_ADD] = "+",      [JINJA_SUBTRACT] = "-", [JINJA_CONCATENATE] = "~",
@@ -126,6 +130,7 @@ static ingot_status repeat(jinja_heap *heap, jinja_value part, int64_t count, ji
                                             : jinja_sequence(part.kind, (jinja_list){0});
         return INGOT_OK;
     }
+    INGOT_TRY(jinja_spend(heap, 1));
     INGOT_TRY(repeat(heap, part, count / 2, result));
     INGOT_TRY(extend(heap, result, *result));
     return count % 2 == 1 ? extend(heap, result, part) : INGOT_OK;
@@ -137,6 +142,10 @@ ingot_status jinja_calculate(jinja_heap *heap, jinja_value a, jinja_operator ope
         return concatenate(heap, a, b, false, result);
     }
     if (jinja_is_number(a) && jinja_is_number(b)) {
+        bool is_real = a.kind == JINJA_REAL || b.kind == JINJA_REAL;
+        if (is_real && (operation == JINJA_MODULO || operation == JINJA_FLOOR_DIVIDE)) {
+            INGOT_TRY(jinja_spend(heap, STEPS_PER_REMAINDER));
+        }
         return calculate_number(a, operation, b, result);
     }
     if (operation == JINJA_ADD && a.kind == JINJA_STRING && b.kind == JINJA_STRING) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    BYTES_PER_STEP = 16
+    BYTES_PER_STEP = 8
 };
 
 ingot_status jinja_allocate(jinja_heap *heap, size_t count, size_t item_size,

@@ -16,7 +16,8 @@ ingot_status jinja_allocate(jinja_heap *heap, size_t count, size_t item_size,
 
 #define JINJA_NEW(heap, pointer, count) jinja_allocate(heap, count, sizeof *(pointer), &(pointer))
 
-/* Every loop whose length a template controls either allocates or pays here. */
+/* Every loop whose length a template controls either allocates or pays here. Prices are set so
+ * that no step takes much over 35 ns, which makes the limit a bound on time. */
 ingot_status jinja_spend(jinja_heap *heap, size_t steps);
 ingot_status jinja_spend_on_bytes(jinja_heap *heap, size_t bytes_scanned);
 

@@ -12,9 +12,9 @@ enum {
     INGOT_JINJA_MAX_SOURCE_BYTES = 1 << 20,
     INGOT_JINJA_MAX_NESTING = 100,   /* of blocks and expressions in the source, and of values */
     INGOT_JINJA_MAX_RECURSION = 400, /* blocks and expressions under way, through macro calls */
-    INGOT_JINJA_MAX_STEPS = 100000000,
-    INGOT_JINJA_MAX_TEXT_BYTES = 64 << 20, /* of the output, and of any string on the way to it */
-    INGOT_JINJA_MAX_MEMORY_BYTES = 512 << 20,
+    INGOT_JINJA_MAX_STEPS = 20000000,
+    INGOT_JINJA_MAX_TEXT_BYTES = 16 << 20, /* of the output, and of any string on the way to it */
+    INGOT_JINJA_MAX_MEMORY_BYTES = 128 << 20,
 };
 
 /* Immutable: any number of threads may render one at once. */

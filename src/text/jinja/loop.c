@@ -70,6 +70,7 @@ ingot_status jinja_loop_attribute(jinja_evaluator *evaluator, jinja_loop *loop, 
 
 /* Each turn starts from a fresh scope, so only a namespace carries values between turns. */
 static ingot_status take_turn(jinja_evaluator *evaluator, jinja_loop *loop) {
+    INGOT_TRY(jinja_spend(&evaluator->heap, 2));
     jinja_open_scope(evaluator, loop->scope);
     jinja_value variable = {.kind = JINJA_LOOP, .loop = loop};
     INGOT_TRY(jinja_define(evaluator, ingot_string_of("loop"), variable));

@@ -99,7 +99,7 @@ static bool is_upper_after(jinja_case style, int32_t previous) {
 
 ingot_status jinja_change_case(const jinja_call *call, jinja_value *result) {
     jinja_text text = call->self.text;
-    INGOT_TRY(jinja_spend(call->heap, text.size));
+    INGOT_TRY(jinja_spend(call->heap, 2 * text.size));
     bool upper = call->variant != JINJA_LOWER_CASE;
     for (size_t at = 0; at < text.size; at = jinja_text_next(text, at)) {
         jinja_text character = jinja_text_slice(text, at, jinja_text_next(text, at));
@@ -117,7 +117,7 @@ static ingot_status push_slice(jinja_heap *heap, jinja_list *parts, jinja_text t
 
 static ingot_status split_at_spaces(jinja_heap *heap, jinja_text text, int64_t remaining,
                                     jinja_list *parts) {
-    INGOT_TRY(jinja_spend(heap, text.size / 4));
+    INGOT_TRY(jinja_spend(heap, text.size / 2));
     for (text = jinja_text_trim_start(text); text.size > 0; remaining -= remaining > 0) {
         size_t end = remaining == 0 ? text.size : 0;
         while (end < text.size && !jinja_is_space(jinja_text_code_at(text, end))) {
@@ -161,7 +161,7 @@ static bool is_line_break(int32_t code) {
 }
 
 ingot_status jinja_split_lines(jinja_heap *heap, jinja_text text, jinja_list *lines) {
-    INGOT_TRY(jinja_spend(heap, text.size / 4));
+    INGOT_TRY(jinja_spend(heap, text.size / 2));
     *lines = (jinja_list){0};
     size_t done = 0;
     for (size_t at = 0; at < text.size; at = jinja_text_next(text, at)) {
@@ -214,7 +214,7 @@ static ingot_status find(const jinja_call *call, jinja_value *result) {
 static ingot_status join(const jinja_call *call, jinja_value *result) {
     jinja_list items;
     INGOT_TRY(jinja_iterate(call->heap, *call->given[0], &items));
-    INGOT_TRY(jinja_spend(call->heap, items.count));
+    INGOT_TRY(jinja_spend(call->heap, 2 * items.count));
     for (size_t i = 0; i < items.count; i++) {
         jinja_value item = jinja_list_at(items, i);
         if (item.kind != JINJA_STRING) {

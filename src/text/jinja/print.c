@@ -9,7 +9,7 @@
 #include <utf8proc.h>
 
 enum {
-    STEPS_PER_FLOAT = 100 /* finding the shortest digits is slow */
+    STEPS_PER_FLOAT = 300 /* finding the shortest digits is slow */
 };
 
 /* repr and JSON differ in how they spell scalars; containers share one walk. */

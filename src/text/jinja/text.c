@@ -92,7 +92,7 @@ ingot_status jinja_append_copy(jinja_heap *heap, jinja_text *text, ingot_string 
 
 ingot_status jinja_append_respelled(jinja_heap *heap, jinja_text *text, jinja_text piece,
                                     jinja_speller *spell) {
-    INGOT_TRY(jinja_spend(heap, piece.size / 4));
+    INGOT_TRY(jinja_spend(heap, piece.size / 2));
     size_t done = 0;
     for (size_t at = 0; at < piece.size; at = jinja_text_next(piece, at)) {
         char spelling[JINJA_MAX_SPELLING] = "";
