@@ -10,7 +10,7 @@ build="build-essential cmake ninja-build pkg-config ca-certificates
 runner="cmake ninja-build gcc-arm-none-eabi"
 test="$runner qemu-system-arm libcmocka-dev libsimde-dev clang-format clang-tidy python3-venv qemu-user fortunes
       pocl-opencl-icd ocl-icd-opencl-dev oclgrind clang
-      chromium chromium-driver nginx-light man-db"
+      chromium chromium-driver nginx-light openssl man-db"
 [ "$(uname -m)" = aarch64 ] || test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 
 case "${1:-}" in

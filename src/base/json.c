@@ -9,6 +9,10 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
+enum {
+    MAX_VALUES = 1 << 22 /* twice those of 260,000 tokens with 500,000 merges as pairs */
+};
+
 /* Finished values wait on a stack until their container closes and moves them to the arena. */
 typedef struct tree_builder {
     ingot_arena *arena;
@@ -153,10 +157,34 @@ static ingot_status parse_in(ingot_arena *temporary, tree_builder *builder, ingo
     return run_parser(yajl_alloc(&callbacks, &allocator, builder), builder, text, root);
 }
 
+/* Counts before any is built, since a value takes twenty times its shortest spelling. Each but the
+ * root follows a comma or an opening bracket, so only an empty container counts one too many. */
+static bool has_too_many_values(ingot_string text) {
+    if (text.size < MAX_VALUES) {
+        return false;
+    }
+    static const uint8_t leads_to_value[256] = {[','] = 1, ['['] = 1, ['{'] = 1};
+    size_t count = 1;
+    bool is_outside_strings = true;
+    for (size_t i = 0; i < text.size && count <= MAX_VALUES; i++) {
+        const uint8_t byte = (uint8_t)text.data[i];
+        if (byte == '\\') {
+            i++;
+            continue;
+        }
+        is_outside_strings ^= byte == '"';
+        count += leads_to_value[byte] & is_outside_strings;
+    }
+    return count > MAX_VALUES;
+}
+
 ingot_status ingot_json_parse(ingot_arena *arena, ingot_string text, const ingot_json **root) {
     if (text.size > INGOT_JSON_MAX_BYTES) {
         return ingot_fail(INGOT_LIMIT, "%zu bytes of JSON exceed the limit of %d", text.size,
                           INGOT_JSON_MAX_BYTES);
+    }
+    if (has_too_many_values(text)) {
+        return ingot_fail(INGOT_LIMIT, "the JSON has more than %d values", MAX_VALUES);
     }
     tree_builder builder = {.arena = arena, .c_locale = newlocale(LC_ALL_MASK, "C", NULL)};
     if (!builder.c_locale) {

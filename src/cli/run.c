@@ -4,6 +4,7 @@
 #include "cli/run/answer.h"
 #include "cli/run/chat.h"
 #include "cli/text_input.h"
+#include "llm/session.h"
 #include "text/chat.h"
 #include "text/utf8.h"
 
@@ -107,7 +108,8 @@ static ingot_status read_prompt(ingot_buffer *prompt) {
 static ingot_status set_prompt(const ingot_tokenizer *tokenizer, resources *held,
                                ingot_generation *request) {
     if (settings.raw) {
-        INGOT_TRY(ingot_prompt_encode(tokenizer, ingot_buffer_view(&held->prompt), &held->tokens));
+        INGOT_TRY(ingot_prompt_encode(tokenizer, ingot_buffer_view(&held->prompt),
+                                      held->session->context, &held->tokens));
         request->prompt = held->tokens.ids;
         request->prompt_count = held->tokens.count;
         return INGOT_OK;

@@ -4,7 +4,7 @@
 #include "base/string.h"
 
 enum {
-    CLI_MAX_TEXT_BYTES = 256 << 20
+    CLI_MAX_TEXT_BYTES = 128 << 20
 };
 
 /* Reads a file, or standard input if `path` is "-", into an empty `text` that the caller frees,

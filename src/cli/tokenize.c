@@ -42,7 +42,7 @@ static ingot_status encode_chat(const ingot_tokenizer *tokenizer, ingot_string j
         const ingot_json *messages = ingot_json_get(root, "messages");
         const ingot_chat chat = {messages ? messages : root, ingot_json_get(root, "tools"),
                                  ingot_json_get(root, "chat_template_kwargs"),
-                                 !settings.no_generation_prompt};
+                                 .add_generation_prompt = !settings.no_generation_prompt};
         status = ingot_chat_encode(tokenizer, &chat, tokens);
     }
     ingot_arena_free(&arena);

@@ -4,6 +4,7 @@
 #include "base/size.h"
 #include "llm/channels.h"
 #include "llm/session.h"
+#include "text/chat.h"
 #include "text/stream.h"
 #include "text/tokenizer_parts.h"
 
@@ -26,8 +27,8 @@ static ingot_status read_prompt(generator *g) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "expected messages or a prompt, found both");
     }
     if (request->messages) {
-        INGOT_TRY(ingot_tokenizer_encode_chat(g->tokenizer, request->messages,
-                                              request->message_count, true, &g->chat_prompt));
+        INGOT_TRY(ingot_messages_encode(g->tokenizer, request->messages, request->message_count,
+                                        true, g->session->context, &g->chat_prompt));
         request->prompt = g->chat_prompt.ids;
         request->prompt_count = g->chat_prompt.count;
     }
@@ -35,9 +36,10 @@ static ingot_status read_prompt(generator *g) {
         return ingot_fail(INGOT_BAD_ARGUMENT, "the prompt is empty");
     }
     if (request->prompt_count > g->session->context) {
-        return ingot_fail(INGOT_LIMIT, "%s: the prompt has %zu tokens, and the context holds %zu",
-                          g->session->model->checkpoint.path, request->prompt_count,
-                          g->session->context);
+        return ingot_fail(INGOT_LIMIT, "%s: the prompt has %s%zu tokens, and the context holds %zu",
+                          g->session->model->checkpoint.path,
+                          ingot_token_count_qualifier(request->prompt_count, g->session->context),
+                          request->prompt_count, g->session->context);
     }
     g->report->prompt_tokens = request->prompt_count;
     return INGOT_OK;

@@ -1,5 +1,6 @@
 #include "server/encoding.h"
 
+#include "text/chat.h"
 #include "text/tokenizer_parts.h"
 
 ingot_status server_encoding_step(server_job *job, bool *is_done) {
@@ -28,8 +29,8 @@ ingot_status server_encoding_create(server_exchange *exchange, const server_job_
 ingot_status server_encoding_append_text(server_exchange *exchange, server_encoding *e,
                                          const char *field, ingot_string text, uint32_t flags) {
     return server_blame(exchange, field,
-                        ingot_tokenizer_encode(exchange->model->tokenizer, text.data, text.size,
-                                               flags, &e->scratch));
+                        ingot_text_encode(exchange->model->tokenizer, text, flags,
+                                          exchange->model->context, &e->scratch));
 }
 
 ingot_status server_encoding_add(server_exchange *exchange, server_encoding *e, const char *field,
@@ -42,10 +43,10 @@ ingot_status server_encoding_add(server_exchange *exchange, server_encoding *e, 
     if (tokens->count > context) {
         if (!e->truncates || second_start + 1 >= context) {
             exchange->code = "context_length_exceeded";
-            return field_fail(exchange, field,
-                              "item %zu makes %zu tokens, and the model takes %zu%s", e->count + 1,
-                              tokens->count, context,
-                              e->truncates ? "" : "; \"truncate\": true cuts it");
+            return field_fail(
+                exchange, field, "item %zu makes %s%zu tokens, and the model takes %zu%s",
+                e->count + 1, ingot_token_count_qualifier(tokens->count, context), tokens->count,
+                context, e->truncates ? "" : "; \"truncate\": true cuts it");
         }
         if (tokens->ids[tokens->count - 1] == exchange->model->tokenizer->closing_id) {
             tokens->ids[context - 1] = exchange->model->tokenizer->closing_id;

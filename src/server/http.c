@@ -86,7 +86,8 @@ static ingot_status submit(server_transfer *t) {
     return status;
 }
 
-/* Those inside strings count too, since a call's arguments are JSON in a string. */
+/* The parser's limit is for one text, and each call's arguments are another, in a string. So those
+ * inside strings count here too. */
 static ingot_status check_value_count(server_exchange *exchange, ingot_string body) {
     size_t count = 0;
     for (size_t i = 0; i < body.size; i++) {

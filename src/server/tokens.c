@@ -14,7 +14,7 @@ enum {
 static ingot_status encode(server_exchange *exchange, ingot_token_list *tokens) {
     if (ingot_json_get(exchange->request, "messages")) {
         const ingot_json *tools;
-        return completion_encode_chat(exchange, &tools, tokens);
+        return completion_encode_chat(exchange, 0, &tools, tokens);
     }
     bool adds_special = ingot_json_get(exchange->request, "prompt") != NULL;
     bool parses_special = true;

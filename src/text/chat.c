@@ -168,10 +168,12 @@ static ingot_status check_nothing_dropped(const ingot_tokenizer *tokenizer, conv
 
 /* A model whose tokenizer adds BOS gets it once, whether or not its template writes it. */
 static ingot_status encode_prompt(const ingot_tokenizer *tokenizer,
-                                  const ingot_jinja_output *prompt, ingot_token_list *tokens) {
+                                  const ingot_jinja_output *prompt, size_t context,
+                                  ingot_token_list *tokens) {
     size_t first = tokens->count;
     INGOT_TRY(ingot_tokenizer_encode_ranges(tokenizer, ingot_buffer_view(&prompt->text),
-                                            prompt->data_ranges, prompt->data_range_count, tokens));
+                                            prompt->data_ranges, prompt->data_range_count, context,
+                                            tokens));
     int32_t bos = tokenizer->opening_id;
     if (bos == INGOT_NO_TOKEN) {
         return INGOT_OK;
@@ -192,7 +194,7 @@ static ingot_status encode_conversation(const ingot_tokenizer *tokenizer, conver
     if (needs_probe(chat)) {
         INGOT_TRY(check_nothing_dropped(tokenizer, chat));
     }
-    return encode_prompt(tokenizer, prompt, tokens);
+    return encode_prompt(tokenizer, prompt, chat->given->context, tokens);
 }
 
 static const ingot_chat_template *choose_template(const ingot_tokenizer *tokenizer,
@@ -256,12 +258,10 @@ ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_cha
     }
 }
 
-ingot_status ingot_tokenizer_encode_chat(const ingot_tokenizer *tokenizer,
-                                         const ingot_chat_message *messages, size_t count,
-                                         bool add_generation_prompt, ingot_token_list *tokens) {
-    if (!tokenizer || !tokens || (!messages && count > 0)) {
-        return ingot_fail(INGOT_BAD_ARGUMENT, "ingot_tokenizer_encode_chat: an argument is NULL");
-    }
+ingot_status ingot_messages_encode(const ingot_tokenizer *tokenizer,
+                                   const ingot_chat_message *messages, size_t count,
+                                   bool add_generation_prompt, size_t context,
+                                   ingot_token_list *tokens) {
     for (size_t i = 0; i < count; i++) {
         if (!messages[i].role || !messages[i].content) {
             return ingot_fail(INGOT_BAD_ARGUMENT, "message %zu: the role or content is NULL",
@@ -279,17 +279,26 @@ ingot_status ingot_tokenizer_encode_chat(const ingot_tokenizer *tokenizer,
         objects[i] = ingot_json_container(INGOT_JSON_OBJECT, members, 2);
     }
     ingot_json array = ingot_json_container(INGOT_JSON_ARRAY, objects, count);
-    const ingot_chat chat = {&array, .add_generation_prompt = add_generation_prompt};
+    const ingot_chat chat = {&array, .add_generation_prompt = add_generation_prompt,
+                             .context = context};
     ingot_status status = ingot_chat_encode(tokenizer, &chat, tokens);
     ingot_free(objects);
     return status;
 }
 
+ingot_status ingot_tokenizer_encode_chat(const ingot_tokenizer *tokenizer,
+                                         const ingot_chat_message *messages, size_t count,
+                                         bool add_generation_prompt, ingot_token_list *tokens) {
+    if (!tokenizer || !tokens || (!messages && count > 0)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "ingot_tokenizer_encode_chat: an argument is NULL");
+    }
+    return ingot_messages_encode(tokenizer, messages, count, add_generation_prompt, 0, tokens);
+}
+
 ingot_status ingot_prompt_encode(const ingot_tokenizer *tokenizer, ingot_string text,
-                                 ingot_token_list *tokens) {
-    INGOT_TRY(ingot_tokenizer_encode(tokenizer, text.data, text.size,
-                                     INGOT_ENCODE_ADD_SPECIAL | INGOT_ENCODE_PARSE_SPECIAL,
-                                     tokens));
+                                 size_t context, ingot_token_list *tokens) {
+    INGOT_TRY(ingot_text_encode(
+        tokenizer, text, INGOT_ENCODE_ADD_SPECIAL | INGOT_ENCODE_PARSE_SPECIAL, context, tokens));
     if (ingot_tokenizer_adds_bos(tokenizer) && tokens->count > 1 &&
         tokens->ids[1] == ingot_tokenizer_bos(tokenizer)) {
         tokens->count--;

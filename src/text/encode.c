@@ -1,11 +1,14 @@
 /* Text to ids: runs a tokenizer's parts in order. */
 #include "text/tokenizer_parts.h"
 
+#include "text/chat.h"
 #include "text/utf8.h"
 
 enum {
     MAX_TEXT_BYTES =
-        1 << 30 /* marking spaces may triple it, and BPE counts a word's bytes in 32 bits */
+        1 << 30, /* marking spaces may triple it, and BPE counts a word's bytes in 32 bits */
+    FIRST_TRIAL_BYTES = 256 << 10,
+    UNSETTLED_TOKENS = 4096, /* at the end of a text's start, which what follows might change */
 };
 
 typedef struct encoder {
@@ -77,13 +80,9 @@ static ingot_status normalize(encoder *state, ingot_string text) {
                          split_into_words);
 }
 
-ingot_status ingot_tokenizer_encode_ranges(const ingot_tokenizer *tokenizer, ingot_string text,
-                                           const ingot_jinja_range *plain, size_t plain_count,
-                                           ingot_token_list *tokens) {
-    if (text.size > MAX_TEXT_BYTES) {
-        return ingot_fail(INGOT_LIMIT, "expected at most %d bytes of text, found %zu",
-                          MAX_TEXT_BYTES, text.size);
-    }
+static ingot_status encode_whole(const ingot_tokenizer *tokenizer, ingot_string text,
+                                 const ingot_jinja_range *plain, size_t plain_count,
+                                 ingot_token_list *tokens) {
     INGOT_TRY(ingot_utf8_check(text));
     encoder state = {
         .tokenizer = tokenizer,
@@ -103,15 +102,52 @@ ingot_status ingot_tokenizer_encode_ranges(const ingot_tokenizer *tokenizer, ing
     return status;
 }
 
-static ingot_status encode_with_flags(const ingot_tokenizer *tokenizer, ingot_string text,
-                                      uint32_t flags, ingot_token_list *tokens) {
+static bool is_far_beyond(size_t count, size_t context) {
+    return count > context + UNSETTLED_TOKENS;
+}
+
+const char *ingot_token_count_qualifier(size_t count, size_t context) {
+    return is_far_beyond(count, context) ? "at least " : "";
+}
+
+/* The first `size` bytes, and the rest of a character that they cut. */
+static ingot_string start_of(ingot_string text, size_t size) {
+    while (size < text.size && ((uint8_t)text.data[size] & 0xC0) == 0x80) {
+        size++;
+    }
+    return (ingot_string){text.data, size};
+}
+
+/* Tries starts of doubling length, so the work follows the context and not the text, even where all
+ * of it is one word. A text that fits takes at most twice as long. */
+ingot_status ingot_tokenizer_encode_ranges(const ingot_tokenizer *tokenizer, ingot_string text,
+                                           const ingot_jinja_range *plain, size_t plain_count,
+                                           size_t context, ingot_token_list *tokens) {
+    if (text.size > MAX_TEXT_BYTES) {
+        return ingot_fail(INGOT_LIMIT, "expected at most %d bytes of text, found %zu",
+                          MAX_TEXT_BYTES, text.size);
+    }
+    const size_t count_before = tokens->count;
+    for (size_t size = FIRST_TRIAL_BYTES; context > 0 && size <= text.size / 2; size *= 2) {
+        INGOT_TRY(encode_whole(tokenizer, start_of(text, size), plain, plain_count, tokens));
+        if (is_far_beyond(tokens->count - count_before, context + 1)) { /* a BOS may be dropped */
+            return INGOT_OK;
+        }
+        tokens->count = count_before;
+    }
+    return encode_whole(tokenizer, text, plain, plain_count, tokens);
+}
+
+ingot_status ingot_text_encode(const ingot_tokenizer *tokenizer, ingot_string text, uint32_t flags,
+                               size_t context, ingot_token_list *tokens) {
     bool add_special = flags & INGOT_ENCODE_ADD_SPECIAL;
     if (add_special && tokenizer->opening_id != INGOT_NO_TOKEN) {
         INGOT_TRY(ingot_token_list_append(tokens, tokenizer->opening_id));
     }
     ingot_jinja_range everything = {0, text.size};
     size_t plain_count = flags & INGOT_ENCODE_PARSE_SPECIAL ? 0 : 1;
-    INGOT_TRY(ingot_tokenizer_encode_ranges(tokenizer, text, &everything, plain_count, tokens));
+    INGOT_TRY(
+        ingot_tokenizer_encode_ranges(tokenizer, text, &everything, plain_count, context, tokens));
     if (add_special && tokenizer->closing_id != INGOT_NO_TOKEN) {
         INGOT_TRY(ingot_token_list_append(tokens, tokenizer->closing_id));
     }
@@ -128,7 +164,7 @@ ingot_status ingot_tokenizer_encode(const ingot_tokenizer *tokenizer, const char
     }
     size_t count_before = tokens->count;
     ingot_status status =
-        encode_with_flags(tokenizer, (ingot_string){text ? text : "", size}, flags, tokens);
+        ingot_text_encode(tokenizer, (ingot_string){text ? text : "", size}, flags, 0, tokens);
     if (status != INGOT_OK) {
         tokens->count = count_before;
     }

@@ -32,7 +32,7 @@ enum {
 enum {
     UNIGRAM = 1,
     BPE = 2,
-    MAX_FILE_BYTES = 256 << 20,
+    MAX_FILE_BYTES = 128 << 20,
 };
 
 /* Looks up fields by number. A missing one gives its default, and the last of several counts. */

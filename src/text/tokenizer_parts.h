@@ -105,9 +105,9 @@ bool ingot_tokenizer_prefixes_space(const ingot_tokenizer *tokenizer);
 ingot_string ingot_tokenizer_start_text(const ingot_tokenizer *tokenizer, ingot_string bytes);
 
 /* Appends the tokens of `text` alone. A control token that touches one of the ascending `plain`
- * ranges stays text. */
+ * ranges stays text. `context` is as for ingot_text_encode. */
 ingot_status ingot_tokenizer_encode_ranges(const ingot_tokenizer *tokenizer, ingot_string text,
                                            const ingot_jinja_range *plain, size_t plain_count,
-                                           ingot_token_list *tokens);
+                                           size_t context, ingot_token_list *tokens);
 
 #endif

@@ -1,8 +1,10 @@
 """Compiled GPU kernels between processes. No state of the folder may cost a result."""
 
+import ctypes
 import os
 import re
 import shutil
+import struct
 
 import numpy as np
 import pytest
@@ -76,6 +78,40 @@ def test_a_damaged_file_is_replaced(run, filled, damage):
     counts, log = run(filled)
     assert counts == (1, 0)
     assert "it is damaged" in log
+    assert run(filled)[0] == (0, 1)
+
+
+def add_kernels(path, count):
+    """They have made-up keys, and follow the file's own."""
+    contents = path.read_bytes()
+    body, ending = contents[8:-17], contents[-17:]
+    body += b"".join(struct.pack("<QQ2s", key, 1, b"k") for key in range(count)) + ending
+    checksum = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    checksum.restype = ctypes.c_uint64
+    path.write_bytes(struct.pack("<Q", checksum(body, ctypes.c_size_t(len(body)))) + body)
+
+
+def test_a_file_holds_8192_kernels(run, filled):
+    add_kernels(filled / FILE, 8191)
+    assert run(filled)[0] == (0, 1)
+    add_kernels(filled / FILE, 1)
+    counts, log = run(filled)
+    assert counts == (1, 0)
+    assert "it has more than 8192 kernels" in log
+
+
+def test_a_full_file_makes_room_for_the_kernels_in_use(run, filled):
+    contents = (filled / FILE).read_bytes()
+    # The only kernel's key precedes the size that leads to the file's ending.
+    size_at = next(
+        at
+        for at in range(len(contents) - 8)
+        if at + 8 + struct.unpack_from("<Q", contents, at)[0] + 1 + 17 == len(contents)
+    )
+    (filled / FILE).write_bytes(contents[: size_at - 8] + contents[-17:])
+    add_kernels(filled / FILE, 8192)
+    counts, log = run(filled)
+    assert counts == (1, 0) and "left unused" not in log
     assert run(filled)[0] == (0, 1)
 
 

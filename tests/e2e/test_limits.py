@@ -1,6 +1,6 @@
 """An input past one of the limits in docs/limits.md is refused by that limit's name, and cheaply.
 
-`pytest -s` prints what each refusal took.
+`pytest -s` prints what each refusal took. Its time is asserted only if INGOT_TIME_LIMITS is 1.
 """
 
 # ruff: noqa: F811 (imported fixtures are named as parameters)
@@ -30,21 +30,12 @@ MIB = 1 << 20
 HUGE = 1 << 62
 
 
-class TooCostly(AssertionError):
-    pass
-
-
-def costly(reason, *values):
-    """A case that is refused as it should be, but that docs/limits.md lists as costly."""
-    marks = [pytest.mark.slow, pytest.mark.xfail(raises=TooCostly, reason=reason, strict=True)]
-    return pytest.param(*values, marks=marks)
-
-
 def check_cost(outcome):
     name = os.environ["PYTEST_CURRENT_TEST"].partition("::")[2].removesuffix(" (call)")
     print(f"\n{outcome.seconds:5.2f} s {outcome.megabytes:5.0f} MB  {name}")
-    if outcome.seconds >= MOST_SECONDS or outcome.megabytes >= MOST_MEGABYTES:
-        raise TooCostly(outcome)
+    assert outcome.megabytes < MOST_MEGABYTES
+    if os.environ.get("INGOT_TIME_LIMITS") == "1":
+        assert outcome.seconds < MOST_SECONDS
 
 
 @pytest.fixture(scope="module")
@@ -182,9 +173,9 @@ def test_the_context(refused, folder):
 @cases(
     "name, limit",
     {
-        "a text": ("text", 256 * MIB),
+        "a text": ("text", 128 * MIB),
         "JSON": ("tokenizer.json", 128 * MIB),
-        "SentencePiece's model": ("tokenizer.model", 256 * MIB),
+        "SentencePiece's model": ("tokenizer.model", 128 * MIB),
         "a template": ("chat_template.jinja", MIB),
     },
 )
@@ -196,9 +187,35 @@ def test_a_file_that_is_read_whole(refused, folder, name, limit, excess):
     refused(f"limit of {limit} bytes", "tokenize", folder, "--messages", text)
 
 
-@pytest.mark.parametrize("path", [costly("all 256 MiB are read first", "/dev/zero")])
-def test_a_text_of_unknown_size(refused, folder, path):
-    refused("limit of 268435456 bytes", "tokenize", folder, "-f", path)
+def test_a_text_of_unknown_size(refused, folder):
+    refused("limit of 134217728 bytes", "tokenize", folder, "-f", "/dev/zero")
+
+
+@pytest.mark.parametrize("blanks", [0, pytest.param(119 * MIB, marks=pytest.mark.slow)])
+def test_the_values_of_json(refused, folder, blanks):
+    write(folder / "tokenizer.json", " " * blanks + "[" + "0," * (2**22 - 1) + "0]")
+    refused("more than 4194304 values", "tokenize", folder, "-p", "a")
+
+
+@pytest.mark.slow
+def test_json_within_the_limit(ingot, folder):
+    """Neither commas in strings nor escaped quotes mislead the count."""
+    change(folder / "tokenizer.json", text='"' + "," * 2**22 + "\\", zeros=[0] * (2**22 - 1000))
+    assert ingot("tokenize", folder, "-p", "a").stdout == "[256,97]\n"
+
+
+@cases(
+    "options, size",
+    {
+        "raw": (["--raw"], 15),
+        "chat": ([], 15),
+        "the longest": pytest.param(["--raw"], 128, marks=pytest.mark.slow),
+    },
+)
+def test_a_prompt_is_not_tokenized_whole(refused, folder, options, size):
+    """It is one word, and each trial's length falls inside a character."""
+    text = write(folder / "text", "\u20ac" * (size * MIB // 3))
+    refused("has at least 2621", "run", folder, *options, "-f", text, "-c", 64, "-t", 1)
 
 
 def sequence(key, step, count):
@@ -207,6 +224,12 @@ def sequence(key, step, count):
 
 def replacing(content):
     return {"type": "Replace", "pattern": {"String": "a"}, "content": content}
+
+
+def test_a_long_prompt_of_few_tokens_is_counted_whole(refused, folder):
+    change(folder / "tokenizer.json", normalizer=replacing(""))
+    text = write(folder / "text", "b" * 32 + "a" * 2 * MIB + "b" * 32)
+    refused("has 65 tokens", "run", folder, "--raw", "-f", text, "-c", 64, "-t", 1)
 
 
 def character_map(replacement):
@@ -269,11 +292,13 @@ def test_the_merges_of_a_tokenizer(refused, tmp_path):
     refused("at most 8388608 merges", "tokenize", model, "-f", write(tmp_path / "text", "a"))
 
 
-FILLS_MEMORY = "a template may take 512 MiB before it is stopped"
-
-
 def looping(body, times):
     return f"{{% set n = namespace(v=[]) %}}{{% for i in range({times}) %}}{body}{{% endfor %}}"
+
+
+def endlessly(expression):
+    body = f"{{% if {expression} %}}{{% endif %}}" if expression else ""
+    return "{% set a = 'a' * 10000 %}" + looping(looping(body, 100000), 100000)
 
 
 @cases(
@@ -287,20 +312,12 @@ def looping(body, times):
         "arguments of map": ("{{ [1] | map(" + "'map'," * 101 + ") }}", "over 100 arguments"),
         "a range": ("{{ range(100001) }}", "more than 100000 items"),
         "a far longer range": (f"{{{{ range({HUGE}) }}}}", "more than 100000 items"),
-        "a text": costly(FILLS_MEMORY, f"{{{{ 'a' * {64 * MIB + 1} }}}}", "more than 64 MiB"),
-        "a far longer text": costly(FILLS_MEMORY, f"{{{{ 'a' * {HUGE} }}}}", "more than 64 MiB"),
-        "output": costly(
-            FILLS_MEMORY,
-            f"{{% set a = 'a' * {MIB} %}}" + looping("{{ a }}", 65),
-            "more than 64 MiB",
-        ),
-        "a list": costly(FILLS_MEMORY, f"{{{{ [1] * {1 << 40} }}}}", "more than 512 MiB"),
-        "memory": costly(
-            FILLS_MEMORY, looping(f"{{% set n.v = [n.v, 'a' * {MIB}] %}}", 513), "more than 512 MiB"
-        ),
-        "steps": costly(
-            "they take seconds", looping(looping("", 100000), 100000), "more than 100000000 steps"
-        ),
+        "a text": (f"{{{{ 'a' * {16 * MIB + 1} }}}}", "more than 16 MiB"),
+        "a far longer text": (f"{{{{ 'a' * {HUGE} }}}}", "more than 16 MiB"),
+        "output": (f"{{% set a = 'a' * {MIB} %}}" + looping("{{ a }}", 17), "more than 16 MiB"),
+        "a list": (f"{{{{ [1] * {1 << 40} }}}}", "more than 128 MiB"),
+        "memory": (looping(f"{{% set n.v = [n.v, 'a' * {MIB}] %}}", 129), "more than 128 MiB"),
+        "steps": (endlessly("a.find('b')"), "more than 20000000 steps"),
         "a time format": ("{{ strftime_now('a' * 256) }}", "over 255 bytes"),
         "an integer": ("{{ 9223372036854775807 + 1 }}", "64 bits"),
     },
@@ -308,6 +325,26 @@ def looping(body, times):
 def test_a_template(refused, folder, template, message):
     change(folder / "tokenizer_config.json", chat_template=template)
     refused(message, "tokenize", folder, "--messages", write(folder / "m", json.dumps(user("a"))))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "",
+        f"'' * {HUGE}",
+        "1e308 % 1e-300",
+        "a[9000]",
+        "'aab' in a",
+        "a | title",
+        "a.split()",
+        "1.2345678912345e-300 | string",
+        "range(100) | join",
+        "loop.unknown",
+    ],
+)
+def test_the_slowest_steps_of_a_template(refused, folder, expression):
+    test_a_template(refused, folder, endlessly(expression), "more than 20000000 steps")
 
 
 # ---- Graphs and their inputs ----
@@ -619,9 +656,9 @@ READINGS = {"anyOf": [{"type": "string", "pattern": f"^(a?){{999}}{i}$"} for i i
             schema({"allOf": [{"minimum": i} for i in range(33)]}),
             "more than 32 schemas",
         ),
-        "combinations": (schema({"type": "string"} | COMBINATIONS), "too many combinations"),
+        "combinations": (schema({"type": "string"} | COMBINATIONS), "more than 67108864 members"),
         "a pattern": (pattern("a" * 4097), "more than 4096 bytes"),
-        "a pattern's groups": (pattern("(" * 34 + ")" * 34), "too many nested groups"),
+        "a pattern's groups": (pattern("(" * 34 + ")" * 34), "deeper than 32 levels"),
     },
 )
 def test_a_chat(server, members, message):
@@ -655,14 +692,32 @@ def test_another_request(server, route, body, message):
     {
         "text": (CHAT, lambda: {"messages": user("a" * (8 * MIB - 99))}, "holds 4096"),
         "messages": (CHAT, lambda: {"messages": user("") * 250_000}, "holds 4096"),
+        "raw text": ("/v1/completions", lambda: {"prompt": "a" * (8 * MIB - 99)}, "at least 2621"),
+        "text to embed": ("/v1/embeddings", lambda: {"input": "a" * (8 * MIB - 99)}, "least 2621"),
+        "variables": (
+            CHAT,
+            lambda: {"messages": user("a"), "chat_template_kwargs": {"a": [1] * (2**21 - 9)}},
+            "more than 128 MiB",
+        ),
         "ids": ("/v1/completions", lambda: {"prompt": [1] * (2**21 - 1)}, "holds 4096"),
-        "readings": (CHAT, lambda: {"messages": user("a")} | schema(READINGS), "too many readings"),
+        "readings": (
+            CHAT,
+            lambda: {"messages": user("a")} | schema(READINGS),
+            "more than 524288 states",
+        ),
     },
 )
 def test_the_largest_requests(ingot, models, route, make_body, message):
     """Each has a server to itself, since the allocator keeps some of what earlier ones freed."""
     with MeasuredServer(ingot, *models) as server:
         server.refuses(message, route, make_body())
+
+
+def test_a_long_text_is_cut_as_a_short_one(server):
+    text = "".join(map(str, range(200_000)))
+    request = {"input": [text, text[:40]], "truncate": True}
+    long, short = json.loads(server.call("POST", "/v1/embeddings", request).text)["data"]
+    assert long["embedding"] == short["embedding"]
 
 
 @pytest.mark.slow

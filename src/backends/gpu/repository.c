@@ -15,7 +15,8 @@
 
 enum {
     FORMAT_VERSION = 1,
-    MAX_FILE_BYTES = 1 << 30
+    MAX_FILE_BYTES = 1 << 30,
+    MAX_KERNELS = 8192 /* in a file or a context binary; a shelf is a list, searched for each */
 };
 
 typedef struct identity {
@@ -28,8 +29,24 @@ static identity identity_of(const ingot_gpu_context *context) {
                        device->build_options}};
 }
 
+/* Those that this process has used or else the others, while there is `room`. */
+static ingot_status put_kernels(ingot_gpu_context *context, ingot_gpu_shelf *shelf, bool used,
+                                size_t *room, ingot_stream_writer *out) {
+    for (ingot_gpu_kernel *kernel = shelf->kernels; kernel && *room > 0; kernel = kernel->next) {
+        if (kernel->code && kernel->binary.size == 0) {
+            INGOT_TRY(context->driver->save(context->queue, kernel->code, &kernel->binary));
+        }
+        if (kernel->binary.size > 0 && (kernel->code != NULL) == used) {
+            ingot_put_word(out, kernel->key);
+            ingot_put_string(out, kernel->binary.data, kernel->binary.size);
+            --*room;
+        }
+    }
+    return INGOT_OK;
+}
+
 static ingot_status put_shelf(ingot_gpu_context *context, ingot_gpu_shelf *shelf, bool only_used,
-                              ingot_stream_writer *out) {
+                              size_t *room, ingot_stream_writer *out) {
     ingot_put_word(out, 0);
     ingot_put_text(out, MAGIC);
     ingot_put_word(out, FORMAT_VERSION);
@@ -39,15 +56,8 @@ static ingot_status put_shelf(ingot_gpu_context *context, ingot_gpu_shelf *shelf
     }
     ingot_put_word(out, shelf->kernel_hash);
     ingot_put_string(out, shelf->tuned, sizeof shelf->tuned);
-    for (ingot_gpu_kernel *kernel = shelf->kernels; kernel; kernel = kernel->next) {
-        if (kernel->code && kernel->binary.size == 0) {
-            INGOT_TRY(context->driver->save(context->queue, kernel->code, &kernel->binary));
-        }
-        if (kernel->binary.size > 0 && (kernel->code || !only_used)) {
-            ingot_put_word(out, kernel->key);
-            ingot_put_string(out, kernel->binary.data, kernel->binary.size);
-        }
-    }
+    INGOT_TRY(put_kernels(context, shelf, true, room, out));
+    INGOT_TRY(only_used ? INGOT_OK : put_kernels(context, shelf, false, room, out));
     ingot_put_word(out, 0);
     ingot_put_text(out, "");
     INGOT_TRY(out->status);
@@ -80,12 +90,25 @@ static ingot_status check_header(const ingot_gpu_context *context, const ingot_g
                : ingot_fail(INGOT_UNSUPPORTED, "the package's kernels changed");
 }
 
+static ingot_status take_room(ingot_stream_reader kernels, size_t *room) {
+    for (;; --*room) {
+        ingot_get_word(&kernels);
+        if (ingot_get_string(&kernels).size == 0) {
+            return INGOT_OK;
+        }
+        if (*room == 0) {
+            return ingot_fail(INGOT_LIMIT, "it has more than %d kernels", MAX_KERNELS);
+        }
+    }
+}
+
 /* Adds what the shelf lacks. */
 static ingot_status merge(const ingot_gpu_context *context, ingot_gpu_shelf *shelf,
-                          ingot_string bytes) {
+                          ingot_string bytes, size_t *room) {
     ingot_stream_reader in = {.rest = bytes};
     INGOT_TRY(check_header(context, shelf, &in));
     ingot_string tuned = ingot_get_string(&in);
+    INGOT_TRY(take_room(in, room));
     for (size_t i = 0; tuned.size == sizeof shelf->tuned && i < INGOT_GPU_FAMILY_COUNT; i++) {
         if (shelf->tuned[i].rows == 0) {
             memcpy(&shelf->tuned[i], tuned.data + i * sizeof *shelf->tuned, sizeof *shelf->tuned);
@@ -120,10 +143,11 @@ static ingot_status merge_file(ingot_gpu_context *context, ingot_gpu_shelf *shel
         return INGOT_OK;
     }
     INGOT_TRY(ingot_file_map(path, &file));
+    size_t room = MAX_KERNELS;
     ingot_status status =
         file.size > MAX_FILE_BYTES
             ? ingot_fail(INGOT_LIMIT, "it has more than %d bytes", MAX_FILE_BYTES)
-            : merge(context, shelf, (ingot_string){(const char *)file.data, file.size});
+            : merge(context, shelf, (ingot_string){(const char *)file.data, file.size}, &room);
     ingot_file_unmap(&file);
     return status == INGOT_OK ? status : ingot_fail_within(status, "%s", path);
 }
@@ -148,7 +172,8 @@ static ingot_status write_file(ingot_gpu_context *context, ingot_gpu_shelf *shel
     if (merge_file(context, shelf, path) == INGOT_IO_ERROR) { /* another process may have added */
         return INGOT_IO_ERROR;
     }
-    INGOT_TRY(put_shelf(context, shelf, false, out));
+    size_t room = MAX_KERNELS;
+    INGOT_TRY(put_shelf(context, shelf, false, &room, out));
     ingot_output_file *file;
     INGOT_TRY(ingot_output_open(path, &file));
     return ingot_output_finish(file, ingot_output_write(file, out->bytes.data, out->bytes.size));
@@ -167,10 +192,11 @@ void ingot_gpu_write_repository(ingot_gpu_context *context, ingot_gpu_shelf *she
 ingot_status ingot_gpu_save_state(ingot_gpu_context *context, ingot_buffer *state) {
     ingot_stream_writer out = {0};
     ingot_put_word(&out, context->report.hint);
+    size_t room = MAX_KERNELS;
     for (ingot_gpu_shelf *shelf = context->shelves; shelf && out.status == INGOT_OK;
          shelf = shelf->next) {
         ingot_stream_writer kernels = {0};
-        out.status = put_shelf(context, shelf, true, &kernels);
+        out.status = put_shelf(context, shelf, true, &room, &kernels);
         ingot_put_text(&out, shelf->package);
         ingot_put_string(&out, kernels.bytes.data, kernels.bytes.size);
         ingot_buffer_free(&kernels.bytes);
@@ -182,10 +208,11 @@ ingot_status ingot_gpu_save_state(ingot_gpu_context *context, ingot_buffer *stat
 ingot_status ingot_gpu_load_state(ingot_gpu_context *context, ingot_string state) {
     ingot_stream_reader in = {.rest = state};
     ingot_performance_hint hint = (ingot_performance_hint)ingot_get_below(&in, INGOT_HINT_LOW + 1);
+    size_t room = MAX_KERNELS;
     while (!in.is_malformed && in.rest.size > 0) {
         ingot_gpu_shelf *shelf = ingot_gpu_find_shelf(context, ingot_get_string(&in).data);
         ingot_string kernels = ingot_get_string(&in);
-        log_unused(context, shelf ? merge(context, shelf, kernels) : INGOT_OK);
+        log_unused(context, shelf ? merge(context, shelf, kernels, &room) : INGOT_OK);
     }
     if (in.is_malformed) {
         return ingot_fail(INGOT_BAD_FILE, "its GPU state is malformed");

@@ -49,10 +49,10 @@ static ingot_status read_variables(server_exchange *exchange, ingot_json *variab
     return INGOT_OK;
 }
 
-ingot_status completion_encode_chat(server_exchange *exchange, const ingot_json **tools,
-                                    ingot_token_list *prompt) {
+ingot_status completion_encode_chat(server_exchange *exchange, size_t context,
+                                    const ingot_json **tools, ingot_token_list *prompt) {
     ingot_json variables;
-    ingot_chat chat = {.variables = &variables, .add_generation_prompt = true};
+    ingot_chat chat = {.variables = &variables, .add_generation_prompt = true, .context = context};
     INGOT_TRY(completion_read_messages(exchange, &chat.messages));
     INGOT_TRY(field_flag(exchange, exchange->request, "add_generation_prompt",
                          &chat.add_generation_prompt));
@@ -83,7 +83,7 @@ static ingot_status read_request(server_exchange *exchange, completion *c,
     }
     c->alternatives = wants_scores ? c->alternatives : -1;
 
-    INGOT_TRY(completion_encode_chat(exchange, &c->reply.tools, prompt));
+    INGOT_TRY(completion_encode_chat(exchange, exchange->model->context, &c->reply.tools, prompt));
     c->reply.syntax = &exchange->model->syntax;
     c->reply.reasoning = ingot_reasoning_after(c->reply.syntax, c->reply.tokenizer, prompt);
     INGOT_TRY(completion_read_demands(exchange, c));

@@ -84,9 +84,9 @@ ingot_status completion_add_prompt(server_exchange *exchange, completion *c,
                                    const ingot_token_list *prompt, ingot_string echo);
 
 /* The prompt that a request's messages and tools make. `tools` are those that it offers, or NULL.
- */
-ingot_status completion_encode_chat(server_exchange *exchange, const ingot_json **tools,
-                                    ingot_token_list *prompt);
+ * `context` is as for ingot_text_encode. */
+ingot_status completion_encode_chat(server_exchange *exchange, size_t context,
+                                    const ingot_json **tools, ingot_token_list *prompt);
 
 /* Counts the scores of so many more tokens against their limit. The engine calls it too. */
 ingot_status completion_count_scores(completion *c, size_t tokens);

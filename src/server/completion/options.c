@@ -2,6 +2,7 @@
 #include "server/completion/completion.h"
 
 #include "base/size.h"
+#include "text/chat.h"
 
 #include <math.h>
 #include <sodium.h>
@@ -142,8 +143,9 @@ static ingot_status check_length(server_exchange *exchange, const completion *c,
     if (count + (c->max_tokens > 0) > context) {
         exchange->code = "context_length_exceeded";
         return field_fail(exchange, field,
-                          "the prompt has %zu tokens, and the model's context holds %zu%s", count,
-                          context, count == context ? ", which leaves none for an answer" : "");
+                          "the prompt has %s%zu tokens, and the model's context holds %zu%s",
+                          ingot_token_count_qualifier(count, context), count, context,
+                          count == context ? ", which leaves none for an answer" : "");
     }
     return INGOT_OK;
 }

@@ -30,13 +30,14 @@ static ingot_status read_options(server_exchange *exchange, completion *c) {
 }
 
 /* An empty prompt asks for a new document. In training, an end token came before each, or BOS. */
-static ingot_status encode_text(const ingot_tokenizer *tokenizer, ingot_string text,
+static ingot_status encode_text(const server_model *model, ingot_string text,
                                 ingot_token_list *tokens) {
+    const ingot_tokenizer *tokenizer = model->tokenizer;
     const int32_t separator = tokenizer->role_ids[INGOT_ROLE_EOS];
     if (text.size == 0 && !ingot_tokenizer_adds_bos(tokenizer) && separator != INGOT_NO_TOKEN) {
         return ingot_token_list_append(tokens, separator);
     }
-    return ingot_prompt_encode(tokenizer, text, tokens);
+    return ingot_prompt_encode(tokenizer, text, model->context, tokens);
 }
 
 /* Null means the empty prompt. A request without the member has more likely missed its route. */
@@ -60,8 +61,8 @@ static ingot_status add_prompt(server_exchange *exchange, completion *c, const i
     ingot_string echo = {0};
     tokens->count = 0;
     if (given->kind == INGOT_JSON_STRING) {
-        INGOT_TRY(server_blame(exchange, "prompt",
-                               encode_text(exchange->model->tokenizer, given->string, tokens)));
+        INGOT_TRY(
+            server_blame(exchange, "prompt", encode_text(exchange->model, given->string, tokens)));
         echo = c->echoes ? given->string : echo;
     } else {
         INGOT_TRY(field_tokens(exchange, "prompt", given, tokens));

@@ -97,13 +97,21 @@ static bool was_visited(const ingot_matcher *m, place at) {
     return m->slot_count > 0 && slot_of(m, at)->round == m->round;
 }
 
+static ingot_status fail_readings(int limit, const char *unit) {
+    return ingot_fail(
+        INGOT_LIMIT,
+        "the schema allows too many readings of one text: more than %d states for a %s", limit,
+        unit);
+}
+
 static ingot_status note_visit(ingot_matcher *m, place at, uint32_t own_frame) {
     INGOT_TRY(2 * m->visit_count >= m->slot_count ? grow_visits(m) : INGOT_OK);
     *slot_of(m, at) = (visit){at, m->round, own_frame};
-    if (++m->visit_count > INGOT_MATCHER_MAX_BRANCHES || m->work > INGOT_MATCHER_MAX_WORK) {
-        return ingot_fail(INGOT_LIMIT, "the schema allows too many readings of one text");
+    if (++m->visit_count > INGOT_MATCHER_MAX_BRANCHES) {
+        return fail_readings(INGOT_MATCHER_MAX_BRANCHES, "byte");
     }
-    return INGOT_OK;
+    return m->work > INGOT_MATCHER_MAX_WORK ? fail_readings(INGOT_MATCHER_MAX_WORK, "token")
+                                            : INGOT_OK;
 }
 
 static ingot_status reach(ingot_matcher *m, place at) {

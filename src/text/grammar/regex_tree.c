@@ -233,7 +233,8 @@ static const ingot_regex_branch *parse_branches(parser *p, size_t depth);
 static const ingot_regex_branch *parse_group(parser *p, size_t depth) {
     const bool is_named = p->at[0] == '?' && p->at[1] == '<' && p->at[2] != '=' && p->at[2] != '!';
     if (depth > INGOT_REGEX_MAX_NESTING) {
-        refuse(p, "too many nested groups");
+        ingot_grammar_fail(p->grammar, INGOT_LIMIT, "a pattern nests groups deeper than %d levels",
+                           INGOT_REGEX_MAX_NESTING);
     } else if (is_named && strchr(p->at, '>')) {
         p->at = strchr(p->at, '>') + 1;
     } else if (!take(p, "?:") && *p->at == '?') {

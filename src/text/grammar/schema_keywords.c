@@ -63,7 +63,9 @@ bool ingot_schema_spend(ingot_schema_reader *r, size_t work) {
     r->work += work + 1;
     if (r->work > INGOT_SCHEMA_MAX_WORK) {
         ingot_grammar_fail(r->grammar, INGOT_LIMIT,
-                           "it is too large, or has too many combinations");
+                           "it is too large, or has too many combinations: compiling it looks at "
+                           "more than %d members and items",
+                           INGOT_SCHEMA_MAX_WORK);
     }
     return r->grammar->status == INGOT_OK;
 }
