@@ -54,6 +54,13 @@ def test_no_attribute_passes_as_its_default(ingot, tmp_path):
     )
 
 
+def test_a_functions_caller_must_give_an_attribute_its_type(ingot, tmp_path):
+    text = """g (float[2] x) => (float[2] y) { y = example.Leak<slope = 2>(x) }
+        <domain: "example", opset_import: ["" : 17]>
+        Leak <slope> (a) => (b) { b = LeakyRelu<alpha: float = @slope>(a) }"""
+    assert "'alpha' must be float" in refusal(ingot, save(tmp_path / "m.onnx", text))
+
+
 def test_the_highest_of_two_opsets_holds(ingot, tmp_path):
     path = save(tmp_path / "m.onnx", "g (float[2, 3, 4] x) => (y) { y = Softmax(x) }", opset=13)
     model = onnx.load(path)
@@ -199,6 +206,16 @@ def test_resizing_keeps_what_a_type_holds(ingot, tmp_path, mode, x):
     text = f'g ({dtype}[N] x) => (y) {{ y = Resize<mode = "{mode}">(x, , s) }}'
     model = save(tmp_path / "m.onnx", text, {"s": np.float32([2])}, opset=19)
     check_against_the_reference(ingot, model, {"x": x})
+
+
+@pytest.mark.parametrize("mode", ["floor", "round_prefer_ceil"])
+@pytest.mark.parametrize("alignment", ["asymmetric", "half_pixel"])
+def test_nearest_neighbours_at_scales_that_floats_round(ingot, tmp_path, alignment, mode):
+    text = f"""g (float[20, 20, 20, 20] x) => (y) {{
+        y = Resize<coordinate_transformation_mode = "{alignment}", nearest_mode = "{mode}">(x, , s)
+    }}"""
+    model = save(tmp_path / "m.onnx", text, {"s": np.float32([0.6, 1.2, 1 / 3, 0.3])})
+    check_against_onnxruntime(ingot, model, {"x": noise(0, 20, 20, 20, 20)}, limit=0)
 
 
 @pytest.mark.parametrize(

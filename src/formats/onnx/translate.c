@@ -102,7 +102,20 @@ static ingot_status call_package(onnx_call *c, const ingot_op *op) {
     return ingot_graph_status(c->graph);
 }
 
+/* The survey has seen the types that the references declare, and not what a caller gives. */
+static void check_references(onnx_call *c) {
+    for (size_t i = 0; c->scope->function && i < c->node->attributes.count; i++) {
+        const onnx_attribute *own = &c->node->attributes.items[i];
+        const onnx_attribute *given = own->reference ? onnx_attribute_of(c, own->name) : NULL;
+        if (given && given->type != own->type && own->type != 0) {
+            onnx_refuse(c, "'%s' must be %s, and the function's caller gives %s", own->name,
+                        onnx_attribute_type_name(own->type), onnx_attribute_type_name(given->type));
+        }
+    }
+}
+
 static ingot_status call_operator(onnx_call *c) {
+    check_references(c);
     for (size_t i = 0; i < c->operator->least_inputs; i++) {
         if (!input(c, i)) {
             onnx_refuse(c, "input %zu is missing", i);

@@ -58,11 +58,23 @@ typedef struct resampling {
     double scale;
 } resampling;
 
+static bool interpolates(const ingot_node *node) {
+    int64_t interpolation = ingot_integer_attribute(node, INTERPOLATION);
+    return interpolation == INGOT_LINEAR || interpolation == INGOT_CUBIC;
+}
+
+/* A given scale is a float, and 3 / 0.6F comes to 5 only in floats. In doubles it falls short, and
+ * the nearest neighbour would not be the one that the model was trained with. */
+static double unscale(const resampling *self, double x) {
+    bool in_floats = self->frame[0] != 0 && !interpolates(self->node);
+    return in_floats ? (float)(x / self->scale) : x / self->scale;
+}
+
 static double source_of(const resampling *self, size_t index) {
     double x = (double)index;
     double last = (double)self->from.length - 1;
     double exact_size = self->scale * (double)self->from.length;
-    double half_pixel = (x + 0.5) / self->scale - 0.5;
+    double half_pixel = unscale(self, x + 0.5) - 0.5;
     switch (ingot_integer_attribute(self->node, ALIGNMENT)) {
     case INGOT_HALF_PIXEL_SYMMETRIC:
         return half_pixel + (last + 1) / 2 * (1 - (double)self->size / exact_size);
@@ -71,7 +83,7 @@ static double source_of(const resampling *self, size_t index) {
     case INGOT_ALIGN_CORNERS:
         return exact_size == 1 ? 0 : x * last / (exact_size - 1);
     case INGOT_ASYMMETRIC:
-        return x / self->scale;
+        return unscale(self, x);
     case INGOT_CROP_AND_RESIZE:
         return self->frame[1] * last + (self->frame[2] - self->frame[1]) * last *
                                            (exact_size == 1 ? 0.5 : x / (exact_size - 1));
@@ -87,15 +99,16 @@ static double round_as(ingot_interpolation interpolation, double x) {
      */
     double halves = nearbyint(2 * x);
     x = fabs(2 * x - halves) < 1e-9 * fabs(halves) ? halves / 2 : x;
+    const double tie = 1e-6; /* so near to a half, a quotient of floats is meant as one */
     switch (interpolation) {
     case INGOT_NEAREST_UPPER:
-        return floor(x + 0.5);
+        return floor(x + 0.5 + tie);
     case INGOT_NEAREST_BELOW:
         return floor(x);
     case INGOT_NEAREST_ABOVE:
         return ceil(x);
     default:
-        return ceil(x - 0.5);
+        return ceil(x - 0.5 - tie);
     }
 }
 
@@ -163,7 +176,7 @@ static ingot_status evaluate_resize(const ingot_node *node, const ingot_value *i
                 target[ingot_line_start(ingot_lines_along(outputs, axis), line)] =
                     (float)node->attributes[OUTSIDE_VALUE].value.real;
             }
-        } else if (interpolation == INGOT_LINEAR || interpolation == INGOT_CUBIC) {
+        } else if (interpolates(node)) {
             interpolate(&self, inputs->data, x, target);
         } else {
             size_t nearest = nearest_inside(round_as(interpolation, x), self.from.length);
