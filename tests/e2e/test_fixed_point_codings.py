@@ -138,3 +138,16 @@ def test_a_classifiers_bias_and_softmax(ingot, tmp_path):
     expected = run_onnxruntime(model, samples[0], optimizes=False)["y"]
     for backend in BACKENDS:
         assert cosine(run_ingot(ingot, model, samples[0], *backend)["y"], expected) > 0.99999
+
+
+def test_a_value_that_calibration_saw_only_as_zero(ingot, tmp_path):
+    nodes = """a = DequantizeLinear(x, step, half16)
+        nothing = Sub(a, a)
+        sum = Add(nothing, a)
+        y = QuantizeLinear(sum, step, half16)"""
+    path, expected = build(tmp_path, WORDS, nodes, step=np.float32(2**-15))
+    model = onnx.load(path)
+    model.metadata_props.add(key="ingot.range:nothing", value="[0, 0]")
+    onnx.save(model, path)
+    found = run_ingot(ingot, path, {"x": WORDS}, *FIXED, "--no-fuse")["y"]
+    assert steps_apart(found, expected) <= 1

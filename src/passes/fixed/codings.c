@@ -79,7 +79,9 @@ static bool coding_over(double low, double high, ingot_coding *coding) {
     }
     low = fmin(low, 0);
     float scale = (float)((fmax(high, 0) - low) / UINT16_MAX);
-    scale = isnormal(scale) ? scale : 1;
+    if (!isnormal(scale)) { /* only zeros were seen; a large step would swamp the readers' totals */
+        return coding_over(-1, 1, coding);
+    }
     *coding =
         (ingot_coding){INGOT_TYPE_U16, scale, (int32_t)fmin(nearbyint(-low / scale), UINT16_MAX)};
     return true;
