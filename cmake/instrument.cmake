@@ -3,7 +3,9 @@
 if(INGOT_INSTRUMENT STREQUAL address)
   set(flags -fsanitize=address,undefined -fno-sanitize-recover=all)
 elseif(INGOT_INSTRUMENT STREQUAL fuzzer) # needs clang
-  set(flags -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  # tests/fuzz/fuzz.c decides which of the last kind's reports are findings.
+  set(flags -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+            -fsanitize-recover=pointer-overflow)
 elseif(INGOT_INSTRUMENT STREQUAL thread)
   set(flags -fsanitize=thread)
 elseif(INGOT_INSTRUMENT STREQUAL coverage) # needs clang

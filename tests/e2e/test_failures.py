@@ -30,7 +30,8 @@ BRANCHES = """g (float[N, 4] x) => (y) {
     go = Constant<value = bool {1}>()
     y = Loop(turns, go, x) <body = body (int64 i, bool c, float[N, 4] a) => (bool d, b) {
         d = Identity(c)
-        b = If(c) <then_branch = t () => (e) { e = Tanh(a) }, else_branch = f () => (h) { h = Neg(a) }>
+        b = If(c) <then_branch = t () => (e) { e = Tanh(a) },
+                   else_branch = f () => (h) { h = Neg(a) }>
     }>
 }"""
 

@@ -13,7 +13,7 @@
 
 enum {
     MOST_FILES = 8,
-    MOST_WEIGHT_BYTES = 2 << 20
+    MOST_WEIGHT_BYTES = 4 << 20
 };
 
 /* As F32, F16, BF16 or FP8 these are all positive, finite and not far from 1. */

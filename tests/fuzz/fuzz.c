@@ -59,3 +59,25 @@ bool fuzz_ok(ingot_status status) {
     }
     return status == INGOT_OK;
 }
+
+#if defined(__clang__) /* only its sanitizer reports this */
+void __ubsan_get_current_report_data(const char **kind, const char **message, const char **file,
+                                     unsigned *line, unsigned *column, char **address);
+void __ubsan_on_report(void);
+
+/* Adding zero to NULL, as in the end of an empty array, is defined in C2y and has always worked.
+ * Every other report is a finding. */
+__attribute__((visibility("default"))) void __ubsan_on_report(void) {
+    const char *kind;
+    const char *message;
+    const char *file;
+    unsigned line;
+    unsigned column;
+    char *address;
+    __ubsan_get_current_report_data(&kind, &message, &file, &line, &column, &address);
+    if (strcmp(kind, "nullptr-with-offset") != 0) {
+        fprintf(stderr, "%s:%u: runtime error: %s\n", file, line, message);
+        abort();
+    }
+}
+#endif

@@ -3,11 +3,15 @@
 #include "backends/npu/tiling/compile.h"
 
 enum {
-    LONGEST_STAGE_BYTES = 4 << 20 /* of a job, which then ends in the middle of a stage */
+    MOST_TURNS_OF_A_TASK = 1 << 21, /* far more than a batch buffer holds */
+    LONGEST_STAGE_BYTES = 4 << 20   /* of a job, which then ends in the middle of a stage */
 };
 
 static ingot_status between_tasks(void *user) {
-    return ingot_npu_flush_past(user, LONGEST_STAGE_BYTES);
+    ingot_npu_program *self = user;
+    self->emitter.turns_left = MOST_TURNS_OF_A_TASK;
+    INGOT_TRY(ingot_control_check(self->control));
+    return ingot_npu_flush_past(self, LONGEST_STAGE_BYTES);
 }
 
 static void take_sizes(ingot_npu_program *self, const int64_t *sizes) {

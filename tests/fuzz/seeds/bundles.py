@@ -1,4 +1,4 @@
-"""Several files as one input, as files.c reads it. Weights are left out, and come back as filler."""
+"""Several files as one input, as files.c reads it. Filler takes the place of weights."""
 
 import struct
 

@@ -4,10 +4,6 @@
 
 #include <inttypes.h>
 
-enum {
-    MOST_TURNS = 1 << 20 /* of a tile loop or a transfer, far more than a batch buffer holds */
-};
-
 typedef struct stage_emitter {
     ingot_npu_emitter *emitter;
     ingot_npu_evaluator *values;
@@ -15,6 +11,10 @@ typedef struct stage_emitter {
     const ingot_npu_stage *stage;
     uint64_t bank_offset; /* of the tile at hand */
 } stage_emitter;
+
+static bool take_turn(const stage_emitter *self) {
+    return --self->emitter->turns_left >= 0;
+}
 
 static int64_t value_of(const stage_emitter *self, ingot_npu_value value) {
     return ingot_npu_evaluate(self->values, value);
@@ -66,7 +66,7 @@ static void emit_transfer(const stage_emitter *self, const ingot_npu_transfer *t
     ingot_npu_dma_series series;
     series.steps.count = 0;
     int64_t repeats = value_of(self, transfer->repeats);
-    for (int64_t repeat = 0; repeat < repeats && repeat < MOST_TURNS; repeat++) {
+    for (int64_t repeat = 0; repeat < repeats && take_turn(self); repeat++) {
         ingot_npu_dma dma;
         ingot_npu_set_index(self->values, INGOT_NPU_PER_REPEAT, repeat);
         if (transfer->direction > INGOT_NPU_STORE) {
@@ -141,7 +141,7 @@ static ingot_status emit_task(stage_emitter *self) {
                                        (uint32_t)stage->step);
     go_to_tile(self, tile, 0);
     emit_transfers(self, false, true);
-    for (size_t turn = 0; tile < end && turn < MOST_TURNS && !batch->overflows; turn++) {
+    for (size_t turn = 0; tile < end && take_turn(self) && !batch->overflows; turn++) {
         uint64_t bank = turn % 2 * second_bank;
         go_to_tile(self, tile, bank);
         int64_t next = index_after(self, INGOT_NPU_PER_TILE);
@@ -161,7 +161,7 @@ static ingot_status emit_task(stage_emitter *self) {
     }
     emit_transfers(self, true, true);
     ingot_npu_end_task(batch, task);
-    if (tile < end || batch->overflows || self->values->fault) {
+    if (self->emitter->turns_left < 0 || batch->overflows || self->values->fault) {
         ingot_npu_drop_task(batch, task);
         return self->values->fault ? INGOT_OK
                                    : ingot_fail(INGOT_LIMIT, "a task outgrows the batch buffer");
@@ -177,6 +177,9 @@ static ingot_status emit_loop(stage_emitter *self, size_t level) {
     for (int64_t index = value_of(self, loop_at(self, level)->first);
          index < end && !self->values->fault; index = index_after(self, level)) {
         INGOT_TRY(self->emitter->between_tasks(self->emitter->user));
+        if (!take_turn(self)) {
+            return ingot_fail(INGOT_LIMIT, "its loops take too many turns");
+        }
         ingot_npu_set_index(self->values, level, index);
         INGOT_TRY(emit_loop(self, level + 1));
     }

@@ -20,6 +20,10 @@ typedef struct ingot_npu_emitter {
     /* Called at each turn of the tasks' loops. It may submit the batch and start another. */
     ingot_status (*between_tasks)(void *user);
     void *user;
+
+    /* Each turn of any loop takes one, and running out is INGOT_LIMIT. A stored table may claim any
+     * counts. */
+    int64_t turns_left;
 } ingot_npu_emitter;
 
 /* With the evaluator's symbols. Fails with the size that a tile would need. */

@@ -7,7 +7,7 @@
 
 enum {
     BATCH_BYTES = 16 << 20,
-    MOST_TURNS = 1 << 24, /* of all the tasks' loops */
+    MOST_TURNS = 1 << 21, /* of the tables' loops, and one more for each byte of weights */
     LISTED_TASKS = 2,
     LISTED_COMMANDS = 20 /* of each */
 };
@@ -17,7 +17,7 @@ typedef struct counter {
     ingot_npu_batch batch;
     stage_totals *totals;
     bool lists;
-    size_t turns;
+    int64_t turns_left;
 } counter;
 
 static ingot_status count_command(counter *self, size_t at, size_t place_in_task,
@@ -58,9 +58,7 @@ static ingot_status take_batch(void *user) {
     }
     self->totals->batch_bytes += batch->size - sizeof(ingot_npu_batch_header);
     self->batch = ingot_npu_begin_batch(batch->data, batch->capacity);
-    return ++self->turns < MOST_TURNS
-               ? INGOT_OK
-               : ingot_fail(INGOT_LIMIT, "at these sizes it has over %d tasks", MOST_TURNS);
+    return INGOT_OK;
 }
 
 static ingot_status count_stage(counter *self, surveyed_graph *graph, size_t index) {
@@ -73,7 +71,16 @@ static ingot_status count_stage(counter *self, surveyed_graph *graph, size_t ind
     emitter->between_tasks = take_batch;
     emitter->user = self;
     emitter->values.fault = INGOT_FAULT_NONE;
-    INGOT_TRY(self->totals->fits ? ingot_npu_emit_stage(emitter, stage) : INGOT_OK);
+    emitter->turns_left = self->turns_left;
+    const ingot_status status =
+        self->totals->fits ? ingot_npu_emit_stage(emitter, stage) : INGOT_OK;
+    if ((self->turns_left = emitter->turns_left) < 0) {
+        return ingot_fail(INGOT_LIMIT,
+                          "at these sizes its loops take over %d turns, and one for each byte of "
+                          "weights; --shape gives smaller ones",
+                          MOST_TURNS);
+    }
+    INGOT_TRY(status);
     INGOT_TRY(take_batch(self));
     if (self->lists && self->totals->tasks > LISTED_TASKS) {
         INGOT_TRY(ingot_buffer_format(&self->survey->listing, "        ... %zu more tasks\n",
@@ -170,7 +177,8 @@ ingot_status survey_blob(const inspect_blob_settings *settings, survey *self) {
     }
     ingot_pages room;
     INGOT_TRY(ingot_pages_alloc(BATCH_BYTES, false, &room));
-    counter all = {self, .batch = ingot_npu_begin_batch(room.data, room.size)};
+    counter all = {self, .batch = ingot_npu_begin_batch(room.data, room.size),
+                   .turns_left = MOST_TURNS + (int64_t)self->blob.weights.size};
     ingot_status status = count_all(&all, settings->stage);
     ingot_pages_free(&room);
     return status;
