@@ -67,9 +67,18 @@ target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARY_DEPS ${NANOPB} Thr
 include(cmake/cuda_kernels.cmake)
 add_library(cuda_fatbins OBJECT ${cuda_fatbins_source})
 
-# The programs and the tests use internal functions, and so the static library.
+# The programs and the tests use internal functions, and so this library, which is not installed.
 add_library(ingot STATIC)
+set_target_properties(ingot PROPERTIES OUTPUT_NAME ingot_internal)
 target_link_libraries(ingot PRIVATE cuda_fatbins ${kernel_objects} PUBLIC ingot_objects)
+
+# The installed one is a single object, whose internal names cannot clash with a program's.
+add_custom_command(OUTPUT libingot.a DEPENDS ingot
+  COMMAND ${CMAKE_LINKER} -r -o ingot.o --whole-archive $<TARGET_FILE:ingot>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ingot.o
+  COMMAND ${CMAKE_COMMAND} -E rm -f libingot.a
+  COMMAND ${CMAKE_AR} qcs libingot.a ingot.o)
+add_custom_target(ingot_static ALL DEPENDS libingot.a)
 
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 add_library(ingot_shared SHARED)

@@ -39,12 +39,13 @@ def test_the_examples_build_with_pkg_config(prefix):
     assert subprocess.check_output([prefix / "bin" / "ingot", "--version"]).startswith(b"ingot ")
 
 
-def test_the_shared_library_exports_the_api_and_no_more(prefix):
+def test_the_libraries_export_the_api_and_no_more(prefix):
     headers = "".join(path.read_text() for path in (prefix / "include" / "ingot").iterdir())
     declared = set(re.findall(r"^INGOT_API[^(;]*?(\w+)\(", headers, re.MULTILINE))
     library = prefix / "lib" / "libingot.so"
-    symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
-    assert set(re.findall(r" [^A] (\w+)", symbols)) == declared - {"ingot_op_package_provider"}
+    for which in (["-D", library], ["-g", library.with_suffix(".a")]):
+        symbols = subprocess.check_output(["nm", "--defined-only", *which], text=True)
+        assert set(re.findall(r" [^A] (\w+)", symbols)) == declared - {"ingot_op_package_provider"}
     dynamic = subprocess.check_output(["readelf", "-d", library], text=True)
     assert "[libingot.so.0]" in dynamic and not re.search("curl|microhttpd|edit", dynamic)
 
