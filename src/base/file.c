@@ -32,7 +32,8 @@ ingot_status ingot_fail_errno(const char *path, const char *action) {
 }
 
 bool ingot_path_exists(const char *path) {
-    return access(path, F_OK) == 0;
+    return access(path, F_OK) == 0 ||
+           (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG && errno != EACCES);
 }
 
 bool ingot_path_is_folder(const char *path) {

@@ -7,6 +7,8 @@
 /* Records "<path>: cannot <action>: <errno's meaning>" and returns INGOT_IO_ERROR. */
 ingot_status ingot_fail_errno(const char *path, const char *action);
 
+/* True also if the disk fails to say, so that opening it reports that and no optional file is
+ * silently left out. */
 bool ingot_path_exists(const char *path);
 bool ingot_path_is_folder(const char *path);
 

@@ -1,8 +1,8 @@
 """Each allocation and I/O call of a command fails in turn, once and from then on.
 
 The command either gives its usual results, or an error. It leaks nothing, and each of its files is
-the old one or the whole new one. `make test-faults` runs all of this in the sanitized build, where
-every small allocation of an arena can fail too.
+the old one or the whole new one. `make test-faults` runs all of this, and again in the sanitized
+build, where an arena's small allocations can fail too.
 """
 
 import os
@@ -19,6 +19,7 @@ import pytest
 import tiny_models
 from test_stored_accelerator_files import CODES, every_kernel
 
+SLOW = pytest.mark.slow
 OLD = b"what was there before"
 REPORT = re.compile(r"\ncalls (\d+) failed (\w+) left (.*)\n$")
 SMALL = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1}
@@ -124,10 +125,14 @@ def fault_of(result, usual):
     return None
 
 
-@pytest.mark.parametrize(
-    "name", [*USUAL, *(pytest.param(name, marks=pytest.mark.slow) for name in OTHERS)]
-)
-def test_each_call_may_fail(build_folder, emulator, files, tmp_path, name):
+def cases():
+    for name in USUAL | OTHERS:
+        yield pytest.param(name, "", id=f"{name} once", marks=[] if name in USUAL else SLOW)
+        yield pytest.param(name, "+", id=f"{name} for good", marks=SLOW)
+
+
+@pytest.mark.parametrize(("name", "mode"), list(cases()))
+def test_each_call_may_fail(build_folder, emulator, files, tmp_path, name, mode):
     words = (USUAL | OTHERS)[name].split()
     command = [build_folder / "tests" / "faults" / "ingot_faulty"]
     command += [getattr(files, word[1:]) if word[0] == "@" else word for word in words]
@@ -146,12 +151,12 @@ def test_each_call_may_fail(build_folder, emulator, files, tmp_path, name):
         return result.status, fault and f"INGOT_FAIL_AT={fails_at}: {fault}\n{result.log[:3000]}"
 
     calls = int(usual.report[1])
-    settings = [f"{number + 1}{mode}" for number in range(calls) for mode in ("", "+")]
+    settings = [f"{number + 1}{mode}" for number in range(calls)]
     with ThreadPoolExecutor(2) as pool:
         statuses, faults = zip(*pool.map(trial, settings), strict=True)
-    print(f"{name}: {calls} calls; {statuses.count(1)} of {len(statuses)} runs gave an error")
+    print(f"{name}: {calls} calls; {statuses.count(1)} gave an error")
     faults = [fault for fault in faults if fault]
     assert not faults, f"{len(faults)} of {command}:\n" + "\n".join(
         faults[:: len(faults) // 12 + 1]
     )
-    assert statuses.count(1) > calls
+    assert statuses.count(1) > calls / 2

@@ -3,8 +3,12 @@
  * INGOT_FAIL_AT=N fails the Nth call, and N+ every call from that one on. At exit, a line on stderr
  * gives the number of calls, the first that failed, and the blocks, mapped bytes, descriptors and
  * threads that were not given back. */
+#include "base/hash.h"
+#include "base/status.h"
+
 #include <dirent.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <libelf.h>
 #include <locale.h>
@@ -29,7 +33,30 @@ static atomic_long mapped_bytes;
 static atomic_long threads;
 static long descriptors_at_start;
 
+/* An instrumented build makes thousands of allocations in place of an arena's few, and is slow. So
+ * there a call counts only if it is the first from its callers. */
+static bool is_repeated(void) {
+#ifdef INGOT_INSTRUMENTED
+    static _Atomic uint64_t seen[1 << 16];
+    void *callers[8] = {0};
+    backtrace(callers, INGOT_COUNT(callers));
+    const uint64_t path = ingot_hash(callers, sizeof callers, 0);
+    for (size_t slot = path;; slot++) {
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong(&seen[slot % INGOT_COUNT(seen)], &found, path) ||
+            found == path) {
+            return found == path;
+        }
+    }
+#else
+    return false;
+#endif
+}
+
 static bool is_due(const char *name, int error) {
+    if (!(failed && goes_on_failing) && is_repeated()) {
+        return false;
+    }
     const long number = ++calls;
     if (fails_at == 0 || number < fails_at || (number > fails_at && !goes_on_failing)) {
         return false;
