@@ -8,6 +8,7 @@
 void ingot_dims_free(ingot_dims *dims) {
     ingot_free(dims->entries);
     ingot_string_map_free(&dims->by_bytes);
+    ingot_string_map_free(&dims->symbols_by_name);
     ingot_arena_free(&dims->arena);
 }
 
@@ -96,6 +97,10 @@ ingot_status ingot_dims_intern(ingot_dims *dims, const ingot_formula *formula, c
         bytes.data = (const char *)entry.formula;
         INGOT_TRY(ingot_string_map_put(&dims->by_bytes, bytes, index));
         dims->entries[dims->count++] = entry;
+        if (formula->kind == INGOT_FORMULA_SYMBOL && name) {
+            INGOT_TRY(
+                ingot_string_map_put(&dims->symbols_by_name, ingot_string_of(entry.name), index));
+        }
     }
     *dim = INGOT_FIRST_FORMULA + index;
     return INGOT_OK;
@@ -110,12 +115,8 @@ ingot_status ingot_dims_symbol(ingot_dims *dims, const char *name, int64_t max, 
         return ingot_fail(INGOT_BAD_ARGUMENT, "a symbol needs a name and a bound from 0 to 2^48");
     }
     /* Two symbols of one name would give errors such as "expected [n], found [n]". */
-    for (size_t i = 0; i < dims->count; i++) {
-        if (dims->entries[i].formula->kind == INGOT_FORMULA_SYMBOL &&
-            strcmp(dims->entries[i].name, name) == 0) {
-            return ingot_fail(INGOT_BAD_ARGUMENT, "a symbol needs a name of its own; found '%s'",
-                              name);
-        }
+    if (ingot_string_map_get(&dims->symbols_by_name, ingot_string_of(name), NULL)) {
+        return ingot_fail(INGOT_BAD_ARGUMENT, "a symbol needs a name of its own; found '%s'", name);
     }
     return ingot_dims_intern(dims, &(ingot_formula){.kind = INGOT_FORMULA_SYMBOL, .max = max}, name,
                              symbol);

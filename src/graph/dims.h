@@ -60,6 +60,7 @@ typedef struct ingot_dims {
     size_t count;
     size_t capacity;
     ingot_string_map by_bytes;
+    ingot_string_map symbols_by_name;
     ingot_arena arena;
 } ingot_dims;
 

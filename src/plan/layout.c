@@ -1,12 +1,14 @@
 #include "plan/layout.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 ingot_status ingot_layout_init(const ingot_plan *plan, ingot_layout *layout) {
     layout->slots = ingot_alloc(plan->buffer_count, sizeof *layout->slots);
-    layout->live = ingot_alloc(plan->buffer_count, sizeof *layout->live);
+    layout->by_end = ingot_alloc(plan->buffer_count, sizeof *layout->by_end);
+    layout->gaps = ingot_alloc(plan->buffer_count + 1, sizeof *layout->gaps);
     layout->bytes = 0;
-    return layout->slots && layout->live ? INGOT_OK : ingot_fail_memory();
+    return layout->slots && layout->by_end && layout->gaps ? INGOT_OK : ingot_fail_memory();
 }
 
 void ingot_layout_clear(const ingot_plan *plan, ingot_layout *layout) {
@@ -16,44 +18,99 @@ void ingot_layout_clear(const ingot_plan *plan, ingot_layout *layout) {
 
 void ingot_layout_free(ingot_layout *layout) {
     ingot_free(layout->slots);
-    ingot_free(layout->live);
+    ingot_free(layout->by_end);
+    ingot_free(layout->gaps);
 }
 
-static size_t forget_dead(const ingot_plan *plan, size_t *live, size_t count, size_t step) {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (plan->buffers[live[i]].last_step >= step) {
-            live[kept++] = live[i];
+/* The free memory, in the order of offsets. No two gaps touch, and the last is endless. */
+typedef struct gap_list {
+    ingot_slot *gaps;
+    size_t count;
+} gap_list;
+
+static void remove_gap(gap_list *list, size_t index) {
+    list->count--;
+    memmove(list->gaps + index, list->gaps + index + 1, (list->count - index) * sizeof *list->gaps);
+}
+
+/* The lowest that is large enough: low memory is the most likely to be in a cache still. */
+static bool take_gap(gap_list *list, ingot_slot *slot) {
+    slot->offset = 0;
+    for (size_t i = 0; slot->capacity > 0 && i < list->count; i++) {
+        ingot_slot *gap = &list->gaps[i];
+        if (gap->capacity >= slot->capacity) {
+            slot->offset = gap->offset;
+            *gap = (ingot_slot){gap->offset + slot->capacity, gap->capacity - slot->capacity};
+            if (gap->capacity == 0) {
+                remove_gap(list, i);
+            }
+            return true;
         }
     }
-    return kept;
+    return slot->capacity == 0;
 }
 
-/* One sweep through the steps. Each buffer takes the lowest gap among the live ones, which are
- * kept in the order of their offsets; low memory is the most likely to be in a cache still. */
+static void join_if_touching(gap_list *list, size_t first) {
+    ingot_slot *gap = &list->gaps[first];
+    if (first + 1 < list->count && gap->offset + gap->capacity == gap[1].offset) {
+        gap->capacity += gap[1].capacity;
+        remove_gap(list, first + 1);
+    }
+}
+
+static void give_back(gap_list *list, ingot_slot slot) {
+    if (slot.capacity == 0) {
+        return;
+    }
+    size_t place = list->count++;
+    for (; place > 0 && list->gaps[place - 1].offset > slot.offset; place--) {
+        list->gaps[place] = list->gaps[place - 1];
+    }
+    list->gaps[place] = slot;
+    join_if_touching(list, place);
+    if (place > 0) {
+        join_if_touching(list, place - 1);
+    }
+}
+
+/* A buffer that no step takes has no last step. */
+static size_t end_of(const ingot_plan_buffer *buffers, size_t buffer) {
+    return ingot_max(buffers[buffer].first_step, buffers[buffer].last_step);
+}
+
+static int compare_ends(const void *a, const void *b, void *buffers) {
+    size_t first = end_of(buffers, *(const size_t *)a);
+    size_t second = end_of(buffers, *(const size_t *)b);
+    return (first > second) - (first < second);
+}
+
+/* One sweep through the steps. It searches the gaps, which stay few however many buffers live. */
 static void place_buffers(const ingot_plan *plan, ingot_layout *layout) {
-    size_t *live = layout->live;
-    size_t live_count = 0;
+    size_t count = 0;
+    for (size_t buffer = 0; buffer < plan->buffer_count; buffer++) {
+        if (plan->buffers[buffer].kind == INGOT_BUFFER_ARENA) {
+            layout->by_end[count++] = buffer;
+        }
+    }
+    qsort_r(layout->by_end, count, sizeof *layout->by_end, compare_ends, plan->buffers);
+    size_t ended = 0;
+    gap_list list = {layout->gaps, 1};
+    list.gaps[0] = (ingot_slot){0, SIZE_MAX};
     layout->bytes = 0;
     for (size_t buffer = 0; buffer < plan->buffer_count; buffer++) {
         if (plan->buffers[buffer].kind != INGOT_BUFFER_ARENA) {
             continue;
         }
-        live_count = forget_dead(plan, live, live_count, plan->buffers[buffer].first_step);
-        ingot_slot *slot = &layout->slots[buffer];
-        size_t rank = 0;
-        size_t end = slot->capacity;
-        for (; rank < live_count && end > layout->slots[live[rank]].offset; rank++) {
-            const ingot_slot *taken = &layout->slots[live[rank]];
-            if (!ingot_size_add(taken->offset + taken->capacity, slot->capacity, &end)) {
-                layout->bytes = SIZE_MAX; /* which no allocation will give */
-                return;
-            }
+        const size_t step = plan->buffers[buffer].first_step;
+        for (; ended < count && end_of(plan->buffers, layout->by_end[ended]) < step; ended++) {
+            give_back(&list, layout->slots[layout->by_end[ended]]);
         }
-        slot->offset = end - slot->capacity;
-        memmove(live + rank + 1, live + rank, (live_count++ - rank) * sizeof *live);
-        live[rank] = buffer;
-        layout->bytes = ingot_max(layout->bytes, end);
+        ingot_slot *slot = &layout->slots[buffer];
+        if (!take_gap(&list, slot)) {
+            layout->bytes = SIZE_MAX; /* which no allocation will give */
+            return;
+        }
+        layout->bytes = ingot_max(layout->bytes, slot->offset + slot->capacity);
     }
 }
 

@@ -15,7 +15,8 @@ typedef struct ingot_slot {
 
 typedef struct ingot_layout {
     ingot_slot *slots; /* by buffer */
-    size_t *live;      /* working room for laying out */
+    size_t *by_end;    /* this and the next are working room for laying out */
+    ingot_slot *gaps;
     size_t bytes;
 } ingot_layout;
 

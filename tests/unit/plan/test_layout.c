@@ -42,6 +42,9 @@ static void shuffle_lifetimes(sample *s, ingot_random *random) {
         step += ingot_random_below(random, 2);
         s->buffers[i].first_step = step;
         s->buffers[i].last_step = step + ingot_random_below(random, i % 8 == 0 ? 20 : 4);
+        if (ingot_random_below(random, 16) == 0) {
+            s->buffers[i].last_step = 0; /* no step takes it */
+        }
         s->buffers[i].kind =
             ingot_random_below(random, 5) ? INGOT_BUFFER_ARENA : INGOT_BUFFER_BOUND;
     }
