@@ -59,6 +59,12 @@ static bool run_script(ingot_nvrtc_program self, char *architecture, char *outpu
     return status == 0;
 }
 
+ingot_cu_result nvrtcVersion(int *major, int *minor) {
+    *major = 13;
+    *minor = 0;
+    return 0;
+}
+
 ingot_cu_result nvrtcCreateProgram(ingot_nvrtc_program *program, const char *source,
                                    const char *name, int header_count, const char *const *headers,
                                    const char *const *header_names) {

@@ -12,8 +12,7 @@ enum {
     INVALID_CONTEXT = 201,
     NO_BINARY_FOR_GPU = 209,
     NOT_FOUND = 500,
-    LAUNCH_FAILED = 719,
-    UNSUPPORTED_IN_CAPTURE = 900
+    LAUNCH_FAILED = 719
 };
 
 enum {
@@ -30,14 +29,20 @@ struct CUctx_st {
 /* Tests know these by their indices. */
 static struct CUctx_st devices[] = {{120, 99}, {80, 163}, {75, 64}, {90, 227}, {89, 99}, {70, 96}};
 
+struct CUgraphNode_st {
+    kernel_launch launch;
+    ingot_cu_node next;
+    uint64_t parameters[];
+};
+
 struct CUgraph_st {
-    kernel_launch *launches;
-    size_t count;
+    ingot_cu_node first;
+    ingot_cu_node last;
     size_t users;
 };
 
 struct CUstream_st {
-    ingot_cu_graph capture;
+    ingot_cu_context context;
 };
 
 struct CUevent_st {
@@ -63,10 +68,8 @@ static _Thread_local size_t depth;
         return error;                                                                              \
     }
 
-/* For a call that a stream takes only while it is not capturing. */
-#define REQUIRE_LIVE(stream)                                                                       \
-    REQUIRE(depth > 0, INVALID_CONTEXT)                                                            \
-    REQUIRE(!(stream)->capture, UNSUPPORTED_IN_CAPTURE)
+#define REQUIRE_CONTEXT_OF(stream)                                                                 \
+    REQUIRE(depth > 0 && contexts[depth - 1] == (stream)->context, INVALID_CONTEXT)
 
 static void *pointer_to(ingot_cu_address address) {
     return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
@@ -167,8 +170,9 @@ ingot_cu_result cuCtxGetStreamPriorityRange(int *least, int *greatest) {
 ingot_cu_result cuStreamCreateWithPriority(ingot_cu_stream *stream, unsigned flags, int priority) {
     REQUIRE(depth > 0, INVALID_CONTEXT)
     REQUIRE(flags <= INGOT_CU_STREAM_NON_BLOCKING && priority <= 0, INVALID_VALUE)
-    *stream = calloc(1, sizeof **stream);
-    return *stream ? 0 : INGOT_CUDA_ERROR_OUT_OF_MEMORY;
+    REQUIRE(*stream = malloc(sizeof **stream), INGOT_CUDA_ERROR_OUT_OF_MEMORY)
+    (*stream)->context = contexts[depth - 1];
+    return 0;
 }
 
 ingot_cu_result cuStreamDestroy_v2(ingot_cu_stream stream) {
@@ -177,7 +181,7 @@ ingot_cu_result cuStreamDestroy_v2(ingot_cu_stream stream) {
 }
 
 ingot_cu_result cuStreamSynchronize(ingot_cu_stream stream) {
-    REQUIRE_LIVE(stream)
+    REQUIRE_CONTEXT_OF(stream)
     return 0;
 }
 
@@ -193,7 +197,7 @@ ingot_cu_result cuEventDestroy_v2(ingot_cu_event event) {
 }
 
 ingot_cu_result cuEventRecord(ingot_cu_event event, ingot_cu_stream stream) {
-    REQUIRE_LIVE(stream)
+    REQUIRE_CONTEXT_OF(stream)
     clock_gettime(CLOCK_MONOTONIC, &event->time);
     return 0;
 }
@@ -227,7 +231,7 @@ ingot_cu_result cuMemFree_v2(ingot_cu_address address) {
 
 ingot_cu_result cuMemcpyHtoDAsync_v2(ingot_cu_address target, const void *source, size_t bytes,
                                      ingot_cu_stream stream) {
-    REQUIRE_LIVE(stream)
+    REQUIRE_CONTEXT_OF(stream)
     REQUIRE(device_holds(pointer_to(target), bytes), INVALID_VALUE)
     memcpy(pointer_to(target), source, bytes);
     return 0;
@@ -235,7 +239,7 @@ ingot_cu_result cuMemcpyHtoDAsync_v2(ingot_cu_address target, const void *source
 
 ingot_cu_result cuMemcpyDtoHAsync_v2(void *target, ingot_cu_address source, size_t bytes,
                                      ingot_cu_stream stream) {
-    REQUIRE_LIVE(stream)
+    REQUIRE_CONTEXT_OF(stream)
     REQUIRE(device_holds(pointer_to(source), bytes), INVALID_VALUE)
     memcpy(target, pointer_to(source), bytes);
     return 0;
@@ -308,19 +312,37 @@ ingot_cu_result cuFuncSetAttribute(ingot_cu_function function, unsigned what, in
 static ingot_cu_result run(const kernel_launch *launch) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
-    bool has_run = run_launch(launch);
+    bool has_run = !launch->kernel || run_launch(launch);
     pthread_mutex_unlock(&lock);
     return has_run ? 0 : LAUNCH_FAILED;
 }
 
-static ingot_cu_result capture(ingot_cu_graph graph, kernel_launch launch) {
-    kernel_launch *launches = realloc(graph->launches, (graph->count + 1) * sizeof launch);
-    REQUIRE(launches, INGOT_CUDA_ERROR_OUT_OF_MEMORY)
-    graph->launches = launches;
-    void *copy = malloc(launch.kernel->parameter_bytes);
-    REQUIRE(copy, INGOT_CUDA_ERROR_OUT_OF_MEMORY)
-    launch.parameters = memcpy(copy, launch.parameters, launch.kernel->parameter_bytes);
-    launches[graph->count++] = launch;
+/* `checked` has no kernel if kernels are skipped. */
+static ingot_cu_result check_launch(const ingot_cu_launch *given, kernel_launch *checked) {
+    const unsigned *grid = given->grid;
+    const unsigned threads = given->block[0];
+    REQUIRE(depth > 0, INVALID_CONTEXT)
+    REQUIRE(grid[0] > 0 && grid[1] > 0 && grid[2] > 0, INVALID_VALUE)
+    REQUIRE(grid[0] <= INT32_MAX && grid[1] <= UINT16_MAX && grid[2] <= UINT16_MAX, INVALID_VALUE)
+    REQUIRE(threads % WARP_LANES == 0 && given->block[1] == 1 && given->block[2] == 1,
+            INVALID_VALUE)
+    REQUIRE(!given->unused[0] && !given->unused[1] && !given->unused[2], INVALID_VALUE)
+    REQUIRE(given->shared_bytes <= given->function->shared_limit, INVALID_VALUE)
+    *checked = (kernel_launch){0};
+    if (getenv("EMULATOR_SKIPS_KERNELS")) {
+        return 0;
+    }
+    const emulated_kernel *kernel = given->function->kernel;
+    REQUIRE(threads <= kernel->most_threads && kernel->parameter_bytes <= MOST_PARAMETER_BYTES,
+            INVALID_VALUE)
+    *checked = (kernel_launch){
+        .kernel = kernel,
+        .grid = {grid[0], grid[1], grid[2]},
+        .threads = threads,
+        .shared_bytes = given->shared_bytes,
+        .capability = (unsigned)contexts[depth - 1]->capability,
+        .parameters = given->parameters[0],
+    };
     return 0;
 }
 
@@ -328,62 +350,65 @@ ingot_cu_result cuLaunchKernel(ingot_cu_function function, unsigned x, unsigned 
                                unsigned threads, unsigned threads_y, unsigned threads_z,
                                unsigned shared_bytes, ingot_cu_stream stream, void **parameters,
                                void **extra) {
-    REQUIRE(depth > 0, INVALID_CONTEXT)
-    REQUIRE(x > 0 && x <= INT32_MAX && y > 0 && y <= UINT16_MAX && z > 0 && z <= UINT16_MAX,
-            INVALID_VALUE)
-    REQUIRE(threads % WARP_LANES == 0 && threads_y == 1 && threads_z == 1 && !extra, INVALID_VALUE)
-    REQUIRE(shared_bytes <= function->shared_limit, INVALID_VALUE)
-    if (getenv("EMULATOR_SKIPS_KERNELS")) {
-        return 0;
-    }
-    const emulated_kernel *kernel = function->kernel;
-    REQUIRE(threads <= kernel->most_threads && kernel->parameter_bytes <= MOST_PARAMETER_BYTES,
-            INVALID_VALUE)
-    const kernel_launch launch = {
-        kernel,       {x, y, z}, threads, shared_bytes, (unsigned)contexts[depth - 1]->capability,
-        parameters[0]};
-    return stream->capture ? capture(stream->capture, launch) : run(&launch);
+    REQUIRE_CONTEXT_OF(stream)
+    const ingot_cu_launch given = {function,     {x, y, z},  {threads, threads_y, threads_z},
+                                   shared_bytes, parameters, {extra}};
+    kernel_launch launch;
+    ingot_cu_result result = check_launch(&given, &launch);
+    return result ? result : run(&launch);
 }
 
-ingot_cu_result cuStreamBeginCapture_v2(ingot_cu_stream stream, unsigned mode) {
-    REQUIRE_LIVE(stream)
-    REQUIRE(mode <= INGOT_CU_STREAM_CAPTURE_MODE_RELAXED, INVALID_VALUE)
-    REQUIRE(stream->capture = calloc(1, sizeof *stream->capture), INGOT_CUDA_ERROR_OUT_OF_MEMORY)
-    stream->capture->users = 1;
+ingot_cu_result cuGraphCreate(ingot_cu_graph *graph, unsigned flags) {
+    REQUIRE(flags == 0, INVALID_VALUE)
+    REQUIRE(*graph = calloc(1, sizeof **graph), INGOT_CUDA_ERROR_OUT_OF_MEMORY)
+    (*graph)->users = 1;
     return 0;
 }
 
-ingot_cu_result cuStreamEndCapture(ingot_cu_stream stream, ingot_cu_graph *graph) {
-    REQUIRE(stream->capture, INVALID_VALUE)
-    *graph = stream->capture;
-    stream->capture = NULL;
+/* A GPU would run a node at any time that its dependencies allow, so only a chain is taken. */
+ingot_cu_result cuGraphAddKernelNode_v2(ingot_cu_node *node, ingot_cu_graph graph,
+                                        const ingot_cu_node *dependencies, size_t count,
+                                        const ingot_cu_launch *given) {
+    REQUIRE(count == (graph->last ? 1 : 0), INVALID_VALUE)
+    REQUIRE(count == 0 || dependencies[0] == graph->last, INVALID_VALUE)
+    kernel_launch launch;
+    ingot_cu_result result = check_launch(given, &launch);
+    REQUIRE(result == 0, result)
+    const size_t bytes = launch.kernel ? launch.kernel->parameter_bytes : 0;
+    REQUIRE(*node = calloc(1, sizeof **node + bytes), INGOT_CUDA_ERROR_OUT_OF_MEMORY)
+    launch.parameters = memcpy((*node)->parameters, given->parameters[0], bytes);
+    (*node)->launch = launch;
+    *(graph->last ? &graph->last->next : &graph->first) = *node;
+    graph->last = *node;
     return 0;
 }
 
 ingot_cu_result cuGraphInstantiateWithFlags(ingot_cu_runnable_graph *runnable, ingot_cu_graph graph,
                                             unsigned long long flags) {
     REQUIRE(depth > 0 && flags == 0, INVALID_CONTEXT)
+    REQUIRE(!getenv("EMULATOR_REFUSES_GRAPHS"), INGOT_CUDA_ERROR_OUT_OF_MEMORY)
     graph->users++;
     *runnable = (ingot_cu_runnable_graph)graph;
     return 0;
 }
 
 ingot_cu_result cuGraphLaunch(ingot_cu_runnable_graph runnable, ingot_cu_stream stream) {
-    REQUIRE_LIVE(stream)
+    REQUIRE_CONTEXT_OF(stream)
     const struct CUgraph_st *graph = (ingot_cu_graph)runnable;
     emulator_log("graph");
-    for (size_t i = 0; i < graph->count; i++) {
-        REQUIRE(run(&graph->launches[i]) == 0, LAUNCH_FAILED)
+    for (ingot_cu_node node = graph->first; node; node = node->next) {
+        REQUIRE(run(&node->launch) == 0, LAUNCH_FAILED)
     }
     return 0;
 }
 
 ingot_cu_result cuGraphDestroy(ingot_cu_graph graph) {
     if (--graph->users == 0) {
-        for (size_t i = 0; i < graph->count; i++) {
-            free(graph->launches[i].parameters);
+        while (graph->first) {
+            ingot_cu_node node = graph->first;
+            graph->first = node->next;
+            free(node);
         }
-        free(graph->launches);
         free(graph);
     }
     return 0;

@@ -3,6 +3,7 @@
  *
  *     EMULATOR_SKIPS_KERNELS   launches do nothing, and real cubins and fatbins load
  *     EMULATOR_IS_BROKEN       tensor cores give wrong sums
+ *     EMULATOR_REFUSES_GRAPHS  there is no memory for a graph
  *     EMULATOR_MEMORY          the device's size in bytes
  *     EMULATOR_LOG             a file that gets a line for each kind of instruction that runs, and
  *                              for each graph that is launched */

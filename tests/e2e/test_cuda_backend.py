@@ -101,6 +101,13 @@ def test_a_step_that_misses_the_tensor_cores_is_named(ingot, logits, emulator, t
     assert "warning: 2 of the steps will be slow, from 'blk.0/attention" in ingot.log[-1]
 
 
+def test_decoding_goes_on_without_room_for_a_graph(ingot, logits, emulator, tiny_nvfp4):
+    command = [tiny_nvfp4, [1, 2, 3, 4], "--backend", "cuda", "-ub", 1]
+    plain = logits(*command, env=emulator | {"EMULATOR_REFUSES_GRAPHS": "1"})
+    assert ingot.log[-1].count("warning: kernels are launched one by one") == 1
+    assert (plain == logits(*command, env=emulator)).all()
+
+
 def test_a_repository_keeps_the_kernels(ingot, logits, emulator, tiny_nvfp4, tmp_path):
     options = ["--backend", "cuda", "--kernel-repo", tmp_path, "--tune", "off", "-v"]
     first = logits(tiny_nvfp4, [1, 2], *options, env=emulator)

@@ -2,6 +2,7 @@
 
 import ctypes.util
 import importlib
+import os
 import re
 import shutil
 import subprocess
@@ -87,6 +88,15 @@ def test_the_declarations_are_those_of_cudas_headers(toolkit, tmp_path):
         #define SAME_TYPE(name, suffix, ...) _Static_assert(__builtin_types_compatible_p( \\
             __typeof__(name##suffix), ingot_cu_result(__VA_ARGS__)), #name);
         #define SAME_SYMBOL(name, suffix, ...) _Static_assert(&name == &name##suffix, #name);
+        #define SAME_PLACE(ours, theirs) _Static_assert(offsetof(ingot_cu_launch, ours) == \\
+            offsetof(CUDA_KERNEL_NODE_PARAMS, theirs), #ours);
+        SAME_PLACE(function, func)
+        SAME_PLACE(grid, gridDimX)
+        SAME_PLACE(block, blockDimX)
+        SAME_PLACE(shared_bytes, sharedMemBytes)
+        SAME_PLACE(parameters, kernelParams)
+        _Static_assert(sizeof(ingot_cu_launch) == sizeof(CUDA_KERNEL_NODE_PARAMS), "size");
+        #define ingot_cu_launch CUDA_KERNEL_NODE_PARAMS
         INGOT_CUDA_CONSTANTS(SAME_VALUE)
         INGOT_CUDA_FUNCTIONS(SAME_TYPE)
         INGOT_CUDA_FUNCTIONS(SAME_SYMBOL)
@@ -140,3 +150,26 @@ def test_nvrtc_compiles_the_rest(
     sample = {"q": noise(0, 2, 5, 8), "k": noise(1, 2, 8, 5)}
     run_ingot(ingot, save(tmp_path / "attention.onnx", text, {}), sample, *options, env=env)
     assert "kernels: 1 compiled" in ingot.log[-1]
+
+
+@pytest.mark.slow
+def test_nvrtc_compiles_the_usual_kernels_too(toolkit, build_folder):
+    """As on a GPU that has no fatbins. INGOT_NVRTC_LIBRARY names another version."""
+    path = os.environ.get("INGOT_NVRTC_LIBRARY") or toolkit / "lib64" / "libnvrtc.so"
+    if not Path(path).exists():
+        pytest.skip("NVRTC is not installed")
+    nvrtc = ctypes.CDLL(path)
+    special = {"nvfp4_nvfp4": "120a", "fp8_fp8": "89", "fp8_hopper": "90a"}
+    sources = sorted((build_folder / "cuda").glob("*.cu"))
+    if not sources:
+        pytest.skip("the build precompiles no kernels")
+    failed = []
+    for source in sources:
+        gpu = special.get(source.stem.partition("_")[2], "86")
+        options = (ctypes.c_char_p * 2)(f"--gpu-architecture=sm_{gpu}".encode(), b"--std=c++17")
+        program = ctypes.c_void_p()
+        nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.read_bytes(), None, 0, None, None)
+        if nvrtc.nvrtcCompileProgram(program, len(options), options) != 0:
+            failed.append(source.stem)
+        nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+    assert failed == []

@@ -69,7 +69,14 @@ ingot_status ingot_gpu_try_replay(ingot_gpu_program *self, const ingot_arguments
     if (!*has_run) {
         return INGOT_OK;
     }
-    INGOT_TRY(is_recorded ? INGOT_OK : record(self, arguments->sizes));
+    if (!is_recorded && record(self, arguments->sizes) != INGOT_OK) {
+        /* A recording takes memory on the device, and plain launches none. */
+        ingot_log(ingot_gpu_logger(context), INGOT_LOG_WARNING,
+                  "kernels are launched one by one: %s", ingot_last_error());
+        replay->first_step = self->host.plan.step_count;
+        *has_run = false;
+        return INGOT_OK;
+    }
     context->report.replays++;
     return context->driver->replay(context->queue, replay->recording);
 }

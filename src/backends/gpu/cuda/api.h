@@ -13,8 +13,19 @@ typedef struct CUevent_st *ingot_cu_event;
 typedef struct CUmod_st *ingot_cu_module;
 typedef struct CUfunc_st *ingot_cu_function;
 typedef struct CUgraph_st *ingot_cu_graph;
+typedef struct CUgraphNode_st *ingot_cu_node;
 typedef struct CUgraphExec_st *ingot_cu_runnable_graph;
 typedef struct _nvrtcProgram *ingot_nvrtc_program;
+
+/* CUDA_KERNEL_NODE_PARAMS_v2 */
+typedef struct ingot_cu_launch {
+    ingot_cu_function function;
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    void **parameters;
+    void *unused[3];
+} ingot_cu_launch;
 
 /* clang-format off */
 #define INGOT_CUDA_CONSTANTS(ROW) \
@@ -27,8 +38,7 @@ typedef struct _nvrtcProgram *ingot_nvrtc_program;
     ROW(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
     ROW(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
     ROW(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
-    ROW(CU_STREAM_NON_BLOCKING, 1) \
-    ROW(CU_STREAM_CAPTURE_MODE_RELAXED, 2)
+    ROW(CU_STREAM_NON_BLOCKING, 1)
 
 /* A function, the suffix of its symbol, and its parameters. */
 #define INGOT_CUDA_FUNCTIONS(ROW) \
@@ -65,8 +75,9 @@ typedef struct _nvrtcProgram *ingot_nvrtc_program;
     ROW(cuEventDestroy, _v2, ingot_cu_event) \
     ROW(cuEventRecord, , ingot_cu_event, ingot_cu_stream) \
     ROW(cuEventElapsedTime, , float *, ingot_cu_event, ingot_cu_event) \
-    ROW(cuStreamBeginCapture, _v2, ingot_cu_stream, unsigned) \
-    ROW(cuStreamEndCapture, , ingot_cu_stream, ingot_cu_graph *) \
+    ROW(cuGraphCreate, , ingot_cu_graph *, unsigned) \
+    ROW(cuGraphAddKernelNode, _v2, ingot_cu_node *, ingot_cu_graph, const ingot_cu_node *, size_t, \
+        const ingot_cu_launch *) \
     ROW(cuGraphInstantiateWithFlags, , ingot_cu_runnable_graph *, ingot_cu_graph, \
         unsigned long long) \
     ROW(cuGraphLaunch, , ingot_cu_runnable_graph, ingot_cu_stream) \
@@ -74,6 +85,7 @@ typedef struct _nvrtcProgram *ingot_nvrtc_program;
     ROW(cuGraphDestroy, , ingot_cu_graph)
 
 #define INGOT_NVRTC_FUNCTIONS(ROW) \
+    ROW(nvrtcVersion, , int *, int *) \
     ROW(nvrtcCreateProgram, , ingot_nvrtc_program *, const char *, const char *, int, \
         const char *const *, const char *const *) \
     ROW(nvrtcDestroyProgram, , ingot_nvrtc_program *) \

@@ -37,7 +37,10 @@ static ingot_status fail_with_log(const ingot_nvrtc_api *api, ingot_nvrtc_progra
     if (log) {
         api->nvrtcGetProgramLog(program, log);
     }
-    ingot_error_set("it does not compile: %.1500s", log ? log : "");
+    int major = 0;
+    int minor = 0;
+    api->nvrtcVersion(&major, &minor); /* an old one lacks a newer GPU, or its instructions */
+    ingot_error_set("it does not compile with NVRTC %d.%d: %.1500s", major, minor, log ? log : "");
     ingot_free(log);
     return INGOT_UNSUPPORTED;
 }

@@ -22,6 +22,8 @@ typedef struct ingot_cuda_queue {
     ingot_cu_context context;
     ingot_cu_stream stream;
     ingot_cu_event events[2]; /* around a launch that is timed */
+    ingot_cu_graph graph;     /* while it is being recorded */
+    ingot_cu_node last_node;
 } ingot_cuda_queue;
 
 typedef struct ingot_cuda_code {
@@ -45,6 +47,17 @@ ingot_status ingot_cuda_check(const ingot_cuda_api *cu, ingot_cu_result result, 
 ingot_cuda_queue *ingot_cuda_enter(ingot_gpu_queue *queue);
 ingot_status ingot_cuda_leave(const ingot_cuda_queue *self, ingot_cu_result result,
                               const char *doing);
+
+/* ---- graph.c ---- */
+
+/* Between entering and leaving. */
+ingot_cu_result ingot_cuda_record(ingot_cuda_queue *self, const ingot_cu_launch *launch);
+
+/* Functions of ingot_gpu_driver. */
+ingot_status ingot_cuda_begin_recording(ingot_gpu_queue *queue);
+ingot_status ingot_cuda_end_recording(ingot_gpu_queue *queue, ingot_gpu_recording **recording);
+ingot_status ingot_cuda_replay(ingot_gpu_queue *queue, ingot_gpu_recording *recording);
+void ingot_cuda_free_recording(ingot_gpu_queue *queue, ingot_gpu_recording *recording);
 
 /* ---- compiler.c ---- */
 

@@ -1,4 +1,4 @@
-/* A stream, with its memory, its launches and its graphs. A memory's handle is its address. */
+/* A stream, with its memory and its launches. A memory's handle is its address. */
 #include "backends/gpu/cuda/device.h"
 #include "base/memory.h"
 #include "base/size.h"
@@ -172,6 +172,18 @@ static ingot_cu_result add_time(const ingot_cuda_queue *self, uint64_t *device_n
     return result;
 }
 
+static ingot_cu_result submit(const ingot_cuda_queue *self, const ingot_cu_launch *launch,
+                              uint64_t *device_ns) {
+    const unsigned *grid = launch->grid;
+    const unsigned *block = launch->block;
+    ingot_cu_result result = device_ns ? self->cu->cuEventRecord(self->events[0], self->stream) : 0;
+    result = result ? result
+                    : self->cu->cuLaunchKernel(launch->function, grid[0], grid[1], grid[2],
+                                               block[0], block[1], block[2], launch->shared_bytes,
+                                               self->stream, launch->parameters, NULL);
+    return result || !device_ns ? result : add_time(self, device_ns);
+}
+
 static ingot_status launch(ingot_gpu_queue *queue, ingot_gpu_code *code,
                            const ingot_gpu_launch *first, uint64_t *device_ns) {
     _Alignas(ingot_cu_address) uint32_t words[INGOT_GPU_MAX_JOINED * MOST_PARAMETER_WORDS] = {0};
@@ -193,48 +205,17 @@ static ingot_status launch(ingot_gpu_queue *queue, ingot_gpu_code *code,
                           grid[0], grid[1], INT32_MAX, MOST_GROUPS_Y);
     }
     const ingot_cuda_code *own = (const ingot_cuda_code *)code;
-    const ingot_cuda_queue *self = ingot_cuda_enter(queue);
-    ingot_cu_result result = device_ns ? self->cu->cuEventRecord(self->events[0], self->stream) : 0;
-    result = result ? result
-                    : self->cu->cuLaunchKernel(own->function, (unsigned)grid[0], (unsigned)grid[1],
-                                               (unsigned)grid[2], items, 1, 1, own->shared_bytes,
-                                               self->stream, (void *[]){words}, NULL);
-    result = result || !device_ns ? result : add_time(self, device_ns);
+    const ingot_cu_launch whole = {
+        .function = own->function,
+        .grid = {(unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2]},
+        .block = {items, 1, 1},
+        .shared_bytes = own->shared_bytes,
+        .parameters = (void *[]){words},
+    };
+    ingot_cuda_queue *self = ingot_cuda_enter(queue);
+    ingot_cu_result result =
+        self->graph ? ingot_cuda_record(self, &whole) : submit(self, &whole, device_ns);
     return ingot_cuda_leave(self, result, "launching a kernel");
-}
-
-/* The relaxed mode lets other threads allocate meanwhile. */
-static ingot_status begin_recording(ingot_gpu_queue *queue) {
-    const ingot_cuda_queue *self = ingot_cuda_enter(queue);
-    return ingot_cuda_leave(
-        self, self->cu->cuStreamBeginCapture(self->stream, INGOT_CU_STREAM_CAPTURE_MODE_RELAXED),
-        "starting a graph");
-}
-
-static ingot_status end_recording(ingot_gpu_queue *queue, ingot_gpu_recording **recording) {
-    const ingot_cuda_queue *self = ingot_cuda_enter(queue);
-    ingot_cu_graph graph = NULL;
-    ingot_cu_runnable_graph runnable = NULL;
-    ingot_cu_result result = self->cu->cuStreamEndCapture(self->stream, &graph);
-    if (result == 0) {
-        result = self->cu->cuGraphInstantiateWithFlags(&runnable, graph, 0);
-        self->cu->cuGraphDestroy(graph);
-    }
-    *recording = (ingot_gpu_recording *)runnable;
-    return ingot_cuda_leave(self, result, "making a graph");
-}
-
-static ingot_status replay(ingot_gpu_queue *queue, ingot_gpu_recording *recording) {
-    const ingot_cuda_queue *self = ingot_cuda_enter(queue);
-    return ingot_cuda_leave(
-        self, self->cu->cuGraphLaunch((ingot_cu_runnable_graph)recording, self->stream),
-        "launching a graph");
-}
-
-static void free_recording(ingot_gpu_queue *queue, ingot_gpu_recording *recording) {
-    const ingot_cuda_queue *self = ingot_cuda_enter(queue);
-    self->cu->cuGraphExecDestroy((ingot_cu_runnable_graph)recording);
-    ingot_cuda_leave(self, 0, "");
 }
 
 const ingot_gpu_driver ingot_cuda_driver = {
@@ -256,8 +237,8 @@ const ingot_gpu_driver ingot_cuda_driver = {
     .launch = launch,
     .free_bytes = free_bytes,
     .precompiled = ingot_cuda_find_precompiled,
-    .begin_recording = begin_recording,
-    .end_recording = end_recording,
-    .replay = replay,
-    .free_recording = free_recording,
+    .begin_recording = ingot_cuda_begin_recording,
+    .end_recording = ingot_cuda_end_recording,
+    .replay = ingot_cuda_replay,
+    .free_recording = ingot_cuda_free_recording,
 };

@@ -20,7 +20,10 @@ DEVICE int signed_byte(uint word, uint index) {
 
 /* Of four signed bytes each. */
 DEVICE int dot_bytes(uint a, uint b, int sum) {
-#if defined(__CUDACC__)
+#if defined(__CUDACC_RTC__) /* NVRTC 12.0 declares __dp4a, and lacks its code */
+    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#elif defined(__CUDACC__)
     return __dp4a((int)a, (int)b, sum);
 #elif defined(INGOT_KHR_DOTS) && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
     return sum + dot_4x8packed_ss_int(a, b);
