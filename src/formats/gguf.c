@@ -292,5 +292,9 @@ void ingot_gguf_close(ingot_gguf *file) {
 }
 
 const ingot_stored_tensor *ingot_gguf_tensor(const ingot_gguf *file, const char *name) {
-    return ingot_tensor_table_find(&file->tensors, name);
+    const ingot_stored_tensor *found = NULL;
+    for (; file && !found; file = file->next_part) {
+        found = ingot_tensor_table_find(&file->tensors, name);
+    }
+    return found;
 }

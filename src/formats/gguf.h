@@ -33,7 +33,8 @@ typedef struct ingot_gguf {
     size_t alignment;
     ingot_gguf_entry *entries;
     size_t entry_count;
-    ingot_tensor_table tensors; /* empty in a vocabulary-only file */
+    ingot_tensor_table tensors;         /* empty in a vocabulary-only file */
+    const struct ingot_gguf *next_part; /* once a split model's parts are open */
     ingot_string_map entries_by_key;
     ingot_arena arena;
 } ingot_gguf;
@@ -42,7 +43,7 @@ typedef struct ingot_gguf {
 ingot_status ingot_gguf_open(const char *path, ingot_gguf **file);
 void ingot_gguf_close(ingot_gguf *file); /* accepts NULL */
 
-/* Both return NULL if there is none. */
+/* Both return NULL if there is none. A tensor may be in a later part. */
 const ingot_gguf_entry *ingot_gguf_find(const ingot_gguf *file, const char *key);
 const ingot_stored_tensor *ingot_gguf_tensor(const ingot_gguf *file, const char *name);
 

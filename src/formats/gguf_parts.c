@@ -71,7 +71,20 @@ static ingot_status find_stem(const ingot_gguf *first, int64_t count, ingot_stri
     return INGOT_OK;
 }
 
-ingot_status ingot_gguf_open_parts(const ingot_gguf *first, ingot_gguf_parts *parts,
+/* Parts from two splits of a model may lack a tensor that is optional, such as its head. */
+static ingot_status check_total(const ingot_gguf *first, size_t found) {
+    static const char key[] = "split.tensors.count";
+    int64_t expected = (int64_t)found;
+    if (ingot_gguf_find(first, key)) {
+        INGOT_TRY(ingot_gguf_get_integer(first, key, &expected));
+    }
+    return expected == (int64_t)found
+               ? INGOT_OK
+               : ingot_fail(INGOT_BAD_FILE, "%s is %" PRId64 ", and the parts have %zu tensors",
+                            key, expected, found);
+}
+
+ingot_status ingot_gguf_open_parts(ingot_gguf *first, ingot_gguf_parts *parts,
                                    ingot_tensor_table *tensors) {
     int64_t count = 1;
     ingot_string stem = {0};
@@ -80,10 +93,14 @@ ingot_status ingot_gguf_open_parts(const ingot_gguf *first, ingot_gguf_parts *pa
     }
     INGOT_TRY_WITHIN(count > 1 ? find_stem(first, count, &stem) : INGOT_OK, "%s", first->path);
     INGOT_TRY(add_tensors(first, tensors));
+    ingot_gguf *last = first;
     for (int64_t index = 1; index < count; index++) {
         INGOT_TRY(open_part(stem, index, count, parts));
-        INGOT_TRY(add_tensors(parts->files[parts->count - 1], tensors));
+        last->next_part = parts->files[parts->count - 1];
+        last = parts->files[parts->count - 1];
+        INGOT_TRY(add_tensors(last, tensors));
     }
+    INGOT_TRY_WITHIN(count > 1 ? check_total(first, tensors->count) : INGOT_OK, "%s", first->path);
     return INGOT_OK;
 }
 

@@ -13,7 +13,7 @@ typedef struct ingot_gguf_parts {
 
 /* Adds all of the model's tensors to `tensors`, whether or not it is split. Errors name the file.
  * The caller closes the parts after a failure too. */
-ingot_status ingot_gguf_open_parts(const ingot_gguf *first, ingot_gguf_parts *parts,
+ingot_status ingot_gguf_open_parts(ingot_gguf *first, ingot_gguf_parts *parts,
                                    ingot_tensor_table *tensors);
 void ingot_gguf_close_parts(ingot_gguf_parts *parts);
 

@@ -148,20 +148,55 @@ static ingot_status complete(ingot_hyperparameters *h) {
     return INGOT_OK;
 }
 
+static ingot_status require_true(const ingot_gguf *file, const ingot_architecture *architecture,
+                                 const char *suffix) {
+    ingot_gguf_key key = ingot_key_of(architecture, suffix);
+    bool value = true;
+    if (ingot_gguf_find(file, key.text)) {
+        INGOT_TRY(ingot_gguf_get_bool(file, key.text, &value));
+    }
+    return value ? INGOT_OK : ingot_fail(INGOT_UNSUPPORTED, "%s: only true is supported", key.text);
+}
+
+static ingot_status require_at_most(const ingot_gguf *file, const ingot_architecture *architecture,
+                                    const char *suffix, double most, const char *feature) {
+    double value = 0;
+    INGOT_TRY(ingot_optional_real(file, architecture, suffix, &value));
+    return fabs(value) <= most
+               ? INGOT_OK
+               : ingot_fail(INGOT_UNSUPPORTED, "%s: %s are not supported in %s",
+                            ingot_key_of(architecture, suffix).text, feature, architecture->name);
+}
+
+/* A model that llama.cpp itself has saved has every key, with a cap of 30 where none is applied. */
 static ingot_status refuse_gguf_variants(const ingot_gguf *file,
                                          const ingot_architecture *architecture) {
-    double cap = 0;
-    INGOT_TRY(ingot_optional_real(file, architecture, "final_logit_softcapping", &cap));
-    if (cap != 0) {
-        return ingot_fail(INGOT_UNSUPPORTED, "final_logit_softcapping is not supported");
+    INGOT_TRY(require_true(file, architecture, "attention.causal"));
+    if (architecture == &ingot_gemma3) {
+        INGOT_TRY(require_at_most(file, architecture, "final_logit_softcapping", 0,
+                                  "soft-capped logits"));
     }
-    ingot_gguf_key norm_key = ingot_key_of(architecture, "expert_weights_norm");
-    bool normalizes = true;
-    if (architecture->has_experts && ingot_gguf_find(file, norm_key.text)) {
-        INGOT_TRY(ingot_gguf_get_bool(file, norm_key.text, &normalizes));
+    if (!architecture->has_experts) {
+        return require_at_most(file, architecture, "expert_count", 0, "experts");
     }
-    if (!normalizes) {
-        return ingot_fail(INGOT_UNSUPPORTED, "%s: only true is supported", norm_key.text);
+    INGOT_TRY(require_at_most(file, architecture, "expert_group_count", 1, "groups of experts"));
+    return require_true(file, architecture, "expert_weights_norm");
+}
+
+/* A size may be listed for each layer. */
+static ingot_status read_gguf_field(const ingot_gguf *file, const char *key, double *value) {
+    const ingot_gguf_entry *list = ingot_gguf_find(file, key);
+    if (!list || !list->is_array || list->count == 0) {
+        return ingot_gguf_get_real(file, key, value);
+    }
+    INGOT_TRY(ingot_gguf_get_reals(file, key, &list));
+    *value = ingot_gguf_real_at(list, 0);
+    for (size_t layer = 1; layer < list->count; layer++) {
+        if (ingot_gguf_real_at(list, layer) != *value) {
+            return ingot_fail(INGOT_UNSUPPORTED,
+                              "%s: layer %zu differs from the first, which is not supported", key,
+                              layer);
+        }
     }
     return INGOT_OK;
 }
@@ -178,7 +213,9 @@ static ingot_status read_layer_kinds(const ingot_gguf *file, const ingot_archite
     }
     hyper->layers -= hyper->draft_layers;
     key = ingot_key_of(architecture, "attention.recurrent_layers");
-    return ingot_pattern_from_gguf(file, key.text, hyper->layers, &hyper->delta.pattern);
+    return architecture->has_delta_net
+               ? ingot_pattern_from_gguf(file, key.text, hyper->layers, &hyper->delta.pattern)
+               : INGOT_OK;
 }
 
 ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file,
@@ -190,9 +227,11 @@ ingot_status ingot_hyperparameters_from_gguf(const ingot_gguf *file,
             continue;
         }
         ingot_gguf_key key = ingot_key_of(architecture, row->gguf_key);
-        double value;
+        double value = 0; /* which llama.cpp writes for what is not set */
         if (!row->is_optional || ingot_gguf_find(file, key.text)) {
-            INGOT_TRY(ingot_gguf_get_real(file, key.text, &value));
+            INGOT_TRY(read_gguf_field(file, key.text, &value));
+        }
+        if (!row->is_optional || value != 0) {
             INGOT_TRY(set_field(row, key.text, value, hyper));
         }
     }

@@ -37,12 +37,12 @@ ingot_status ingot_pattern_from_gguf(const ingot_gguf *file, const char *key, in
     if (!flags) {
         return INGOT_OK;
     }
-    if (flags->kind != INGOT_GGUF_BOOL || flags->count < (size_t)layers) {
-        return ingot_fail(INGOT_BAD_FILE, "%s: expected a bool for each layer", key);
+    if (flags->kind == INGOT_GGUF_STRING || flags->count < (size_t)layers) {
+        return ingot_fail(INGOT_BAD_FILE, "%s: expected a flag for each layer", key);
     }
     *pattern = 0;
     for (int64_t i = 0; i < layers; i++) {
-        bool is_full = ingot_gguf_integer_at(flags, (size_t)i) == 0;
+        bool is_full = ingot_gguf_real_at(flags, (size_t)i) == 0;
         *pattern = *pattern == 0 && is_full ? i + 1 : *pattern;
         if (is_full != ingot_is_full_layer(*pattern, i)) {
             return ingot_fail(INGOT_UNSUPPORTED, "%s: layer %zu breaks the pattern", key,

@@ -37,11 +37,12 @@ double ingot_llama3_divisor(const ingot_rope_settings *rope, size_t pair, size_t
     return 1 / ((1 - kept) / rope->factor + kept);
 }
 
-double ingot_rope_magnitude(const ingot_rope_settings *rope) {
-    if (rope->magnitude != 0) {
-        return rope->magnitude;
-    }
+static double usual_magnitude(const ingot_rope_settings *rope) {
     return rope->scaling == INGOT_ROPE_YARN ? 1 + 0.1 * log(fmax(rope->factor, 1)) : 1;
+}
+
+double ingot_rope_magnitude(const ingot_rope_settings *rope) {
+    return rope->magnitude != 0 ? rope->magnitude : usual_magnitude(rope);
 }
 
 /* Rounds to GGUF's precision, so that both sources agree. */
@@ -166,9 +167,10 @@ static const gguf_field gguf_fields[] = {
     {"rope.scaling.original_context_length", MEMBER(original_context), FOR(YARN) | FOR(LONG)},
     {"rope.scaling.yarn_beta_slow", MEMBER(few_turns), FOR(YARN)},
     {"rope.scaling.yarn_beta_fast", MEMBER(many_turns), FOR(YARN)},
-    {"rope.scaling.yarn_attn_factor", MEMBER(magnitude), FOR(YARN)},
-    {"rope.scaling.attn_factor", MEMBER(magnitude), FOR(LONG)},
 };
+
+static const char magnitude_key[] = "rope.scaling.attn_factor"; /* multiplies the usual one */
+static const char yarn_magnitude_key[] = "rope.scaling.yarn_attn_factor";
 
 /* Ours alone, for a model that differs in this from its architecture. */
 static const char smooth_key[] = "rope.scaling.yarn_is_smooth";
@@ -183,10 +185,29 @@ static ingot_status read_gguf_fields(const ingot_gguf *file, const ingot_archite
             continue;
         }
         INGOT_TRY(ingot_gguf_get_real(file, key.text, &given));
-        bool means_none = member == &rope->factor && given == 0; /* to some converters */
-        INGOT_TRY(take_positive(key.text, means_none ? 1 : given, member));
+        bool is_unset =
+            given == 0 && (member == &rope->factor || member == &rope->original_context);
+        INGOT_TRY(is_unset ? INGOT_OK : take_positive(key.text, given, member));
     }
     return INGOT_OK;
+}
+
+/* llama.cpp never reads YaRN's own key. Its converter puts either of two settings there:
+ * attention_factor, which is the magnitude, or attn_factor, which transformers ignores and which
+ * models use to lower it. So only a value above 1 is taken. */
+static ingot_status read_gguf_magnitude(const ingot_gguf *file,
+                                        const ingot_architecture *architecture,
+                                        ingot_rope_settings *rope) {
+    double own = 0;
+    double factor = 1;
+    INGOT_TRY(ingot_optional_real(file, architecture, yarn_magnitude_key, &own));
+    INGOT_TRY(ingot_optional_real(file, architecture, magnitude_key, &factor));
+    if (rope->scaling == INGOT_ROPE_YARN && own > 1) {
+        INGOT_TRY(take_positive(yarn_magnitude_key, own, &rope->magnitude));
+    }
+    return factor == 1 ? INGOT_OK
+                       : take_positive(magnitude_key, factor * ingot_rope_magnitude(rope),
+                                       &rope->magnitude);
 }
 
 ingot_status ingot_rope_from_gguf(const ingot_gguf *file, const ingot_architecture *architecture,
@@ -216,7 +237,7 @@ ingot_status ingot_rope_from_gguf(const ingot_gguf *file, const ingot_architectu
     }
     INGOT_TRY(read_gguf_fields(file, architecture, rope));
     rope->factor = ingot_string_is(type, "none") ? 1 : rope->factor;
-    return INGOT_OK;
+    return read_gguf_magnitude(file, architecture, rope);
 }
 
 static ingot_status write_real(const ingot_architecture *architecture, ingot_gguf_writer *writer,
@@ -233,10 +254,11 @@ ingot_status ingot_rope_write(const ingot_rope_settings *rope,
             writer, ingot_key_of(architecture, "rope.scaling.original_context_length").text,
             (uint32_t)fmin(rope->original_context, UINT32_MAX)));
     }
-    if (rope->scaling == INGOT_ROPE_LONG) {
-        return write_real(architecture, writer, "rope.scaling.attn_factor", rope->magnitude);
+    if (rope->magnitude != 0) {
+        INGOT_TRY(write_real(architecture, writer, magnitude_key,
+                             rope->magnitude / usual_magnitude(rope)));
     }
-    if (!is_yarn && (rope->scaling == INGOT_ROPE_LLAMA3 || rope->factor == 1)) {
+    if (!is_yarn && (rope->scaling != INGOT_ROPE_LINEAR || rope->factor == 1)) {
         return INGOT_OK;
     }
     INGOT_TRY(ingot_gguf_set_string(writer, ingot_key_of(architecture, "rope.scaling.type").text,
@@ -250,8 +272,5 @@ ingot_status ingot_rope_write(const ingot_rope_settings *rope,
                                       rope->is_smooth));
     }
     INGOT_TRY(write_real(architecture, writer, "rope.scaling.yarn_beta_slow", rope->few_turns));
-    INGOT_TRY(write_real(architecture, writer, "rope.scaling.yarn_beta_fast", rope->many_turns));
-    return rope->magnitude != 0
-               ? write_real(architecture, writer, "rope.scaling.yarn_attn_factor", rope->magnitude)
-               : INGOT_OK;
+    return write_real(architecture, writer, "rope.scaling.yarn_beta_fast", rope->many_turns);
 }

@@ -22,6 +22,17 @@ static ingot_status take_count(const char *key, double given, int64_t *count) {
     return INGOT_OK;
 }
 
+static ingot_status refuse_own_base(const ingot_gguf *file, const ingot_architecture *architecture,
+                                    double common) {
+    double base = common;
+    INGOT_TRY(ingot_optional_real(file, architecture, base_key, &base));
+    return (float)base == common
+               ? INGOT_OK
+               : ingot_fail(INGOT_UNSUPPORTED,
+                            "%s: a base of their own for the sliding layers is not supported in %s",
+                            base_key, architecture->name);
+}
+
 ingot_status ingot_window_from_gguf(const ingot_gguf *file, const ingot_architecture *architecture,
                                     ingot_hyperparameters *hyper) {
     double window = 0;
@@ -47,8 +58,10 @@ ingot_status ingot_window_from_gguf(const ingot_gguf *file, const ingot_architec
         INGOT_TRY(ingot_optional_real(file, architecture, pattern_key, &pattern));
         INGOT_TRY(take_count(pattern_key, pattern, &hyper->window_pattern));
     }
-    if (!architecture->window_has_own_rope) {
-        return INGOT_OK;
+    if (!architecture
+             ->window_has_own_rope) { /* llama.cpp reads the key only where all models slide */
+        return architecture->needs_window ? refuse_own_base(file, architecture, hyper->rope.base)
+                                          : INGOT_OK;
     }
     hyper->window_rope = (ingot_rope_settings){10000, .factor = 1};
     INGOT_TRY(ingot_optional_real(file, architecture, base_key, &hyper->window_rope.base));

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tiny_models
 from conftest import llama_cpp_program
-from gguf_files import dequantize, read_tensors
+from gguf_files import dequantize, read_tensors, rewrite
 from test_calibration import prose
 from test_logits import TOLERANCE, reference_logits, relative_error
 from transformers_models import GEMMA, MODELS, NOT_CONVERTED, read, write_all
@@ -210,6 +210,15 @@ def test_a_setting_that_does_not_fit_is_named(ingot, folders, tmp_path, name, ch
     config, weights = read(folders / name)
     tiny_models.write_model(tmp_path, config | change, weights)
     assert message in ingot("logits", tmp_path, "--ids", 1, "-o", tmp_path / "x", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("gemma3", "final_logit_softcapping"), ("gpt-oss", "rope.freq_base_swa")]
+)
+def test_a_gguf_setting_that_is_not_supported(ingot, quantized, folders, tmp_path, name, key):
+    metadata = {f"{name}.{key}": 30.0}
+    model = rewrite(quantized(folders / name, "f32"), tmp_path / "m.gguf", metadata=metadata)
+    assert key in ingot("logits", model, "--ids", 1, "-o", tmp_path / "x", status=1).stderr
 
 
 def test_only_full_attention_grows_with_the_context(ingot, folders, tmp_path):

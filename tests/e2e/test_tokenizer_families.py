@@ -118,7 +118,7 @@ def test_llama2_vocabulary_from_folder_and_scores(
     ours = gguf_vocabularies.read(ingot.path, tmp_path / "a.gguf")
     assert ours["token_type"][1:] == original["token_type"][1:]
     scored = write_gguf(tmp_path / "scored.gguf", ours["tokens"], ours["scores"])
-    assert encode(scored, letters) == reference.encode(letters, add_special_tokens=False).ids
+    assert encode(scored, letters) == reference.encode(letters).ids
 
 
 def test_scores_decide_and_ties_go_left(encode, tmp_path):

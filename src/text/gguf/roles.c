@@ -33,9 +33,30 @@ static ingot_status read_end_ids(const ingot_gguf *file, ingot_vocabulary *vocab
     return INGOT_OK;
 }
 
+/* llama.cpp takes these ids where a file gives none, as the earliest files do not. */
+static void take_usual_ids(ingot_tokenizer *tokenizer) {
+    static const struct {
+        size_t role;
+        int32_t id;
+        const char *spelling;
+    } usual[] = {
+        {INGOT_ROLE_UNKNOWN, 0, "<unk>"},   {INGOT_ROLE_BOS, 1, "<s>"},
+        {INGOT_ROLE_EOS, 2, "</s>"},                                          /* Llama */
+        {INGOT_ROLE_EOS, 1, "</s>"},        {INGOT_ROLE_UNKNOWN, 2, "<unk>"}, /* T5 */
+        {INGOT_ROLE_UNKNOWN, 100, "[UNK]"},                                   /* BERT */
+    };
+    for (size_t i = 0; i < INGOT_COUNT(usual); i++) {
+        ingot_string spelling = ingot_string_of(usual[i].spelling);
+        if (ingot_vocabulary_find(&tokenizer->vocabulary, spelling) == usual[i].id) {
+            tokenizer->role_ids[usual[i].role] = usual[i].id;
+        }
+    }
+}
+
 ingot_status ingot_read_roles(ingot_tokenizer *tokenizer, const ingot_gguf *file,
                               ingot_framing framing) {
     int32_t *role_ids = tokenizer->role_ids;
+    take_usual_ids(tokenizer);
     for (size_t role = 0; role < INGOT_ROLE_COUNT; role++) {
         const char *key = ingot_token_roles[role].gguf_key;
         INGOT_TRY(ingot_read_optional_id(file, &tokenizer->vocabulary, key, &role_ids[role]));

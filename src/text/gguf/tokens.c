@@ -5,6 +5,7 @@
 #include "text/sentencepiece.h"
 
 #include <string.h>
+#include <strings.h>
 
 static const char tokens_key[] = "tokenizer.ggml.tokens";
 static const char types_key[] = "tokenizer.ggml.token_type";
@@ -76,10 +77,23 @@ static void strip_like_xlm_roberta(ingot_vocabulary *vocabulary) {
     }
 }
 
+static bool mentions(ingot_string text, const char *word) {
+    const size_t length = strlen(word);
+    for (size_t start = 0; start + length <= text.size; start++) {
+        if (strncasecmp(text.data + start, word, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Phi-3 is also published as a Llama, and then only its title tells. */
 static ingot_status strip_by_architecture(ingot_vocabulary *vocabulary, const ingot_gguf *file) {
     ingot_string name = ingot_string_of("");
+    ingot_string title = ingot_string_of("");
+    INGOT_TRY(ingot_read_optional_string(file, "general.name", &title));
     INGOT_TRY(ingot_read_optional_string(file, "general.architecture", &name));
-    if (ingot_string_is(name, "phi3")) {
+    if (ingot_string_is(name, "phi3") || mentions(title, "phi-3") || mentions(title, "phi3")) {
         strip_like_phi3(vocabulary);
     } else if (ingot_string_is(name, "nomic-bert-moe") || ingot_string_is(name, "jina-bert-v3")) {
         strip_like_xlm_roberta(vocabulary);

@@ -27,9 +27,12 @@ static ingot_status read_framing(ingot_tokenizer *tokenizer, const ingot_gguf *f
                                      &tokenizer->opening_id));
     INGOT_TRY(ingot_read_optional_id(file, vocabulary, "tokenizer.ggml.seperator_token_id",
                                      /* sic */ &tokenizer->closing_id));
-    /* A converter may leave it to llama.cpp's default. */
+    /* A converter may leave them to llama.cpp's defaults. */
     if (tokenizer->opening_id == INGOT_NO_TOKEN) {
         tokenizer->opening_id = ingot_vocabulary_find(vocabulary, ingot_string_of("[CLS]"));
+    }
+    if (tokenizer->closing_id == INGOT_NO_TOKEN) {
+        tokenizer->closing_id = ingot_vocabulary_find(vocabulary, ingot_string_of("[SEP]"));
     }
     return INGOT_OK;
 }
