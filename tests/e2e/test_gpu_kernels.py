@@ -89,7 +89,8 @@ def test_oclgrind_reports_nothing(ingot, run_every_kernel):
 def sources(run_every_kernel, opencl_mock, tmp_path_factory):
     """Each kernel's text, and that of the matmuls with half sums and with integer dots."""
     folder = tmp_path_factory.mktemp("sources")
-    run_every_kernel("--backend", "opencl", env=opencl_mock | {"MOCK_SOURCES": str(folder)})
+    plain_device = opencl_mock | {"MOCK_EXTENSIONS": "", "MOCK_SOURCES": str(folder)}
+    run_every_kernel("--backend", "opencl", env=plain_device)
     texts = {path.read_text() for path in folder.iterdir()}
     names = {re.search(r"KERNEL void ingot_(\w+)", text)[1] for text in texts}
     files = (ROOT / "src" / "backends" / "gpu" / "kernels").glob("*.cl")
@@ -120,3 +121,13 @@ def test_clang_finds_the_integer_dots(sources, options, function):
     command = [program_or_skip("clang"), "-x", "cl", "-target", "spir64", "-S", "-emit-llvm", "-w"]
     code = subprocess.check_output([*command, *options, "-o", "-", "-"], input=text, text=True)
     assert function in code
+
+
+def test_no_name_is_a_reserved_word(sources):
+    """clang lets these pass. Some drivers' compilers take C++'s words for operators too."""
+    vector = "(?:2|3|4|8|16)"
+    types = rf"quad{vector}?|bool{vector}|(?:float|double){vector}x{vector}|ulong long|long long"
+    words = "complex|imaginary|uniform|pipe|generic|read_only|write_only|read_write|and|or|not|xor"
+    for text in sources:
+        code = re.sub(r"/\*.*?\*/|#line[^\n]*", "", text, flags=re.DOTALL)
+        assert re.findall(rf"\b(?:{types}|{words})\b", code) == []

@@ -11,6 +11,11 @@ from test_onnx_models import export, onnx_exports
 IDS = list(range(3, 83))
 RELU = "g (float[N] x) => (float[N] y) { y = Relu(x) }"
 
+# Of clGetDeviceInfo.
+TYPE, ITEM_SIZES, PARAMETER_BYTES, FLOATS = 0x1000, 0x1005, 0x1017, 0x101B
+LITTLE_ENDIAN, AVAILABLE, HAS_COMPILER, HALVES = 0x1026, 0x1027, 0x1028, 0x1033
+ACCELERATOR, WITH_INFINITIES, TO_NEAREST, TO_ZERO = 8, 2, 4, 8
+
 
 def test_without_opencl(ingot, network):
     env = {"INGOT_OPENCL_LIBRARY": "libNoSuchOpenCL.so"}
@@ -191,3 +196,67 @@ def test_the_cpus_packed_weights_are_not_used(ingot, opencl, tmp_path):
 def test_kernels_that_take_only_small_groups(logits, opencl, opencl_mock, tiny_nvfp4):
     found = logits(tiny_nvfp4, [5], *opencl, env=opencl_mock | {"MOCK_SMALL_GROUPS": "1"})
     assert np.array_equal(found, logits(tiny_nvfp4, [5], *opencl))
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ({"MOCK_VERSION": "OpenCL 1.1 Mesa"}, "is older than OpenCL 1.2"),
+        ({"MOCK_PROFILE": "EMBEDDED_PROFILE"}, "has no 64-bit integers"),
+        ({"MOCK_NUMBER": f"{AVAILABLE}=0"}, "is not available"),
+        ({"MOCK_NUMBER": f"{HAS_COMPILER}=0"}, "has no compiler"),
+        ({"MOCK_NUMBER": f"{LITTLE_ENDIAN}=0"}, "is big-endian"),
+        ({"MOCK_NUMBER": f"{FLOATS}={TO_NEAREST}"}, "has floats without infinities"),
+        ({"MOCK_NUMBER": f"{PARAMETER_BYTES}=256"}, "too little room for a kernel's arguments"),
+        ({"MOCK_NUMBER": f"{ITEM_SIZES}=32"}, "has groups of 32 items"),
+    ],
+)
+def test_a_device_that_falls_short_is_refused(ingot, opencl_mock, setting, cause):
+    result = ingot("devices", "--json", env=opencl_mock | setting)
+    assert json.loads(result.stdout)["opencl"] == []
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("halves", "mode"), [(TO_ZERO, "runs as hybrid"), (TO_NEAREST | WITH_INFINITIES, "half sums")]
+)
+def test_half_sums_need_an_overflow_to_show(ingot, opencl_mock, halves, mode):
+    env = opencl_mock | {"MOCK_EXTENSIONS": "cl_khr_fp16", "MOCK_NUMBER": f"{HALVES}={halves}"}
+    assert mode in ingot("devices", env=env).stdout
+
+
+def test_memory_that_a_driver_finds_late(ingot, opencl_mock, tmp_path):
+    """Only kernels write the activations, so no copy would show that they do not fit."""
+    text = """g (float[256, 1] x, float[1, 256] w) => (float[256, 1] y) {
+        products = Mul(x, w)
+        y = ReduceMax<axes = [1]>(products)
+    }"""
+    command = ["bench", "-m", save(tmp_path / "m.onnx", text), "--backend", "opencl"]
+    (tmp_path / "gpukernelcache.ingot").write_text("stale")  # replacing it must not hide the error
+    command += ["--kernel-repo", tmp_path, "--tune", "off"]
+    error = ingot(*command, env=opencl_mock | {"MOCK_LAZY_LIMIT": "65536"}, status=1).stderr
+    assert re.search(r"activations: a buffer of \d+ bytes: OpenCL ran out of memory", error)
+
+
+@pytest.mark.slow
+def test_no_tiling_of_a_gpu_changes_a_result(
+    ingot, logits, opencl_mock, network, tiny_nvfp4, tmp_path
+):
+    tilings = 6
+    sample = {"x": noise(0, 2, 3, 24, 24)}
+    results, sources = [], set()
+    for index in range(tilings):
+        folder = tmp_path / f"sources-{index}"
+        folder.mkdir()
+        env = opencl_mock | {"MOCK_NUMBER": f"{TYPE}={ACCELERATOR}"}
+        env["MOCK_FASTEST_TILING"] = f"{index}/{tilings}"
+        options = ["--backend", "opencl", "--no-fallback", "--tune", "on"]
+        image = run_ingot(ingot, network, sample, *options, env=env)["y"]
+        text = logits(tiny_nvfp4, IDS, *options, env=env | {"MOCK_SOURCES": str(folder)})
+        results.append((image, text))
+        texts = [path.read_text() for path in folder.iterdir()]
+        sources.add(max(texts, key=texts.count))  # the winner is compiled once more
+    assert len(sources) == tilings
+    assert relative_error(results[0][0], run_ingot(ingot, network, sample)["y"]) < 1e-5
+    for image, text in results[1:]:
+        assert np.array_equal(image, results[0][0]) and np.array_equal(text, results[0][1])

@@ -2,9 +2,13 @@
  *
  *     MOCK_DEVICE, MOCK_DRIVER   replace the device's name and the driver's version
  *     MOCK_EXTENSIONS            replaces its extensions
+ *     MOCK_VERSION, MOCK_PROFILE replace its version of OpenCL and its profile
+ *     MOCK_NUMBER                "QUERY=VALUE" replaces the first number of another answer
+ *     MOCK_LAZY_LIMIT            a buffer of more bytes is created, and fails at its first write
+ *     MOCK_FASTEST_TILING        "INDEX/COUNT" is the one that wins each tuning
  *     MOCK_SMALL_GROUPS          has every kernel take only 64 items
  *     MOCK_REFUSE_BINARIES       has the driver refuse stored kernels
- *     MOCK_LOG                   a file that gets a line for each hint, priority and copy
+ *     MOCK_LOG                   a file that gets a line for each hint, priority and read
  *     MOCK_SOURCES               a folder that gets each kernel's source */
 #define CL_TARGET_OPENCL_VERSION 200
 #pragma GCC visibility push(default)
@@ -13,6 +17,7 @@ cl_int clSetPerfHintQCOM(cl_context context, cl_uint hint);
 #pragma GCC visibility pop
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,12 +33,30 @@ static void note(const char *what, unsigned long key, unsigned long value) {
     }
 }
 
+/* Two numbers with a sign between them. */
+static bool read_pair(const char *variable, unsigned long pair[2]) {
+    char *text = getenv(variable);
+    if (text) {
+        pair[0] = strtoul(text, &text, 0);
+        pair[1] = strtoul(text + 1, NULL, 0);
+    }
+    return text;
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret) {
     const char *text = param_name == CL_DEVICE_NAME         ? getenv("MOCK_DEVICE")
                        : param_name == CL_DRIVER_VERSION    ? getenv("MOCK_DRIVER")
                        : param_name == CL_DEVICE_EXTENSIONS ? getenv("MOCK_EXTENSIONS")
+                       : param_name == CL_DEVICE_VERSION    ? getenv("MOCK_VERSION")
+                       : param_name == CL_DEVICE_PROFILE    ? getenv("MOCK_PROFILE")
                                                             : NULL;
+    unsigned long number[2];
+    if (read_pair("MOCK_NUMBER", number) && number[0] == param_name) {
+        memcpy(param_value, &number[1],
+               param_value_size < sizeof *number ? param_value_size : sizeof *number);
+        return CL_SUCCESS;
+    }
     if (!text) {
         return REAL(clGetDeviceInfo)(device, param_name, param_value_size, param_value,
                                      param_value_size_ret);
@@ -91,6 +114,40 @@ cl_int clEnqueueReadBuffer(cl_command_queue command_queue, cl_mem buffer, cl_boo
     note("read", offset, size);
     return REAL(clEnqueueReadBuffer)(command_queue, buffer, blocking_read, offset, size, ptr,
                                      num_events_in_wait_list, event_wait_list, event);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue command_queue, cl_mem buffer, cl_bool blocking_write,
+                            size_t offset, size_t size, const void *ptr,
+                            cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
+                            cl_event *event) {
+    const char *limit = getenv("MOCK_LAZY_LIMIT");
+    size_t bytes = 0;
+    if (limit) {
+        REAL(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    }
+    if (limit && bytes > strtoul(limit, NULL, 0)) {
+        return CL_OUT_OF_RESOURCES;
+    }
+    return REAL(clEnqueueWriteBuffer)(command_queue, buffer, blocking_write, offset, size, ptr,
+                                      num_events_in_wait_list, event_wait_list, event);
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info param_name,
+                               size_t param_value_size, void *param_value,
+                               size_t *param_value_size_ret) {
+    const size_t runs_per_tiling = 4;
+    static size_t runs;
+    unsigned long fastest[2];
+    if (!read_pair("MOCK_FASTEST_TILING", fastest)) {
+        return REAL(clGetEventProfilingInfo)(event, param_name, param_value_size, param_value,
+                                             param_value_size_ret);
+    }
+    cl_ulong *time = param_value;
+    *time = 0;
+    if (param_name == CL_PROFILING_COMMAND_END) {
+        *time = runs++ / runs_per_tiling % fastest[1] == fastest[0] ? 1 : 2;
+    }
+    return CL_SUCCESS;
 }
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,

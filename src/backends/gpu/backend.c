@@ -2,6 +2,7 @@
 #include "backends/gpu/program.h"
 #include "base/config.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static ingot_status check_device(const ingot_gpu_device *device) {
@@ -98,6 +99,16 @@ static ingot_status open_context(ingot_backend *backend, const ingot_context_opt
     return status;
 }
 
+/* The context may be closing after a failure, whose message the caller has yet to read. */
+static void write_repository(ingot_gpu_context *self) {
+    char earlier_error[INGOT_MAX_ERROR_BYTES];
+    snprintf(earlier_error, sizeof earlier_error, "%s", ingot_last_error());
+    for (ingot_gpu_shelf *shelf = self->shelves; shelf; shelf = shelf->next) {
+        ingot_gpu_write_repository(self, shelf);
+    }
+    ingot_error_set("%s", earlier_error);
+}
+
 static void close_context(void *memory) {
     ingot_gpu_context *self = memory;
     pthread_mutex_lock(&self->backend->lock);
@@ -108,9 +119,7 @@ static void close_context(void *memory) {
         }
     }
     pthread_mutex_unlock(&self->backend->lock);
-    for (ingot_gpu_shelf *shelf = self->shelves; shelf; shelf = shelf->next) {
-        ingot_gpu_write_repository(self, shelf);
-    }
+    write_repository(self);
     for (size_t i = 0; i < self->loan_count; i++) {
         self->driver->release(self->queue, self->loans[i].memory);
     }

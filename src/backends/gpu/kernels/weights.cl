@@ -223,19 +223,19 @@ DEVICE codebook_eight find_eight(uint type, GLOBAL const uchar *block, uint i) {
 
 /* The levels lie evenly but for each format's largest, so they are computed for four weights at
  * once: 8, 25 and 43 in IQ2; 4 to 52 and then 62 in IQ3_XXS; 1 to 15 in IQ3_S. */
-DEVICE uint codebook_quad(uint type, codebook_eight eight, uint quad) {
+DEVICE uint codebook_quad(uint type, codebook_eight eight, uint which) {
     bool is_iq2 = type <= INGOT_TYPE_IQ2_S;
-    uint digits = codebooks[is_iq2 ? eight.entries[0] : eight.entries[quad]];
+    uint digits = codebooks[is_iq2 ? eight.entries[0] : eight.entries[which]];
     digits = (digits | digits << 8) & 0x00FF00FF;
     digits = (digits | digits << 4) & BYTES(15);
     uint levels = 2 * digits + BYTES(1);
     if (is_iq2) {
-        digits = digits >> 2 * quad & BYTES(3);
+        digits = digits >> 2 * which & BYTES(3);
         levels = 17 * digits + BYTES(8) + (digits >> 1 & BYTES(1));
     } else if (type == INGOT_TYPE_IQ3_XXS) {
         levels = 4 * levels + ((digits + BYTES(1)) >> 2 & BYTES(2));
     }
-    uint negative = (eight.signs >> 4 * quad & 15) * 0x00204081 & BYTES(1);
+    uint negative = (eight.signs >> 4 * which & 15) * 0x00204081 & BYTES(1);
     return (levels ^ negative * 0xFF) + negative; /* no level is zero, so nothing carries */
 }
 

@@ -12,16 +12,37 @@
 
 enum {
     MAX_PLATFORMS = 16,
-    MAX_DEVICES = 64 /* of one platform */
+    MAX_DEVICES = 64, /* of one platform */
+    MAX_AXES = 16,
+    MOST_ARGUMENT_BYTES =
+        INGOT_GPU_MAX_BUFFERS * sizeof(cl_ulong) + INGOT_GPU_MAX_WORDS * sizeof(cl_uint)
 };
+
+/* Those that a driver or its user may cause. */
+static const char *explain(cl_int error) {
+    switch (error) {
+    case CL_DEVICE_NOT_AVAILABLE:
+        return ": the device is not available";
+    case CL_OUT_OF_RESOURCES:
+        return ": the device ran out of memory, registers or time, or a kernel faulted";
+    case CL_INVALID_BINARY:
+        return ": the driver refuses the binary";
+    case CL_INVALID_BUILD_OPTIONS:
+        return ": the compiler refuses an option; see INGOT_OPENCL_BUILD_OPTIONS";
+    case CL_INVALID_GLOBAL_WORK_SIZE:
+        return ": the device cannot count so many items";
+    default:
+        return "";
+    }
+}
 
 ingot_status ingot_opencl_check(cl_int error, const char *doing) {
     if (error == CL_OUT_OF_HOST_MEMORY || error == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
         return ingot_fail(INGOT_NO_MEMORY, "OpenCL ran out of memory while %s", doing);
     }
-    return error == CL_SUCCESS
-               ? INGOT_OK
-               : ingot_fail(INGOT_IO_ERROR, "OpenCL gave error %d while %s", (int)error, doing);
+    return error == CL_SUCCESS ? INGOT_OK
+                               : ingot_fail(INGOT_IO_ERROR, "OpenCL gave error %d while %s%s",
+                                            (int)error, doing, explain(error));
 }
 
 /* One that the process already has comes before the system's, as a debugger's is preloaded. It is
@@ -145,12 +166,20 @@ static ingot_any_function find_extension(const ingot_opencl_device *self, const 
                                                                                name);
 }
 
-static void load_extensions(ingot_opencl_device *self, void *library, const char *version) {
+static bool is_version(const char *version, const char *start) {
+    return ingot_string_starts_with(ingot_string_of(version), start);
+}
+
+/* A platform may give the address of a function that this device lacks. */
+static void load_extensions(ingot_opencl_device *self, void *library, const char *extensions,
+                            const char *version) {
     ingot_opencl_api *cl = &self->cl;
-    ingot_any_function create_queue =
-        ingot_string_starts_with(ingot_string_of(version), "OpenCL 1.")
-            ? find_extension(self, "clCreateCommandQueueWithPropertiesKHR")
-            : ingot_library_function(library, "clCreateCommandQueueWithProperties");
+    ingot_any_function create_queue = NULL;
+    if (!is_version(version, "OpenCL 1.")) {
+        create_queue = ingot_library_function(library, "clCreateCommandQueueWithProperties");
+    } else if (lists(extensions, "cl_khr_create_command_queue")) {
+        create_queue = find_extension(self, "clCreateCommandQueueWithPropertiesKHR");
+    }
     cl->CreateCommandQueueWithProperties =
         (__typeof__(cl->CreateCommandQueueWithProperties))create_queue;
 
@@ -165,8 +194,8 @@ static void load_extensions(ingot_opencl_device *self, void *library, const char
  * lacks it. Khronos's dot product is declared only in the newer language. */
 static ingot_status choose_build_options(ingot_opencl_device *self, const char *extensions,
                                          const char *version) {
-    bool has_khr_dots = lists(extensions, "cl_khr_integer_dot_product") &&
-                        ingot_string_starts_with(ingot_string_of(version), "OpenCL 3.");
+    bool has_khr_dots =
+        lists(extensions, "cl_khr_integer_dot_product") && is_version(version, "OpenCL 3.");
     const char *dots = lists(extensions, "cl_arm_integer_dot_product_int8") ? " -DINGOT_ARM_DOTS"
                        : has_khr_dots ? " -cl-std=CL3.0 -DINGOT_KHR_DOTS"
                                       : "";
@@ -182,6 +211,63 @@ static ingot_status choose_build_options(ingot_opencl_device *self, const char *
     return self->base.build_options ? INGOT_OK : ingot_fail_memory();
 }
 
+/* The embedded profile may round toward zero and lack infinities, and so may any device's halves.
+ */
+static bool follows_ieee(const ingot_opencl_device *self, cl_device_info precision) {
+    const cl_device_fp_config needed = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+    cl_device_fp_config config = 0;
+    self->cl.GetDeviceInfo(self->id, precision, sizeof config, &config, NULL);
+    return (config & needed) == needed;
+}
+
+static bool answers_yes(const ingot_opencl_device *self, cl_device_info what) {
+    cl_bool answer = CL_FALSE;
+    self->cl.GetDeviceInfo(self->id, what, sizeof answer, &answer, NULL);
+    return answer;
+}
+
+/* It comes before any call of OpenCL 1.2, which the loader passes on to an older driver unchecked.
+ */
+static ingot_status check_requirements(ingot_opencl_device *self, const char *extensions,
+                                       const char *version) {
+    const char *profile;
+    size_t argument_bytes;
+    INGOT_TRY(read_text(self, CL_DEVICE_PROFILE, &profile));
+    INGOT_TRY(
+        read_value(self, CL_DEVICE_MAX_PARAMETER_SIZE, &argument_bytes, sizeof argument_bytes));
+    const struct {
+        bool is_met;
+        const char *lack;
+    } requirements[] = {
+        {!is_version(version, "OpenCL 1.0") && !is_version(version, "OpenCL 1.1"),
+         "is older than OpenCL 1.2"},
+        {answers_yes(self, CL_DEVICE_AVAILABLE), "is not available"},
+        {answers_yes(self, CL_DEVICE_COMPILER_AVAILABLE), "has no compiler"},
+        {answers_yes(self, CL_DEVICE_ENDIAN_LITTLE), "is big-endian"},
+        {strcmp(profile, "EMBEDDED_PROFILE") != 0 || lists(extensions, "cles_khr_int64"),
+         "has no 64-bit integers"},
+        {follows_ieee(self, CL_DEVICE_SINGLE_FP_CONFIG),
+         "has floats without infinities or rounding to nearest"},
+        {argument_bytes >= MOST_ARGUMENT_BYTES, "has too little room for a kernel's arguments"},
+    };
+    for (size_t i = 0; i < INGOT_COUNT(requirements); i++) {
+        if (!requirements[i].is_met) {
+            return ingot_fail(INGOT_LIMIT, "%s %s", self->base.info.name, requirements[i].lack);
+        }
+    }
+    return INGOT_OK;
+}
+
+/* A group is one row, and the first axis has a limit of its own. */
+static ingot_status read_most_items(ingot_opencl_device *self) {
+    size_t in_group;
+    size_t along_axes[MAX_AXES];
+    INGOT_TRY(read_value(self, CL_DEVICE_MAX_WORK_GROUP_SIZE, &in_group, sizeof in_group));
+    INGOT_TRY(read_value(self, CL_DEVICE_MAX_WORK_ITEM_SIZES, along_axes, sizeof along_axes));
+    self->base.most_items = ingot_min(in_group, along_axes[0]);
+    return INGOT_OK;
+}
+
 static ingot_status describe(ingot_opencl_device *self, void *library) {
     ingot_gpu_info *info = &self->base.info;
     const char *extensions;
@@ -193,20 +279,21 @@ static ingot_status describe(ingot_opencl_device *self, void *library) {
     INGOT_TRY(read_text(self, CL_DRIVER_VERSION, &info->driver_version));
     INGOT_TRY(read_text(self, CL_DEVICE_VERSION, &version));
     INGOT_TRY(read_text(self, CL_DEVICE_EXTENSIONS, &extensions));
+    INGOT_TRY(check_requirements(self, extensions, version));
     INGOT_TRY(read_value(self, CL_DEVICE_TYPE, &type, sizeof type));
     INGOT_TRY(read_value(self, CL_DEVICE_GLOBAL_MEM_SIZE, &info->memory_bytes, sizeof(cl_ulong)));
     INGOT_TRY(
         read_value(self, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &self->largest_buffer, sizeof(cl_ulong)));
     INGOT_TRY(read_value(self, CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes, sizeof local_bytes));
-    INGOT_TRY(
-        read_value(self, CL_DEVICE_MAX_WORK_GROUP_SIZE, &self->base.most_items, sizeof(size_t)));
+    INGOT_TRY(read_most_items(self));
     self->cl.GetPlatformInfo(self->platform, CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
 
     self->base.local_bytes = local_bytes;
     info->platform = ingot_arena_format(&self->texts, "%s", platform);
     info->is_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
-    info->has_half_arithmetic = lists(extensions, "cl_khr_fp16");
-    load_extensions(self, library, version);
+    info->has_half_arithmetic = /* a sum's overflow must show */
+        lists(extensions, "cl_khr_fp16") && follows_ieee(self, CL_DEVICE_HALF_FP_CONFIG);
+    load_extensions(self, library, extensions, version);
     find_routes(self, extensions);
     return info->platform ? choose_build_options(self, extensions, version) : ingot_fail_memory();
 }

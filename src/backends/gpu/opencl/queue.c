@@ -117,18 +117,6 @@ static ingot_status open_queue(ingot_gpu_device *device, ingot_performance_hint 
     return INGOT_OK;
 }
 
-static ingot_status allocate(ingot_gpu_queue *self, size_t bytes, ingot_gpu_memory **memory) {
-    if (bytes > self->device->largest_buffer) {
-        return ingot_fail(INGOT_NO_MEMORY,
-                          "a buffer needs %zu bytes, and the device's largest has %" PRIu64, bytes,
-                          (uint64_t)self->device->largest_buffer);
-    }
-    cl_int error;
-    *memory = (ingot_gpu_memory *)self->cl->CreateBuffer(self->context, CL_MEM_READ_WRITE,
-                                                         ingot_max(bytes, 1), NULL, &error);
-    return ingot_opencl_check(error, "allocating");
-}
-
 static void release(ingot_gpu_queue *self, ingot_gpu_memory *memory) {
     if (memory) {
         self->cl->ReleaseMemObject((cl_mem)memory);
@@ -151,6 +139,31 @@ static ingot_status read_memory(ingot_gpu_queue *self, ingot_gpu_memory *memory,
                             self->cl->EnqueueReadBuffer(self->commands, (cl_mem)memory, CL_TRUE,
                                                         offset, bytes, data, 0, NULL, NULL),
                             "copying from the device");
+}
+
+/* A driver may find the memory only at a buffer's first use. Using it at once lets the caller learn
+ * here that it does not fit, and go on with less. */
+static ingot_status allocate(ingot_gpu_queue *self, size_t bytes, ingot_gpu_memory **memory) {
+    if (bytes > self->device->largest_buffer) {
+        return ingot_fail(INGOT_NO_MEMORY,
+                          "a buffer needs %zu bytes, and the device's largest has %" PRIu64, bytes,
+                          (uint64_t)self->device->largest_buffer);
+    }
+    cl_int error;
+    cl_mem buffer =
+        self->cl->CreateBuffer(self->context, CL_MEM_READ_WRITE, ingot_max(bytes, 1), NULL, &error);
+    if (error == CL_SUCCESS) {
+        error =
+            self->cl->EnqueueWriteBuffer(self->commands, buffer, CL_TRUE, 0, 1, "", 0, NULL, NULL);
+    }
+    if (error == CL_SUCCESS) {
+        *memory = (ingot_gpu_memory *)buffer;
+        return INGOT_OK;
+    }
+    release(self, (ingot_gpu_memory *)buffer);
+    error = error == CL_OUT_OF_RESOURCES ? CL_MEM_OBJECT_ALLOCATION_FAILURE : error;
+    ingot_status status = ingot_opencl_check(error, "allocating");
+    return ingot_fail_within(status, "a buffer of %zu bytes", bytes);
 }
 
 static void free_code(ingot_gpu_queue *self, ingot_gpu_code *code) {
@@ -238,8 +251,12 @@ static ingot_status add_time(const ingot_gpu_queue *self, cl_event event, uint64
     cl_ulong start = 0;
     cl_ulong end = 0;
     cl_int error = self->cl->WaitForEvents(1, &event);
-    self->cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-    self->cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    error = error ? error
+                  : self->cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start,
+                                                    &start, NULL);
+    error = error ? error
+                  : self->cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end,
+                                                    &end, NULL);
     self->cl->ReleaseEvent(event);
     *device_ns += end > start ? end - start : 0;
     return ingot_opencl_check(error, "running a kernel");
@@ -261,10 +278,12 @@ static ingot_status launch(ingot_gpu_queue *self, ingot_gpu_code *code,
                                                                 NULL, all, group, 0, NULL,
                                                                 device_ns ? &event : NULL),
                                  "launching a kernel"));
-    if (++self->launches % LAUNCHES_PER_FLUSH == 0) { /* a driver may otherwise wait for more */
-        INGOT_TRY(ingot_opencl_check(self->cl->Flush(self->commands), "submitting kernels"));
+    if (device_ns) {
+        return add_time(self, event, device_ns);
     }
-    return device_ns ? add_time(self, event, device_ns) : INGOT_OK;
+    return ++self->launches % LAUNCHES_PER_FLUSH == 0 /* a driver may otherwise wait for more */
+               ? ingot_opencl_check(self->cl->Flush(self->commands), "submitting kernels")
+               : INGOT_OK;
 }
 
 const ingot_gpu_driver ingot_opencl_driver = {
