@@ -207,6 +207,8 @@ class Builder:
     def admit(self, node, arrays, is_shaky):
         rounds = node.op_type == "QuantizeLinear" or node.op_type.startswith("QLinear")
         rounds |= arrays[0][EXACT].dtype == np.float16 and node.op_type not in EXACT_OPS
+        sizes = (np.abs(twins[EXACT].astype(np.float64)) for twins in arrays)
+        reach = max(size[size < MODERATE].max(initial=0) for size in sizes)
         for twins in arrays:
             exact = twins[EXACT]
             if exact.size > MOST_ELEMENTS or exact.ndim > 6 or exact.ndim != arrays[0][0].ndim:
@@ -214,7 +216,7 @@ class Builder:
             if any(twin.shape != exact.shape or np.isnan(twin).any() for twin in twins):
                 raise Rejected(f"{node.op_type}: NaN, or a shape that hangs on a tie")
             if exact.dtype.kind == "f" and node.op_type not in EXACT_OPS:
-                self.shake_floats(twins, node)
+                self.shake_floats(twins, node, reach)
             elif rounds and self.is_quantized:
                 self.shake_codes(twins)
             limit = allowed_error(exact) / 2
@@ -227,14 +229,14 @@ class Builder:
             raise Rejected(f"{node.op_type}: too sensitive to its codes")
         return value
 
-    def shake_floats(self, twins, node):
+    def shake_floats(self, twins, node, reach):
+        """`reach` is the largest magnitude in any sample, as calibration would see it."""
         exact = twins[EXACT]
         error = WINOGRAD_ERROR if node.op_type.startswith("Conv") else FLOAT_ERROR
         error = max(error, np.finfo(exact.dtype).eps)
         fine = error * scale_of(exact) * self.signs(exact.shape)
         shifts = [0, fine, -fine]
-        step = FIXED_POINT_ERROR * np.abs(exact[np.abs(exact) < MODERATE]).max(initial=0)
-        step = error * scale_of(exact) if exact.dtype == np.float16 else step
+        step = error * scale_of(exact) if exact.dtype == np.float16 else FIXED_POINT_ERROR * reach
         shifts += [step * self.signs(exact.shape) for _ in twins[COARSE]]
         with np.errstate(over="ignore"):
             twins[:] = [np.asarray(t + s, exact.dtype) for t, s in zip(twins, shifts, strict=True)]

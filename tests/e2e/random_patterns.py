@@ -99,7 +99,7 @@ def write_out(g, y, source, axis):
             y = g.either_way(kind, y, g.noise(by_channel(g, y, axis)))
         elif kind == "Div":
             y = g.op("Div", y, g.uniform(by_channel(g, y, axis), 0.5, 2))
-    if g.chance(0.4):
+    if g.chance(0.7 if source.shape == y.shape else 0.3):
         y = g.rounded(y) if g.chance(0.6) else y
         residual = source if source.shape == y.shape and g.chance(0.6) else g.partner(y, y.shape)
         y = g.either_way("Add", y, y if g.chance(0.05) else residual)
@@ -222,7 +222,7 @@ def layer_norm(g):
         shape = x.shape[-1 if axis is None else axis :]
         factors, bias = g.noise(shape), g.maybe(g.noise(shape))
         return g.op("LayerNormalization", x, factors, bias, axis=axis, epsilon=g.maybe(epsilon))
-    axis = g.spelled(x.rank - 1, x.rank) if g.chance(0.9) else g.axis(x.rank)
+    axis = g.spelled(x.rank - 1, x.rank) if g.chance(0.7) else g.axis(x.rank)
     centered = g.op("Sub", x, mean_along(g, x, axis))
     again = centered if g.chance(0.7) else g.op("Sub", x, mean_along(g, x, axis))
     squares = g.op("Pow", again, nearly(g, 2)) if g.chance(0.5) else g.op("Mul", again, again)

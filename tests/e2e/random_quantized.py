@@ -59,6 +59,8 @@ class QuantizedDraws(Draws):
     def weight(self, shape, depth, channel_axis):
         if not is_fixed(*shape):
             return self.fresh(shape)
+        if self.chance(0.15):  # a layer that the quantizer was told to leave
+            return super().weight(shape, depth, channel_axis)
         axis = int(channel_axis) if self.opset >= 13 and self.chance(0.6) else None
         channels = [] if axis is None else [shape[axis]]
         step = max(depth, 1) ** -0.5 / 64
