@@ -43,6 +43,7 @@ class Value:
     name: str
     arrays: list  # by sample, then by twin
     is_shaky: bool = False  # it follows from a code or a half that floats may round either way
+    reach: float = 0  # the magnitude that its codes would span in fixed point
 
     @property
     def samples(self):
@@ -147,6 +148,7 @@ class Builder:
         self.sample_count = sample_count
         self.float_type = float_type
         self.is_quantized = is_quantized
+        self.has_ranges = True  # the model will hold what calibration saw of each value
         self.is_coarse = is_quantized or float_type == np.float16
         self.twin_count = COARSE.stop if self.is_coarse else FINE.stop
         self.values = {}
@@ -209,6 +211,8 @@ class Builder:
         rounds |= arrays[0][EXACT].dtype == np.float16 and node.op_type not in EXACT_OPS
         sizes = (np.abs(twins[EXACT].astype(np.float64)) for twins in arrays)
         reach = max(size[size < MODERATE].max(initial=0) for size in sizes)
+        if not self.has_ranges:
+            reach = max(reach, self.reach_by_operands(node))
         for twins in arrays:
             exact = twins[EXACT]
             if exact.size > MOST_ELEMENTS or exact.ndim > 6 or exact.ndim != arrays[0][0].ndim:
@@ -225,12 +229,21 @@ class Builder:
                     raise Rejected(f"{node.op_type}: ill-conditioned")
                 is_shaky = True
         value = self.define(arrays, is_shaky)
+        value.reach = reach
         if value.coarse_drift > MOST_COARSE_DRIFT * value.magnitude:
             raise Rejected(f"{node.op_type}: too sensitive to its codes")
         return value
 
+    def reach_by_operands(self, node):
+        """Without a calibrated range, a fixed-point value's codes span all that it could be."""
+        if node.op_type not in ("Add", "Sub", "Mul", "Pow", "ReduceMean"):
+            return 0
+        operands = [self.values[name] for name in node.input]
+        a, *_, b = [value.reach or value.magnitude for value in operands] * 2
+        reach = {"Mul": a * b, "Pow": a * a, "ReduceMean": a}.get(node.op_type, a + b)
+        return reach if reach < MODERATE else 0
+
     def shake_floats(self, twins, node, reach):
-        """`reach` is the largest magnitude in any sample, as calibration would see it."""
         exact = twins[EXACT]
         error = WINOGRAD_ERROR if node.op_type.startswith("Conv") else FLOAT_ERROR
         error = max(error, np.finfo(exact.dtype).eps)

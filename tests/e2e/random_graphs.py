@@ -107,7 +107,7 @@ def random_case(seed):
     while wanted > 0:
         wanted -= follow(g, g.choice(*recipes))
     model = g.model(choose_outputs(g))
-    if g.is_quantized and g.chance(0.8):
+    if g.is_quantized and g.has_ranges:
         note_ranges(g, model)
     inputs = [g.values[port.name] for port in model.graph.input]
     samples = [{value.name: value.samples[i] for value in inputs} for i in range(g.sample_count)]

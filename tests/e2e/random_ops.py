@@ -5,7 +5,7 @@ import math
 import numpy as np
 from graph_builder import element_type
 from random_draws import is_fixed, least, most, require
-from random_patterns import activate, image, window, write_out
+from random_patterns import activate, image, pool_window, window, write_out
 
 TYPES = [np.float32] * 4 + [np.float64, np.float16, np.int64, np.int32, np.int16, np.int8, np.bool_]
 
@@ -161,8 +161,8 @@ def other_pools(g):
     if kind == "GlobalLpPool":
         return g.op(kind, x, p=g.maybe(g.integer(1, 3)))
     if kind == "LpPool":
-        return g.op(kind, x, p=g.maybe(g.integer(1, 3)), **window(g, x, g.opset >= 18))
-    return g.op("MaxPool", x, outputs=2, storage_order=g.flag(), **window(g, x, g.opset >= 10))
+        return g.op(kind, x, p=g.maybe(g.integer(1, 3)), **pool_window(g, x, g.opset >= 18))
+    return g.op("MaxPool", x, outputs=2, storage_order=g.flag(), **pool_window(g, x, g.opset >= 10))
 
 
 def resize(g):

@@ -133,6 +133,14 @@ def window(g, x, dilates=True):
     return attributes | {"kernel_shape": kernel, "pads": pads}
 
 
+def pool_window(g, x, dilates):
+    """Where SAME needs less than no padding, onnxruntime's pools crop, and ONNX's do not."""
+    attributes = window(g, x, dilates)
+    pairs = zip(attributes["kernel_shape"], attributes["strides"] or [], strict=False)
+    require("auto_pad" not in attributes or all(kernel >= stride for kernel, stride in pairs))
+    return attributes
+
+
 def conv(g):
     x = image(g)
     channels, count = x.shape[1], x.rank - 2
@@ -154,7 +162,7 @@ def conv(g):
 
 def pool(g):
     x, op_type = image(g), g.choice("MaxPool", "AveragePool")
-    attributes = window(g, x, dilates=g.opset >= (10 if op_type == "MaxPool" else 19))
+    attributes = pool_window(g, x, g.opset >= (10 if op_type == "MaxPool" else 19))
     if "auto_pad" not in attributes:
         attributes["ceil_mode"] = g.flag(since=10)
     if op_type == "AveragePool":

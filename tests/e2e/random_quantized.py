@@ -6,7 +6,7 @@ import numpy as np
 from graph_builder import MODERATE
 from quantized_ops import coding_for
 from random_draws import Draws, is_fixed, least, require
-from random_patterns import image, window
+from random_patterns import image, pool_window, window
 
 
 class QuantizedDraws(Draws):
@@ -16,6 +16,7 @@ class QuantizedDraws(Draws):
         super().__init__(random, opset, sample_count, is_quantized=True)
         wide = [np.uint16, np.int16] if opset >= 21 else []
         self.code_type = self.choice(np.uint8, np.uint8, np.int8, *wide)
+        self.has_ranges = self.chance(0.8)
         self.codes, self.codings = {}, {}  # of the values that are decoded
 
     def decoded(self, codes, coding):
@@ -102,7 +103,7 @@ def qlinear_product(g):
     weight = weight_codes(g, shape, math.prod(shape[1:]), columns)
     bias = g.maybe(g.whole([columns], -999, 999, np.int32))
     y = g.op("QLinearConv", *g.coded(x), *weight, *coding, bias, **attributes)
-    return g.decoded(g.op("MaxPool", y, **window(g, y, False)) if g.chance(0.3) else y, coding)
+    return g.decoded(g.op("MaxPool", y, **pool_window(g, y, False)) if g.chance(0.3) else y, coding)
 
 
 def qlinear_arithmetic(g):
