@@ -223,3 +223,29 @@ def test_the_server_is_timed(ingot, tmp_path):
     output = run_script("serving.py", *options, "--rounds", 1, "--turns", 1).stdout
     rows = {line.split(" | ")[0]: line.split(" | ")[1:] for line in output.splitlines()}
     assert float(rows["| Ingot, NVFP4"][0]) > 0 and rows["| 4096 tokens"][-1].endswith("× |")
+
+
+def test_each_job_of_the_scaling_bench_runs(ingot):
+    options = ["--ingot", ingot.path, "--scale", 0, "--rounds", 1]
+    # Too little runs for a verdict on speed, so only a job's failure would cut the table short.
+    command = [sys.executable, ROOT / "bench" / "scaling.py", *map(str, options)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    rows = table_rows(result.stdout)
+    assert list(rows)[-1] == "Tokens of a prefill", result.stderr
+    assert len(rows) == 44 and {row["Usual size"] for row in rows.values()} == {"2"}
+
+
+@pytest.mark.parametrize(
+    ("exponent", "large", "verdicts"),
+    [
+        (1, (1.5, 110), [False, False]),
+        (1, (10.5, 110), [True, False]),
+        (2, (10.5, 110), [False, False]),
+        (2, (10.5, 1010), [False, True]),
+    ],
+)
+def test_growth_is_judged_without_the_fixed_start(bench_module, exponent, large, verdicts):
+    scaling = bench_module("scaling")
+    costs = [scaling.Cost(*figures) for figures in ((0.5, 10), (0.6, 20), large)]
+    growths = scaling.find_growth(scaling.Job("", 1, None, exponent), *costs)
+    assert [growth.is_excessive for growth in growths] == verdicts
