@@ -264,6 +264,18 @@ def test_refusals(walk):
         assert message in (result["error"] or ""), schema
 
 
+def test_long_lists_of_names_are_not_searched_for_each_name(walk):
+    """That would pass the limit on work. Each property is a reference, and every other required."""
+    names = [f"n{i}" for i in range(10_000)]
+    schema = record(names[::2], **{name: {"$ref": f"#/$defs/{name}"} for name in names})
+    schema["$defs"] = {name: {"const": i} for i, name in enumerate(names)}
+    whole = {name: i for i, name in enumerate(names)}
+    without = [{key: whole[key] for key in names if key != name} for name in ("n71", "n70")]
+    (result,) = walk([schema], texts=[list(map(json.dumps, [whole, *without, whole | {"n9": 8}]))])
+    assert result["error"] is None
+    assert result["accepted"] == [True, True, False, False]
+
+
 def test_a_model_that_knows_nothing_keeps_to_a_schema(ingot, tmp_path):
     """Its tokens span brackets and quotes, and it would rather end or write a control token."""
     pieces = [b'{"', b'":', b'",', b'"}', b'":"', b"},", b"kind", b'"]', b"\xc3", b"20", b"null}"]

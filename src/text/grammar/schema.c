@@ -37,6 +37,7 @@ static const char *const formats[][2] = {
 
 void ingot_schema_compiler_free(ingot_schema_compiler *c) {
     ingot_string_map_free(&c->rules);
+    ingot_schema_index_free(&c->index);
     ingot_arena_free(&c->arena);
 }
 
@@ -44,6 +45,7 @@ ingot_schema_set ingot_schema_begin(ingot_schema_compiler *c, const ingot_json *
                                     size_t types) {
     ingot_schema_set set = {.types = types};
     c->reader.root = schema;
+    c->reader.index = &c->index;
     ingot_schema_set_add(&c->reader, &set, schema);
     return set;
 }

@@ -11,6 +11,7 @@
 /* Start from {{grammar}}, and set the reader's root for each schema. */
 typedef struct ingot_schema_compiler {
     ingot_schema_reader reader;
+    ingot_schema_index index;
     ingot_arena arena;
     ingot_string_map rules; /* by set */
     size_t depth;

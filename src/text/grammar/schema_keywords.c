@@ -70,12 +70,30 @@ bool ingot_schema_spend(ingot_schema_reader *r, size_t work) {
     return r->grammar->status == INGOT_OK;
 }
 
+bool ingot_schema_look_up(ingot_schema_reader *r, const ingot_json *list, ingot_string name,
+                          const ingot_json **found) {
+    enum {
+        SHORTEST_INDEXED = 64,
+        HASHING_WORK = 16
+    };
+    *found = NULL;
+    if (!r->index || list->count < SHORTEST_INDEXED) {
+        return false;
+    }
+    if (ingot_schema_spend(r, HASHING_WORK + name.size / INGOT_SCHEMA_BYTES_PER_WORK)) {
+        ingot_grammar_check(r->grammar, ingot_schema_index_find(r->index, list, name, found),
+                            INGOT_STATE_NONE);
+    }
+    return true;
+}
+
 const ingot_json *ingot_schema_find(ingot_schema_reader *r, const ingot_json *object,
                                     ingot_string key) {
     const size_t work_per_member = 1 + key.size / INGOT_SCHEMA_BYTES_PER_WORK;
-    if (!ingot_json_is(object, INGOT_JSON_OBJECT) ||
+    const ingot_json *found = NULL;
+    if (!ingot_json_is(object, INGOT_JSON_OBJECT) || ingot_schema_look_up(r, object, key, &found) ||
         !ingot_schema_spend(r, object->count * work_per_member)) {
-        return NULL;
+        return found;
     }
     for (size_t i = object->count; i-- > 0;) {
         if (ingot_string_equal(object->items[i].key, key)) {

@@ -123,6 +123,10 @@ static bool holds(ingot_schema_reader *r, const ingot_json *array, const ingot_j
     if (value >= array->items && value < array->items + array->count) {
         return true;
     }
+    const ingot_json *found;
+    if (value->kind == INGOT_JSON_STRING && ingot_schema_look_up(r, array, value->string, &found)) {
+        return found != NULL;
+    }
     for (size_t i = 0; i < array->count && ingot_schema_spend(r, 0); i++) {
         if (are_equal(r, &array->items[i], value)) {
             return true;

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "text/grammar/numbers.h"
+#include "text/grammar/schema_index.h"
 
 enum {
     INGOT_SCHEMA_SET_SIZE = 32,
@@ -30,6 +31,7 @@ typedef struct ingot_schema_reader {
     const ingot_json *root; /* where references start */
     bool is_lenient;        /* it passes over the keywords that cannot be enforced */
     size_t work;
+    ingot_schema_index *index; /* may be NULL */
 } ingot_schema_reader;
 
 /* Start from {INGOT_SCHEMA_ANY}. It has no padding, and so can be a key. */
@@ -41,6 +43,10 @@ typedef struct ingot_schema_set {
 
 /* Whether to go on: false after any failure. */
 bool ingot_schema_spend(ingot_schema_reader *reader, size_t work);
+
+/* Searches a long list by the index. False if the caller must go through the list itself. */
+bool ingot_schema_look_up(ingot_schema_reader *reader, const ingot_json *list, ingot_string name,
+                          const ingot_json **found);
 
 /* As ingot_json_get, but null is a value, and the time counts. */
 const ingot_json *ingot_schema_find(ingot_schema_reader *reader, const ingot_json *object,
