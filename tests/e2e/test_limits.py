@@ -19,7 +19,6 @@ import pytest
 import tiny_models
 from measured_runs import Launcher, Outcome
 from mock_hub import REPO
-from onnx import helper
 from serving import Server, user
 from test_pull import cache, hub  # noqa: F401
 from tokenizers.processors import BertProcessing
@@ -208,7 +207,8 @@ def test_json_within_the_limit(ingot, folder):
     "options, size",
     {
         "raw": (["--raw"], 15),
-        "chat": ([], 15),
+        "chat": ([], 1),
+        "a long chat": pytest.param([], 15, marks=pytest.mark.slow),
         "the longest": pytest.param(["--raw"], 128, marks=pytest.mark.slow),
     },
 )
@@ -467,7 +467,7 @@ def test_the_steps_of_a_low_power_image(refused, tmp_path):
 
 def test_the_description_of_a_graph(refused, tmp_path):
     graph = onnx.GraphProto(node=[{}]).SerializeToString() * 4_000_000
-    start = helper.make_model(onnx.GraphProto()).SerializeToString()
+    start = onnx.ModelProto(ir_version=9, opset_import=[{"version": 17}]).SerializeToString()
     size = bytes(len(graph) >> shift & 0x7F | (shift < 21) << 7 for shift in range(0, 28, 7))
     model = write(tmp_path / "model.onnx", start + b"\x3a" + size + graph)
     refused("exceeds 200 MB", "inspect", model)
@@ -538,11 +538,13 @@ def test_redirects(refused, hub):
     refused("Maximum (10) redirects", "pull", REPO)
 
 
+@pytest.mark.slow
 def test_an_answer_of_the_hub(refused, hub):
     hub.commit = "a" * 32 * MIB
     refused("more than the 33554432 bytes", "pull", REPO)
 
 
+@pytest.mark.slow
 def test_the_files_of_a_repository(refused, hub):
     hub.files = dict.fromkeys(map(str, range(100_001)), b"")
     hub.listed_checksum, hub.page_size = "0" * 40, 200_000
