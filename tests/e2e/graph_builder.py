@@ -182,6 +182,9 @@ class Builder:
         made_inside = {n for a in node.attribute for inner in a.g.node for n in inner.output}
         made_inside |= {given.name for a in node.attribute for given in a.g.input}
         read = [self.values[name] for name in sorted(names_read([node]) - made_inside)]
+        is_mean = op_type in ("ReduceMean", "GlobalAveragePool")
+        if is_mean and not all(array.size for array in inputs[0].samples):
+            raise Rejected("ONNX leaves the mean of nothing undefined")
         computed = self.compute(node, read)
         is_shaky = any(value.is_shaky for value in read)
         values = [self.admit(node, arrays, is_shaky) for arrays in computed]

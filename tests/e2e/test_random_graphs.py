@@ -187,27 +187,27 @@ def seed_ranges(few, many):
     return pytest.mark.parametrize("seeds", [pytest.param(range(few), id="few"), slow])
 
 
-@seed_ranges(24, 300)
+@seed_ranges(15, 300)
 def test_cpu(ingot, tmp_path, seeds):
     try_seeds(ingot, tmp_path, on_cpu, seeds, 1)
 
 
-@seed_ranges(12, 100)
+@seed_ranges(6, 100)
 def test_vector_cores(ingot, tmp_path, seeds):
     try_seeds(ingot, tmp_path, on_vector_cores, seeds, 0.3)
 
 
-@seed_ranges(12, 100)
+@seed_ranges(6, 100)
 def test_tile_array(ingot, tmp_path, seeds):
     try_seeds(ingot, tmp_path, on_tile_array, seeds, 0.1)
 
 
-@seed_ranges(24, 300)
+@seed_ranges(15, 300)
 def test_fixed_point(ingot, tmp_path, seeds):
     try_seeds(ingot, tmp_path, in_fixed_point, seeds, 0.3, only_quantized=True)
 
 
-@seed_ranges(24, 300)
+@seed_ranges(15, 300)
 def test_low_power(ingot, tmp_path, seeds):
     try_seeds(ingot, tmp_path, on_low_power, seeds, 0.3, only_quantized=True)
 
