@@ -18,16 +18,25 @@ TIDY_FILES ?= .
 # How far its analyzer follows each function's paths. clang's own 225000 takes twice as long.
 TIDY_STEPS ?= 75000
 
-# $(call build_in,FOLDER,CMAKE OPTIONS)
+# $(call build_in,FOLDER,CMAKE OPTIONS[,TARGETS])
 define build_in
 	@cmake -B $(1) -G Ninja --log-level=WARNING $(2)
-	@cmake --build $(1) --parallel $(JOBS)
+	@cmake --build $(1) --parallel $(JOBS) $(if $(3),--target $(3))
 endef
+
+INSTRUMENTED := -DINGOT_BUILD_TESTS=ON -DINGOT_PRECOMPILE_CUDA=OFF -DINGOT_INSTRUMENT
+PYTEST := .venv/bin/python -m pytest -q
+
+# What has threads of its own: the pool, async execution, the device and the server.
+THREADED_C := test_pool test_async test_npu_faults test_npu_power test_npu_scheduling \
+              test_tile_array test_scheduler
+THREADED_PYTHON := $(addprefix tests/e2e/test_,serve_scheduling.py serve_http.py npu_device.py)
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
         bench-onnx bench-opencl bench-npu bench-fixed bench-lowpower bench-tile bench-kernels \
         bench-serve test-soak test-install deb wheel runner install clean help checked-build arm-build llama-cpp \
-        build-packages test-packages test-oclgrind test-slow test-calibration gpu-check cuda-traffic
+        build-packages test-packages test-oclgrind test-slow test-calibration gpu-check cuda-traffic \
+        sanitized-build test-faults test-races test-limits fuzz coverage record-interface
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot, build/ingot-npud and the library
@@ -42,29 +51,49 @@ test: test-c test-sanitized test-arm test-python ## Run every test
 test-c: checked-build ## The C tests and the kernel harness
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 
-test-sanitized: test-packages ## The same under ASan and UBSan
-	$(call build_in,$(BUILD)-sanitized,-DINGOT_BUILD_TESTS=ON -DINGOT_INSTRUMENT=address \
-	    -DINGOT_PRECOMPILE_CUDA=OFF)
+test-sanitized: sanitized-build ## The same under ASan and UBSan
 	ctest --test-dir $(BUILD)-sanitized --output-on-failure --parallel $(JOBS)
 
 test-arm: arm-build ## The Arm kernels against their twins, emulated by qemu
 	ctest --test-dir $(BUILD)-arm --verbose
 
 test-python: checked-build runner $(PYTHON_TOOLS) llama-cpp ## The program against other implementations
-	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q
+	INGOT_BUILD=$(BUILD) $(PYTEST)
 
-test-slow: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's KL and perplexity, and four models in Oclgrind; in minutes
-	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q -m slow
+test-slow: checked-build $(PYTHON_TOOLS) llama-cpp ## The Python tests that take minutes
+	INGOT_BUILD=$(BUILD) $(PYTEST) -m slow
+
+test-faults: checked-build sanitized-build $(PYTHON_TOOLS) ## Fail each allocation and I/O call of 21 commands in turn
+	INGOT_BUILD=$(BUILD) $(PYTEST) -s -m '' tests/e2e/test_failures.py
+	INGOT_BUILD=$(BUILD)-sanitized $(PYTEST) -s -m '' -k once tests/e2e/test_failures.py
+
+test-races: export TSAN_OPTIONS = halt_on_error=1
+test-races: test-packages $(PYTHON_TOOLS) ## The tests of what has threads, under ThreadSanitizer
+	$(call build_in,$(BUILD)-races,$(INSTRUMENTED)=thread,ingot-cli $(THREADED_C))
+	ctest --test-dir $(BUILD)-races --output-on-failure --tests-regex '$(subst $() ,|,$(THREADED_C))'
+	INGOT_BUILD=$(BUILD)-races $(PYTEST) $(THREADED_PYTHON)
+
+test-limits: checked-build $(PYTHON_TOOLS) ## Time each refusal, and jobs of ten times the size; see docs/limits.md
+	INGOT_BUILD=$(BUILD) INGOT_TIME_LIMITS=1 $(PYTEST) -m '' tests/e2e/test_limits.py
+	.venv/bin/python bench/scaling.py --ingot $(BUILD)/ingot
+
+fuzz: $(PYTHON_TOOLS) llama-cpp ## Fuzz every parser, or ONLY=TARGETS, for FUZZ_SECONDS=600 each
+	@scripts/install_packages.sh instruments
+	$(call build_in,$(BUILD)-fuzz,-DCMAKE_C_COMPILER=clang $(INSTRUMENTED)=fuzzer,ingot-cli fuzzer fuzz_replay)
+	.venv/bin/python tests/fuzz/run.py $(BUILD)-fuzz $(ONLY) --seconds $(or $(FUZZ_SECONDS),600)
+
+record-interface: checked-build $(PYTHON_TOOLS) ## Add new functions, members, flags and routes to the baseline
+	.venv/bin/python scripts/check_interface.py $(BUILD) --record
 
 test-calibration: checked-build $(PYTHON_TOOLS) llama-cpp ## The demo model's calibrated NVFP4 against llama.cpp's, in minutes
 	@scripts/install_packages.sh bench
-	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q -s tests/e2e/long_calibration.py
+	INGOT_BUILD=$(BUILD) $(PYTEST) -s tests/e2e/long_calibration.py
 
 test-soak: checked-build $(PYTHON_TOOLS) ## Ten minutes of 64 clients that come and go
-	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q -s tests/e2e/long_soak.py
+	INGOT_BUILD=$(BUILD) $(PYTEST) -s tests/e2e/long_soak.py
 
 test-install: deb wheel ## The .deb, the wheel and pip's own build, outside the checkout; in minutes
-	INGOT_BUILD=$(BUILD) .venv/bin/python -m pytest -q tests/e2e/long_install.py
+	INGOT_BUILD=$(BUILD) $(PYTEST) tests/e2e/long_install.py
 
 test-oclgrind: checked-build ## The C tests in Oclgrind's simulator, which takes hours; ONLY=REGEX picks some
 	oclgrind --data-races --check-api ctest --test-dir $(BUILD) --verbose --timeout 36000 \
@@ -156,13 +185,16 @@ wheel: build-packages ## Write dist/ingot_runtime-VERSION-*.whl
 	PATH="$(abspath $(BUILD))-wheel/tools/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)-wheel/*.whl
 
 clean: ## Remove the build folders; downloads in .cache and .venv stay
-	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm $(BUILD)-m4 $(BUILD)-wheel dist
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sanitized races fuzz coverage arm m4 wheel) dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
 
 checked-build: test-packages
 	$(call build_in,$(BUILD),-DINGOT_BUILD_TESTS=ON -DINGOT_WERROR=ON)
+
+sanitized-build: test-packages
+	$(call build_in,$(BUILD)-sanitized,$(INSTRUMENTED)=address)
 
 arm-build: test-packages
 	$(call build_in,$(BUILD)-arm,--toolchain cmake/aarch64.cmake -DINGOT_KERNELS_ONLY=ON \

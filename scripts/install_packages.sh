@@ -18,9 +18,10 @@ build) wanted=$build ;;
 runner) wanted=$runner ;;
 package) wanted="$build dpkg-dev file python3-venv" ;;
 test) wanted="$build $test" ;;
+instruments) wanted="$build $test libclang-rt-dev llvm" ;;
 bench) wanted="$build $test libclblast-dev jargon-text" ;;
 *)
-    echo "usage: $0 build|runner|package|test|bench" >&2
+    echo "usage: $0 build|runner|package|test|instruments|bench" >&2
     exit 2
     ;;
 esac

@@ -21,7 +21,7 @@ endforeach()
 
 if(INGOT_INSTRUMENT STREQUAL fuzzer)
   add_executable(fuzzer libfuzzer.c)
-  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--wrap=ingot_npu_emit_stage)
   target_link_libraries(fuzzer PRIVATE fuzz_targets)
 else()
   add_library(fuzzer OBJECT libfuzzer.c) # only compiled, for the warnings and the linter

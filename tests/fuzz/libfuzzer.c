@@ -1,6 +1,8 @@
 /* libFuzzer's entry points. INGOT_FUZZ_TARGET names the target, and all paths must be absolute. */
 #include "fuzz/fuzz.h"
 
+#include "backends/npu/table/emitter.h"
+
 #include <stdlib.h>
 
 #define ENTRY __attribute__((visibility("default")))
@@ -31,4 +33,14 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
     }
     target->mutate(&mutation);
     return mutation.size;
+}
+
+ingot_status __real_ingot_npu_emit_stage(ingot_npu_emitter *self, const ingot_npu_stage *stage);
+ingot_status __wrap_ingot_npu_emit_stage(ingot_npu_emitter *self, const ingot_npu_stage *stage);
+
+/* Blobs that use up all their turns are common, and would take nearly all of the time. */
+ingot_status __wrap_ingot_npu_emit_stage(ingot_npu_emitter *self, const ingot_npu_stage *stage) {
+    const int64_t most = 10000;
+    self->turns_left = self->turns_left < most ? self->turns_left : most;
+    return __real_ingot_npu_emit_stage(self, stage);
 }
