@@ -121,14 +121,35 @@ static uint64_t fingerprint_of(const ingot_graph *graph, const ingot_plan *plan)
     return hash;
 }
 
-static bool use_stored(const ingot_prepared_weights *stored, const ingot_plan *plan,
+/* A checksum stops no forger, and the kernels go by each panel's header. All else is numbers. */
+static bool has_sound_panels(const ingot_graph *graph, const ingot_plan_buffer *buffer,
+                             ingot_string panels) {
+    const size_t weights = buffer->tensors[1] == INGOT_NO_TENSOR ? 1 : 2;
+    for (size_t at = 0, i = 0; at < panels.size; i++) {
+        const ingot_tensor *weight = graph->tensors[buffer->tensors[i % weights]];
+        const ingot_panel *panel = (const ingot_panel *)(panels.data + at);
+        if (panel->type != weight->type || panel->planes < 1 ||
+            panel->planes > (weight->type == INGOT_TYPE_NVFP4 ? 2 : 1)) {
+            return false;
+        }
+        at += ingot_panel_bytes(weight->type, ingot_matrices_of(weight).depth);
+    }
+    return true;
+}
+
+static bool use_stored(const ingot_program_source *source, const ingot_plan *plan,
                        void **addresses) {
+    const ingot_prepared_weights *stored = &source->stored;
     size_t used = 0;
     for (size_t i = 0; i < plan->buffer_count; i++) {
         if (!ingot_buffer_is_kept(&plan->buffers[i])) {
             continue;
         }
         if (used == stored->count || stored->blobs[used].size != (size_t)plan->buffers[i].bytes) {
+            return false;
+        }
+        if (plan->buffers[i].kind == INGOT_BUFFER_PACKED &&
+            !has_sound_panels(source->graph, &plan->buffers[i], stored->blobs[used])) {
             return false;
         }
         addresses[i] = (void *)stored->blobs[used++].data;
@@ -179,7 +200,7 @@ ingot_status ingot_cpu_load_weights(const ingot_cpu_device *device,
                                     const ingot_program_source *source, const ingot_plan *plan,
                                     ingot_cpu_weights *weights, void **addresses) {
     uint64_t fingerprint = fingerprint_of(source->graph, plan);
-    if (source->stored.fingerprint == fingerprint && use_stored(&source->stored, plan, addresses)) {
+    if (source->stored.fingerprint == fingerprint && use_stored(source, plan, addresses)) {
         weights->prepared = source->stored;
         return INGOT_OK;
     }
