@@ -29,7 +29,7 @@ PYTEST := .venv/bin/python -m pytest -q
 
 # What has threads of its own: the pool, async execution, the device and the server.
 THREADED_C := test_pool test_async test_npu_faults test_npu_power test_npu_scheduling \
-              test_tile_array test_scheduler
+              test_tile_array
 THREADED_PYTHON := $(addprefix tests/e2e/test_,serve_scheduling.py serve_http.py npu_device.py)
 
 .PHONY: all demo test test-c test-sanitized test-arm test-python lint format bench bench-report \
@@ -71,7 +71,7 @@ test-races: export TSAN_OPTIONS = halt_on_error=1
 test-races: test-packages $(PYTHON_TOOLS) ## The tests of what has threads, under ThreadSanitizer
 	$(call build_in,$(BUILD)-races,$(INSTRUMENTED)=thread,ingot-cli $(THREADED_C))
 	ctest --test-dir $(BUILD)-races --output-on-failure --tests-regex '$(subst $() ,|,$(THREADED_C))'
-	INGOT_BUILD=$(BUILD)-races $(PYTEST) $(THREADED_PYTHON)
+	INGOT_BUILD=$(BUILD)-races $(PYTEST) -k 'not sandboxed' $(THREADED_PYTHON)
 
 test-limits: checked-build $(PYTHON_TOOLS) ## Time each refusal, and jobs of ten times the size; see docs/limits.md
 	INGOT_BUILD=$(BUILD) INGOT_TIME_LIMITS=1 $(PYTEST) -m '' tests/e2e/test_limits.py

@@ -59,6 +59,9 @@ static int add_rules(scmp_filter_ctx filter, const npud_worker_setup *setup) {
 }
 
 ingot_status npud_enter_sandbox(const npud_worker_setup *setup) {
+#if defined(__SANITIZE_THREAD__) /* its runtime opens files */
+    return INGOT_OK;
+#endif
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_TRAP);
     bool is_loaded = filter && seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) == 0 &&
                      add_rules(filter, setup) == 0 && seccomp_load(filter) == 0;

@@ -44,6 +44,7 @@ static ingot_status start_trace(npud_worker *self, ingot_npu_signal command) {
 static ingot_status signal_host(npud_worker *self, const ingot_npu_signal *command) {
     _Atomic uint64_t *word;
     INGOT_TRY(npud_translate(&self->iommu, command->address, sizeof *word, true, &word));
+    npud_meet(self); /* at a fence the driver may unmap */
     *word = command->header.type == INGOT_NPU_FENCE ? command->value : ingot_clock_ns();
     if (command->header.type == INGOT_NPU_FENCE) {
         announce(self->queue);
@@ -182,7 +183,9 @@ static void run_head(npud_worker *self) {
     uint32_t head = self->queue->head % INGOT_NPU_RING_SLOTS;
     uint64_t start = ingot_clock_ns();
     control->busy_since_ns = start;
+    npud_meet(self);
     npud_check(npud_run_job(self, self->queue->ring[head]));
+    npud_meet(self);
     control->busy_since_ns = 0;
     npud_count(&control->busy_ns, ingot_clock_ns() - start);
     npud_count(self->was_preempted ? &control->preemptions : &control->jobs, 1);

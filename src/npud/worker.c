@@ -57,7 +57,9 @@ static void *serve(void *worker) {
     int file;
     while (ingot_channel_receive(self->setup.channel, &request, sizeof request, &file, 1)) {
         uint32_t value = 0;
+        npud_meet(self);
         ingot_status status = answer(self, &request, file, &value);
+        npud_meet(self);
         ingot_close(&file);
         self->control->mapped_bytes = self->iommu.mapped_bytes;
         reply(self, status, value, NULL, 0);

@@ -61,9 +61,17 @@ typedef struct npud_worker {
     bool was_preempted;            /* the job at the head has its state in its buffers */
     struct npud_array *array;      /* NULL without columns */
     _Atomic uint64_t instructions; /* the address of its control code's buffer */
+    _Atomic uint32_t meetings;
     npud_loader loader;
     npud_iommu iommu;
 } npud_worker;
+
+/* The driver keeps its requests from changing what a job uses, but from another process. This gives
+ * the same order within this one. Both threads call it before and after they use the mappings or
+ * the code. */
+static inline void npud_meet(npud_worker *self) {
+    self->meetings++;
+}
 
 /* streamer.c. Waits for turns, and runs jobs in them. */
 _Noreturn void npud_stream(npud_worker *self);

@@ -17,8 +17,9 @@ typedef struct kernel_parameters {
 
 /* They are copied out as machine code, so they call nothing and use no data. */
 #define KERNEL                                                                                     \
-    static __attribute__((section("client_kernels"), no_sanitize("address", "undefined"),          \
-                          no_stack_protector)) ingot_fault
+    static __attribute__((section("client_kernels"),                                               \
+                          no_sanitize("address", "undefined", "thread"), no_stack_protector))      \
+    ingot_fault
 
 extern const char __start_client_kernels[];
 extern const char __stop_client_kernels[];

@@ -157,6 +157,10 @@ static void a_kernel_that_crashes(void **state) {
 
 static void the_sandbox(void **state) {
     (void)state;
+#if defined(__SANITIZE_THREAD__)
+    print_message("not tested: under ThreadSanitizer there is no sandbox\n");
+    skip();
+#endif
     const int calls[] = {SYS_openat, SYS_socket, SYS_execve, SYS_getppid, SYS_write};
     for (size_t i = 0; i < INGOT_COUNT(calls); i++) {
         char cause[64];

@@ -6,15 +6,21 @@
 enum {
     STIRS = 50000,
     TILES = 1000,
+    HEAD_START_MS = 5,
     ENDLESS_TILES = 400000
 };
 
-static client *start_job(ingot_npu_band band, size_t tiles) {
+static client *write_job(ingot_npu_band band, size_t tiles) {
     client *self = open_client(band);
     for (size_t core = 0; core < 2; core++) {
         self->words[core] = core;
         put_task(self, core, KERNEL_STIR, STIRS, tiles / 2);
     }
+    return self;
+}
+
+static client *start_job(ingot_npu_band band, size_t tiles) {
+    client *self = write_job(band, tiles);
     assert_ok(ingot_npu_flush(&self->stream, NULL));
     return self;
 }
@@ -27,8 +33,11 @@ static bool is_right(const client *self, size_t word) {
  * blocker comes and goes until it has caught one. */
 static client *stop_midway(client **blocker) {
     while (true) {
-        client *self = start_job(INGOT_NPU_NORMAL, TILES);
-        *blocker = start_job(INGOT_NPU_REALTIME, ENDLESS_TILES);
+        client *self = write_job(INGOT_NPU_NORMAL, TILES);
+        *blocker = write_job(INGOT_NPU_REALTIME, ENDLESS_TILES);
+        assert_ok(ingot_npu_flush(&self->stream, NULL));
+        ingot_pause_ms(HEAD_START_MS);
+        assert_ok(ingot_npu_flush(&(*blocker)->stream, NULL));
         await_context(1, INGOT_NPU_RUNS, 0);
         if (*(uint64_t *)(self->driver.secondary.pages.data + CLIENT_CMX) != 0 &&
             self->stream.signals->fence == 0 && self->words[0] == 0 && self->words[1] == 1) {
