@@ -54,20 +54,23 @@ static void check(ingot_json_writer *json, yajl_gen_status status) {
     }
 }
 
+/* Leaves `repaired` empty if the text is valid. */
 static ingot_status repair_utf8(ingot_string text, ingot_buffer *repaired) {
+    size_t start = 0; /* of what has not been copied */
     for (size_t i = 0; i < text.size;) {
         utf8proc_int32_t code;
         utf8proc_ssize_t length = utf8proc_iterate((const uint8_t *)text.data + i,
                                                    (utf8proc_ssize_t)(text.size - i), &code);
         if (length > 0) {
-            INGOT_TRY(ingot_buffer_append(repaired, text.data + i, (size_t)length));
             i += (size_t)length;
         } else {
+            INGOT_TRY(ingot_buffer_append(repaired, text.data + start, i - start));
             INGOT_TRY(ingot_buffer_format(repaired, "\uFFFD"));
-            i++;
+            start = ++i;
         }
     }
-    return INGOT_OK;
+    return start > 0 ? ingot_buffer_append(repaired, text.data + start, text.size - start)
+                     : INGOT_OK;
 }
 
 static void write_string(ingot_json_writer *json, ingot_string text) {
@@ -75,7 +78,7 @@ static void write_string(ingot_json_writer *json, ingot_string text) {
     if (json->status == INGOT_OK) {
         json->status = repair_utf8(text, &repaired);
     }
-    text = ingot_buffer_view(&repaired);
+    text = repaired.size > 0 || text.size == 0 ? ingot_buffer_view(&repaired) : text;
     check(json, yajl_gen_string(json->generator, (const unsigned char *)text.data, text.size));
     ingot_buffer_free(&repaired);
 }

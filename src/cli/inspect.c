@@ -42,8 +42,8 @@ static ingot_status inspect_path(const char *path) {
     bool is_blob = false;
     bool is_image = false;
     ingot_mapping file;
-    if (!settings.portable && !ingot_path_is_folder(path) &&
-        ingot_file_map(path, &file) == INGOT_OK) {
+    if (!settings.portable && !ingot_path_is_folder(path)) {
+        INGOT_TRY(ingot_file_map(path, &file));
         is_blob = ingot_npu_is_elf(file);
         is_image = ingot_lowpower_image_bytes(file) != 0;
         ingot_file_unmap(&file);

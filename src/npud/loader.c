@@ -20,7 +20,9 @@ static ingot_status admit(const npud_loader *self, const ingot_npu_code *code) {
     if (!ingot_npu_isa_of(manifest, &isa) || !self->runs[isa]) {
         return ingot_fail(INGOT_UNSUPPORTED, "the device's cores do not run %s", manifest->isa);
     }
-    if (ingot_npu_is_from_library(code)) {
+    bool is_from_library;
+    INGOT_TRY(ingot_npu_is_from_library(code, &is_from_library));
+    if (is_from_library) {
         return INGOT_OK;
     }
     static const uint8_t nobody[INGOT_NPU_KEY_BYTES];

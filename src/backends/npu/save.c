@@ -4,7 +4,7 @@
 /* A blob of the library's own code runs whoever signed it, so having no key is no failure. */
 static ingot_status find_signer(const ingot_npu_context *context, ingot_npu_signer *signer) {
     ingot_status status = ingot_npu_own_signer(signer);
-    if (status != INGOT_IO_ERROR) {
+    if (status != INGOT_IO_ERROR || ingot_npu_has_own_key()) {
         return status;
     }
     ingot_log(ingot_npu_logger(context), INGOT_LOG_WARNING,

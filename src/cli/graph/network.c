@@ -35,9 +35,10 @@ const cli_texts *cli_network_shapes(void) {
 bool cli_is_network(const char *path) {
     ingot_mapping file;
     ingot_string attachment = {0};
-    if (ingot_path_is_folder(path) || ingot_file_map(path, &file) != INGOT_OK) {
+    if (ingot_path_is_folder(path)) {
         return false;
     }
+    ingot_file_map(path, &file); /* if it cannot be read, the name decides who will say so */
     ingot_file_kind kind = ingot_sniff(file);
     if (kind == INGOT_FILE_CONTEXT) {
         ingot_binary_attachment(file, &attachment); /* loading reports any damage */

@@ -93,16 +93,25 @@ static int by_most_bytes(const void *a, const void *b) {
     return first->bytes > second->bytes ? -1 : 1;
 }
 
+/* A model that Ingot cannot run, or whose other files are missing, has no estimate. */
+static ingot_status estimate_memory(inspect_contents *contents) {
+    const ingot_status status = ingot_estimate_memory(contents->path, &contents->memory);
+    if (status == INGOT_OK) {
+        contents->default_context =
+            ingot_context_that_fits(&contents->memory, ingot_memory_budget(""));
+    }
+    const bool is_whole = contents->gguf ? !ingot_gguf_find(contents->gguf, "split.count")
+                                         : ingot_json_get(contents->metadata, "model_type") != NULL;
+    return status == INGOT_NO_MEMORY || (status == INGOT_IO_ERROR && is_whole) ? status : INGOT_OK;
+}
+
 ingot_status inspect_read(const char *path, inspect_contents *contents) {
     *contents = (inspect_contents){.path = path};
     INGOT_TRY(read_model(contents));
     for (size_t i = 0; i < contents->tensors->count; i++) {
         INGOT_TRY(count_tensor(contents, &contents->tensors->items[i]));
     }
-    if (ingot_estimate_memory(path, &contents->memory) == INGOT_OK) {
-        contents->default_context =
-            ingot_context_that_fits(&contents->memory, ingot_memory_budget(""));
-    }
+    INGOT_TRY(estimate_memory(contents));
     if (contents->types) {
         qsort(contents->types, contents->type_count, sizeof *contents->types, by_most_bytes);
     }

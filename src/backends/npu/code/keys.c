@@ -112,6 +112,13 @@ ingot_status ingot_npu_own_signer(ingot_npu_signer *signer) {
     return status;
 }
 
+bool ingot_npu_has_own_key(void) {
+    ingot_buffer path = {0};
+    const bool exists = find_file("signing.key", &path) == INGOT_OK && ingot_path_exists(path.data);
+    ingot_buffer_free(&path);
+    return exists;
+}
+
 ingot_status ingot_npu_throwaway_signer(ingot_npu_signer *signer) {
     INGOT_TRY(ingot_npu_start_cryptography());
     crypto_sign_keypair(signer->key, signer->secret);

@@ -23,6 +23,7 @@ ingot_status ingot_npu_start_cryptography(void);
 
 /* The user's own. INGOT_IO_ERROR says that there is none and no place to keep one. */
 ingot_status ingot_npu_own_signer(ingot_npu_signer *signer);
+bool ingot_npu_has_own_key(void);
 ingot_status ingot_npu_throwaway_signer(ingot_npu_signer *signer);
 
 /* Appends the user's own public key, if there is one, and those that are listed. */

@@ -152,15 +152,16 @@ void ingot_npu_linker_free(ingot_npu_linker *linker) {
 }
 
 /* Linking the same kernels again must give the same bytes. Only the pointers' marks are free. */
-bool ingot_npu_is_from_library(const ingot_npu_code *code) {
+ingot_status ingot_npu_is_from_library(const ingot_npu_code *code, bool *is_from_it) {
+    ingot_status status = INGOT_OK;
     ingot_npu_linker linker = {0};
     bool matches = ingot_npu_isa_of(&code->manifest, &linker.isa);
     for (size_t i = 0; matches && i < code->manifest.kernel_count; i++) {
         ingot_npu_kernel theirs = ingot_npu_kernel_at(code, i);
         ingot_npu_kernel *ours;
         size_t index;
-        matches =
-            name_of(theirs.id) && ingot_npu_link(&linker, theirs.id, &index, &ours) == INGOT_OK;
+        matches = name_of(theirs.id) &&
+                  (status = ingot_npu_link(&linker, theirs.id, &index, &ours)) == INGOT_OK;
         if (matches) {
             memcpy(ours->pointers, theirs.pointers, sizeof theirs.pointers);
         }
@@ -169,5 +170,6 @@ bool ingot_npu_is_from_library(const ingot_npu_code *code) {
         matches = ingot_string_equal(code->parts[i], ingot_buffer_view(&linker.parts[i]));
     }
     ingot_npu_linker_free(&linker);
-    return matches;
+    *is_from_it = matches;
+    return status == INGOT_NO_MEMORY ? status : INGOT_OK;
 }

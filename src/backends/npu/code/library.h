@@ -27,6 +27,6 @@ ingot_npu_code ingot_npu_linked_code(const ingot_npu_linker *linker);
 void ingot_npu_linker_free(ingot_npu_linker *linker);
 
 /* Whether every kernel of checked code is the library's, to the byte. */
-bool ingot_npu_is_from_library(const ingot_npu_code *code);
+ingot_status ingot_npu_is_from_library(const ingot_npu_code *code, bool *is_from_it);
 
 #endif

@@ -106,7 +106,7 @@ static ingot_status print_loops(const ingot_npu_table *table, const ingot_npu_st
 }
 
 ingot_status survey_print_text(survey *self) {
-    blob_print_header(&self->blob);
+    INGOT_TRY(blob_print_header(&self->blob));
     for (size_t i = 0; i < self->graph_count; i++) {
         print_graph(self, &self->graphs[i]);
     }

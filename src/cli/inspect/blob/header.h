@@ -8,7 +8,7 @@
 /* Escapes text that comes from the file. */
 void blob_print_line(const char *text);
 
-void blob_print_header(const ingot_npu_blob *blob);
+ingot_status blob_print_header(const ingot_npu_blob *blob);
 void blob_put_header(ingot_json_writer *json, const ingot_npu_blob *blob);
 
 #endif

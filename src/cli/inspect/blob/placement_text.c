@@ -68,7 +68,7 @@ static void print_streams(const ingot_array_streams *streams) {
 }
 
 ingot_status placement_print_text(const placement *self) {
-    blob_print_header(self->blob);
+    INGOT_TRY(blob_print_header(self->blob));
     for (size_t i = 0; i < self->graph_count; i++) {
         print_graph(self, &self->graphs[i]);
     }
