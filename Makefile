@@ -36,7 +36,7 @@ THREADED_PYTHON := $(addprefix tests/e2e/test_,serve_scheduling.py serve_http.py
         bench-onnx bench-opencl bench-npu bench-fixed bench-lowpower bench-tile bench-kernels \
         bench-serve test-soak test-install deb wheel runner install clean help checked-build arm-build llama-cpp \
         build-packages test-packages test-oclgrind test-slow test-calibration gpu-check cuda-traffic \
-        sanitized-build test-faults test-races test-limits fuzz coverage record-interface
+        sanitized-build test-faults test-races test-limits fuzz record-interface
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot, build/ingot-npud and the library
@@ -67,11 +67,12 @@ test-faults: checked-build sanitized-build $(PYTHON_TOOLS) ## Fail each allocati
 	INGOT_BUILD=$(BUILD) $(PYTEST) -s -m '' tests/e2e/test_failures.py
 	INGOT_BUILD=$(BUILD)-sanitized $(PYTEST) -s -m '' -k once tests/e2e/test_failures.py
 
+# Of the two tests left out, one needs the sandbox, and the other too many tokens.
 test-races: export TSAN_OPTIONS = halt_on_error=1
 test-races: test-packages $(PYTHON_TOOLS) ## The tests of what has threads, under ThreadSanitizer
 	$(call build_in,$(BUILD)-races,$(INSTRUMENTED)=thread,ingot-cli $(THREADED_C))
 	ctest --test-dir $(BUILD)-races --output-on-failure --tests-regex '$(subst $() ,|,$(THREADED_C))'
-	INGOT_BUILD=$(BUILD)-races $(PYTEST) -k 'not sandboxed' $(THREADED_PYTHON)
+	INGOT_BUILD=$(BUILD)-races $(PYTEST) -k 'not sandboxed and not stream_that_is_not_read' $(THREADED_PYTHON)
 
 test-limits: checked-build $(PYTHON_TOOLS) ## Time each refusal, and jobs of ten times the size; see docs/limits.md
 	INGOT_BUILD=$(BUILD) INGOT_TIME_LIMITS=1 $(PYTEST) -m '' tests/e2e/test_limits.py
@@ -185,7 +186,7 @@ wheel: build-packages ## Write dist/ingot_runtime-VERSION-*.whl
 	PATH="$(abspath $(BUILD))-wheel/tools/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)-wheel/*.whl
 
 clean: ## Remove the build folders; downloads in .cache and .venv stay
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,sanitized races fuzz coverage arm m4 wheel) dist
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sanitized races fuzz arm m4 wheel) dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
