@@ -205,8 +205,10 @@ def resize_to_sizes(g):
         settings["extrapolation_value"] = g.maybe(2.5)
     else:
         settings["antialias"] = g.flag()
-    sizes = g.setting(g.integers(2, 12, len(axes)))
-    return g.op("Resize", x, roi, None, sizes, axes=axes, **settings)
+    y = g.op("Resize", x, roi, None, g.setting(g.integers(2, 12, len(axes))), axes=axes, **settings)
+    # Where the shape stays, onnxruntime copies its input and forgets to crop.
+    require(all(a.shape != b.shape for a, b in zip(x.samples, y.samples, strict=True)))
+    return y
 
 
 def roi_align(g):
