@@ -17,7 +17,6 @@ import numpy as np
 import onnx_models
 import pytest
 import tiny_models
-from test_stored_accelerator_files import CODES, every_kernel
 
 SLOW = pytest.mark.slow
 OLD = b"what was there before"
@@ -56,11 +55,11 @@ OTHERS = {
     "execute an ONNX model": f"exec @network --input-list @images {EXEC}",
     "execute subgraphs": f"exec @branches --input-list @rows {EXEC}",
     "execute on the reference": f"exec @branches --input-list @rows {EXEC} --backend reference",
-    "compile for the vector cores": "compile @coded -o out --backend npu",
-    "compile for fixed point": "compile @coded -o out --backend npu --target fixed",
-    "compile for the tile array": "compile @coded -o out --backend npu --target tile",
-    "compile an image": "compile @coded -o out --backend lowpower",
-    "execute a blob": f"exec @blob --input-list @codes {EXEC} --backend npu",
+    "compile for the vector cores": "compile @coded --shape N=1 -o out --backend npu",
+    "compile for fixed point": "compile @coded --shape N=1 -o out --backend npu --target fixed",
+    "compile for the tile array": "compile @coded --shape N=1 -o out --backend npu --target tile",
+    "compile an image": "compile @coded --shape N=1 -o out --backend lowpower",
+    "execute a blob": f"exec @blob --input-list @images {EXEC} --backend npu",
     "inspect a GGUF file": "inspect @gguf --json",
     "inspect a blob": "inspect @blob --json",
 }
@@ -78,13 +77,11 @@ def files(ingot, network, tmp_path_factory):
     onnx_models.save(made.branches, BRANCHES, format="protobuf")
     made.images = onnx_models.write_list(new("images"), [{"x": onnx_models.noise(0, 1, 3, 24, 24)}])
     made.rows = onnx_models.write_list(new("rows"), [{"x": np.float32([[1, 0, 0, 0]])}])
-    made.codes = onnx_models.write_list(new("codes"), [{"codes": CODES}])
     ingot("quantize", made.folder, made.gguf, "--type", "nvfp4")
-    floats = every_kernel(made.coded.with_suffix(".onnx"))
-    ingot("quantize", floats, made.coded, "--input-list", made.codes)
+    ingot("quantize", network, made.coded, "--input-list", made.images)
     ingot("compile", network, "-o", made.binary)
     ingot("compile", made.gguf, "-o", made.model_binary)
-    ingot("compile", made.coded, "-o", made.blob, "--backend", "npu")
+    ingot("compile", made.coded, "-o", made.blob, "--backend", "npu", "--shape", "N=1")
     return made
 
 
