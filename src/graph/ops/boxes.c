@@ -65,12 +65,30 @@ static bin_side side_of(const ingot_node *node, const float *edges, size_t bin, 
     return (bin_side){start + (float)bin * length, length, samples, image_size};
 }
 
-static neighbours neighbours_of(bin_side side, size_t sample) {
-    float x = side.start + ((float)sample + 0.5F) * side.length / (float)side.samples;
-    if (!(x >= -1 && x <= (float)side.image_size)) {
-        return (neighbours){0};
+static float place_of(bin_side side, size_t sample) {
+    return side.start + ((float)sample + 0.5F) * side.length / (float)side.samples;
+}
+
+typedef struct sample_range {
+    size_t first;
+    size_t count;
+} sample_range;
+
+/* The others count as zeros. Skipping them keeps a huge box from costing more than its image. */
+static sample_range samples_in_image(bin_side side) {
+    sample_range range = {0};
+    for (size_t sample = 0; sample < side.samples; sample++) {
+        float x = place_of(side, sample);
+        if (x >= -1 && x <= (float)side.image_size) {
+            range.first = range.count == 0 ? sample : range.first;
+            range.count++;
+        }
     }
-    x = fminf(fmaxf(x, 0), (float)(side.image_size - 1));
+    return range;
+}
+
+static neighbours neighbours_of(bin_side side, size_t sample) {
+    float x = fminf(fmaxf(place_of(side, sample), 0), (float)(side.image_size - 1));
     size_t low = (size_t)x < side.image_size ? (size_t)x : side.image_size - 1;
     float fraction = x - (float)low;
     return (neighbours){{low, low + (low + 1 < side.image_size)}, {1 - fraction, fraction}};
@@ -80,12 +98,15 @@ static neighbours neighbours_of(bin_side side, size_t sample) {
 static void pool_bin(const float *image, size_t channels, bin_side rows, bin_side columns,
                      bool maximum, float *results, size_t stride) {
     size_t samples = rows.samples * columns.samples;
+    sample_range down = samples_in_image(rows);
+    sample_range across = samples_in_image(columns);
+    size_t inside = down.count * across.count;
     for (size_t channel = 0; channel < channels; channel++) {
-        results[channel * stride] = maximum && samples > 0 ? -INFINITY : 0;
+        results[channel * stride] = maximum && samples > 0 && inside == samples ? -INFINITY : 0;
     }
-    for (size_t i = 0; i < 4 * samples; i++) {
-        neighbours y = neighbours_of(rows, i / 4 / columns.samples);
-        neighbours x = neighbours_of(columns, i / 4 % columns.samples);
+    for (size_t i = 0; i < 4 * inside; i++) {
+        neighbours y = neighbours_of(rows, down.first + i / 4 / across.count);
+        neighbours x = neighbours_of(columns, across.first + i / 4 % across.count);
         float weight = y.weights[i / 2 % 2] * x.weights[i % 2];
         const float *pixel = image + y.indices[i / 2 % 2] * columns.image_size + x.indices[i % 2];
         for (size_t channel = 0; channel < channels; channel++) {

@@ -1,5 +1,6 @@
 #include "graph/ops/window.h"
 
+#include "base/size.h"
 #include "graph/formulas.h"
 #include "graph/ops/binary.h"
 
@@ -135,6 +136,24 @@ static bool find_tap(const placed_window *placed, size_t tap, size_t *position) 
     return true;
 }
 
+/* Narrows a pool's window to its image, so that padding costs nothing, however wide. */
+static void drop_padding(placed_window *placed, ingot_full_window *narrowed) {
+    *narrowed = *placed->full;
+    narrowed->taps = 1;
+    for (size_t i = 0; i < INGOT_MAX_SPATIAL; i++) {
+        int64_t corner = (int64_t)placed->corner[i];
+        int64_t size = (int64_t)ingot_dim_value(placed->sizes, narrowed->input[i]);
+        int64_t dilation = narrowed->window.dilations[i];
+        size_t first = corner < 0 ? ingot_ceil_div((size_t)-corner, (size_t)dilation) : 0;
+        size_t end = corner < size ? ingot_ceil_div((size_t)(size - corner), (size_t)dilation) : 0;
+        end = ingot_max(first, ingot_min(end, (size_t)narrowed->window.kernel[i]));
+        placed->corner[i] += first * (size_t)dilation;
+        narrowed->window.kernel[i] = (int64_t)(end - first);
+        narrowed->taps *= end - first;
+    }
+    placed->full = narrowed;
+}
+
 static ingot_status evaluate_conv(const ingot_node *node, const ingot_value *inputs,
                                   const ingot_value *outputs) {
     ingot_full_window full = ingot_window_of(node);
@@ -167,13 +186,13 @@ static ingot_status evaluate_pool(const ingot_node *node, const ingot_value *inp
     size_t channels = inputs->shape[inputs->rank - 1];
     for (size_t i = 0; i < outputs->count; i++) {
         placed_window placed = place_window(&full, inputs->sizes, i / channels);
+        ingot_full_window narrowed;
+        drop_padding(&placed, &narrowed);
         ingot_number result =
             ingot_identity_of(sums ? &ingot_op_add : &ingot_op_maximum, inputs->type);
         int64_t best = -1;
-        for (size_t tap = 0, position; tap < full.taps; tap++) {
-            if (!find_tap(&placed, tap, &position)) {
-                continue;
-            }
+        for (size_t tap = 0, position; tap < narrowed.taps; tap++) {
+            find_tap(&placed, tap, &position);
             ingot_number x =
                 ingot_number_at(inputs, (placed.image_start + position) * channels + i % channels);
             if (sums) {
