@@ -6,10 +6,13 @@
 
 #include <math.h>
 
-static bool parse_range(ingot_arena *arena, ingot_string text, double ends[2]) {
+static bool parse_range(ingot_graph *graph, ingot_arena *arena, ingot_string text, double ends[2]) {
     const ingot_json *pair;
-    return ingot_json_parse(arena, text, &pair) == INGOT_OK &&
-           ingot_json_is(pair, INGOT_JSON_ARRAY) && pair->count == 2 &&
+    const ingot_status status = ingot_json_parse(arena, text, &pair);
+    if (status == INGOT_NO_MEMORY) {
+        ingot_graph_record(graph, status);
+    }
+    return status == INGOT_OK && ingot_json_is(pair, INGOT_JSON_ARRAY) && pair->count == 2 &&
            ingot_json_number(&pair->items[0], &ends[0]) &&
            ingot_json_number(&pair->items[1], &ends[1]) && ends[0] <= ends[1] &&
            isfinite((float)ends[0]) && isfinite((float)ends[1]);
@@ -30,7 +33,7 @@ void onnx_note_ranges(onnx_scope *scope) {
         }
         ingot_tensor *value = scope->values[index].tensor;
         if (value && value->type == INGOT_TYPE_F32 && value->kind != INGOT_TENSOR_CONSTANT &&
-            parse_range(&importer->arena, property->value, ends)) {
+            parse_range(value->graph, &importer->arena, property->value, ends)) {
             ingot_note_range(value, ends[0], ends[1]);
         }
     }
