@@ -107,6 +107,9 @@ static ingot_status add_kernel(ingot_npu_linker *linker, uint32_t id) {
     }
     elf_version(EV_CURRENT);
     Elf *elf = elf_memory((char *)file->start, (size_t)(file->end - file->start));
+    if (!elf) {
+        return ingot_fail_memory();
+    }
     ingot_status status = take_image(linker, elf, &kernel);
     elf_end(elf);
     INGOT_TRY(status);
