@@ -3,12 +3,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A buffer that no step takes has no last step. */
+static size_t end_of(const ingot_plan_buffer *buffers, size_t buffer) {
+    return ingot_max(buffers[buffer].first_step, buffers[buffer].last_step);
+}
+
+static int compare_ends(const void *a, const void *b, void *buffers) {
+    size_t first = end_of(buffers, *(const size_t *)a);
+    size_t second = end_of(buffers, *(const size_t *)b);
+    return (first > second) - (first < second);
+}
+
 ingot_status ingot_layout_init(const ingot_plan *plan, ingot_layout *layout) {
     layout->slots = ingot_alloc(plan->buffer_count, sizeof *layout->slots);
     layout->by_end = ingot_alloc(plan->buffer_count, sizeof *layout->by_end);
     layout->gaps = ingot_alloc(plan->buffer_count + 1, sizeof *layout->gaps);
     layout->bytes = 0;
-    return layout->slots && layout->by_end && layout->gaps ? INGOT_OK : ingot_fail_memory();
+    layout->count = 0;
+    if (!layout->slots || !layout->by_end || !layout->gaps) {
+        return ingot_fail_memory();
+    }
+    for (size_t buffer = 0; buffer < plan->buffer_count; buffer++) {
+        if (plan->buffers[buffer].kind == INGOT_BUFFER_ARENA) {
+            layout->by_end[layout->count++] = buffer;
+        }
+    }
+    qsort_r(layout->by_end, layout->count, sizeof *layout->by_end, compare_ends, plan->buffers);
+    return INGOT_OK;
 }
 
 void ingot_layout_clear(const ingot_plan *plan, ingot_layout *layout) {
@@ -73,26 +94,8 @@ static void give_back(gap_list *list, ingot_slot slot) {
     }
 }
 
-/* A buffer that no step takes has no last step. */
-static size_t end_of(const ingot_plan_buffer *buffers, size_t buffer) {
-    return ingot_max(buffers[buffer].first_step, buffers[buffer].last_step);
-}
-
-static int compare_ends(const void *a, const void *b, void *buffers) {
-    size_t first = end_of(buffers, *(const size_t *)a);
-    size_t second = end_of(buffers, *(const size_t *)b);
-    return (first > second) - (first < second);
-}
-
 /* One sweep through the steps. It searches the gaps, which stay few however many buffers live. */
 static void place_buffers(const ingot_plan *plan, ingot_layout *layout) {
-    size_t count = 0;
-    for (size_t buffer = 0; buffer < plan->buffer_count; buffer++) {
-        if (plan->buffers[buffer].kind == INGOT_BUFFER_ARENA) {
-            layout->by_end[count++] = buffer;
-        }
-    }
-    qsort_r(layout->by_end, count, sizeof *layout->by_end, compare_ends, plan->buffers);
     size_t ended = 0;
     gap_list list = {layout->gaps, 1};
     list.gaps[0] = (ingot_slot){0, SIZE_MAX};
@@ -102,7 +105,8 @@ static void place_buffers(const ingot_plan *plan, ingot_layout *layout) {
             continue;
         }
         const size_t step = plan->buffers[buffer].first_step;
-        for (; ended < count && end_of(plan->buffers, layout->by_end[ended]) < step; ended++) {
+        for (; ended < layout->count && end_of(plan->buffers, layout->by_end[ended]) < step;
+             ended++) {
             give_back(&list, layout->slots[layout->by_end[ended]]);
         }
         ingot_slot *slot = &layout->slots[buffer];

@@ -15,12 +15,13 @@ typedef struct ingot_slot {
 
 typedef struct ingot_layout {
     ingot_slot *slots; /* by buffer */
-    size_t *by_end;    /* this and the next are working room for laying out */
-    ingot_slot *gaps;
+    size_t *by_end;    /* the arena's buffers, in the order of their last steps */
+    size_t count;      /* of those */
+    ingot_slot *gaps;  /* working room for laying out */
     size_t bytes;
 } ingot_layout;
 
-/* Every slot starts empty. */
+/* Every slot starts empty. The arena's buffers and their lives must not change afterwards. */
 ingot_status ingot_layout_init(const ingot_plan *plan, ingot_layout *layout);
 void ingot_layout_clear(const ingot_plan *plan, ingot_layout *layout);
 void ingot_layout_free(ingot_layout *layout);

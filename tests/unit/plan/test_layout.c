@@ -28,10 +28,14 @@ static void make_chain(sample *s, int64_t bytes) {
         s->sizes[i] = bytes;
     }
     s->plan = (ingot_plan){.buffers = s->buffers, .buffer_count = BUFFERS};
-    assert_ok(ingot_layout_init(&s->plan, &s->layout));
+    s->layout = (ingot_layout){0};
 }
 
+/* The first call fixes the buffers' lives. */
 static size_t fit(sample *s) {
+    if (!s->layout.slots) {
+        assert_ok(ingot_layout_init(&s->plan, &s->layout));
+    }
     ingot_layout_fit(&s->plan, s->sizes, &s->layout);
     return s->layout.bytes;
 }
