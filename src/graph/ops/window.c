@@ -179,32 +179,38 @@ static ingot_status evaluate_conv(const ingot_node *node, const ingot_value *inp
     return INGOT_OK;
 }
 
+static ingot_number pool_channel(const ingot_op *op, const ingot_value *input,
+                                 const placed_window *placed, size_t channel) {
+    bool sums = op == &ingot_op_sum_pool;
+    size_t channels = input->shape[input->rank - 1];
+    ingot_number result = ingot_identity_of(sums ? &ingot_op_add : &ingot_op_maximum, input->type);
+    int64_t best = -1;
+    for (size_t tap = 0, position; tap < placed->full->taps; tap++) {
+        find_tap(placed, tap, &position);
+        ingot_number x =
+            ingot_number_at(input, (placed->image_start + position) * channels + channel);
+        if (sums) {
+            result = ingot_combine(&ingot_op_add, input->type, result, x);
+        } else if (best < 0 || ingot_precedes(input->type, result, x)) {
+            result = x;
+            best = (int64_t)position;
+        }
+    }
+    return op == &ingot_op_max_pool_indices ? (ingot_number){.integer = best} : result;
+}
+
 static ingot_status evaluate_pool(const ingot_node *node, const ingot_value *inputs,
                                   const ingot_value *outputs) {
     ingot_full_window full = ingot_window_of(node);
-    bool sums = node->op == &ingot_op_sum_pool;
     size_t channels = inputs->shape[inputs->rank - 1];
-    for (size_t i = 0; i < outputs->count; i++) {
-        placed_window placed = place_window(&full, inputs->sizes, i / channels);
+    for (size_t pixel = 0; pixel * channels < outputs->count; pixel++) {
+        placed_window placed = place_window(&full, inputs->sizes, pixel);
         ingot_full_window narrowed;
         drop_padding(&placed, &narrowed);
-        ingot_number result =
-            ingot_identity_of(sums ? &ingot_op_add : &ingot_op_maximum, inputs->type);
-        int64_t best = -1;
-        for (size_t tap = 0, position; tap < narrowed.taps; tap++) {
-            find_tap(&placed, tap, &position);
-            ingot_number x =
-                ingot_number_at(inputs, (placed.image_start + position) * channels + i % channels);
-            if (sums) {
-                result = ingot_combine(&ingot_op_add, inputs->type, result, x);
-            } else if (best < 0 || ingot_precedes(inputs->type, result, x)) {
-                result = x;
-                best = (int64_t)position;
-            }
+        for (size_t channel = 0; channel < channels; channel++) {
+            ingot_set_number(outputs, pixel * channels + channel,
+                             pool_channel(node->op, inputs, &placed, channel));
         }
-        ingot_set_number(outputs, i,
-                         node->op == &ingot_op_max_pool_indices ? (ingot_number){.integer = best}
-                                                                : result);
     }
     return INGOT_OK;
 }
