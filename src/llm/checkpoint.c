@@ -19,7 +19,7 @@ static ingot_status refuse_bundle(const ingot_tensor_table *tensors) {
     return INGOT_OK;
 }
 
-static ingot_status describe_gguf(ingot_checkpoint *checkpoint) {
+static ingot_status read_metadata(ingot_checkpoint *checkpoint) {
     const ingot_gguf *file = checkpoint->gguf;
     ingot_string name;
     INGOT_TRY(ingot_gguf_get_string(file, "general.architecture", &name));
@@ -32,6 +32,12 @@ static ingot_status describe_gguf(ingot_checkpoint *checkpoint) {
     if (checkpoint->hyper.vocabulary == 0 && embedding && embedding->rank == 2) {
         checkpoint->hyper.vocabulary = (int64_t)embedding->shape[0];
     }
+    return INGOT_OK;
+}
+
+ingot_status ingot_checkpoint_describe_gguf(ingot_checkpoint *checkpoint) {
+    INGOT_TRY(ingot_gguf_open_parts(checkpoint->gguf, &checkpoint->parts, &checkpoint->tensors));
+    INGOT_TRY_WITHIN(read_metadata(checkpoint), "%s", checkpoint->path);
     return INGOT_OK;
 }
 
@@ -51,9 +57,7 @@ ingot_status ingot_checkpoint_open(const char *path, ingot_checkpoint *checkpoin
             "%s: a safetensors file needs its config.json; name the folder that holds both", path);
     }
     INGOT_TRY(ingot_gguf_open(path, &checkpoint->gguf));
-    INGOT_TRY(ingot_gguf_open_parts(checkpoint->gguf, &checkpoint->parts, &checkpoint->tensors));
-    INGOT_TRY_WITHIN(describe_gguf(checkpoint), "%s", path);
-    return INGOT_OK;
+    return ingot_checkpoint_describe_gguf(checkpoint);
 }
 
 void ingot_checkpoint_close(ingot_checkpoint *checkpoint) {

@@ -29,6 +29,11 @@ void ingot_checkpoint_close(ingot_checkpoint *checkpoint);
 /* The part of opening that is particular to a folder. */
 ingot_status ingot_checkpoint_read_folder(ingot_checkpoint *checkpoint);
 
+/* For a caller that has opened `gguf` or `safetensors` itself, and set `path`. They leave the
+ * checkpoint as opening with `only_headers` does. `json` is the folder's config.json. */
+ingot_status ingot_checkpoint_describe_gguf(ingot_checkpoint *checkpoint);
+ingot_status ingot_checkpoint_describe_folder(ingot_checkpoint *checkpoint, const ingot_json *json);
+
 typedef struct ingot_weight_name {
     char text[128];
 } ingot_weight_name;

@@ -149,6 +149,11 @@ static ingot_status read_config(ingot_checkpoint *checkpoint, ingot_folder_confi
     return add_rope_tensors(checkpoint, config);
 }
 
+ingot_status ingot_checkpoint_describe_folder(ingot_checkpoint *checkpoint,
+                                              const ingot_json *json) {
+    return read_config(checkpoint, &(ingot_folder_config){.whole = json});
+}
+
 ingot_status ingot_checkpoint_read_folder(ingot_checkpoint *checkpoint) {
     const char *path = ingot_arena_format(&checkpoint->arena, "%s/config.json", checkpoint->path);
     ingot_folder_config config = {0};

@@ -56,7 +56,8 @@ static size_t loaded_bytes(const ingot_checkpoint *checkpoint, const ingot_store
     return ingot_encoded_bytes(type, tensor->elements);
 }
 
-static void measure(const ingot_checkpoint *checkpoint, ingot_memory_estimate *estimate) {
+void ingot_estimate_checkpoint(const ingot_checkpoint *checkpoint,
+                               ingot_memory_estimate *estimate) {
     const ingot_hyperparameters *hyper = &checkpoint->hyper;
     const ingot_tensor_table *tensors =
         checkpoint->gguf ? &checkpoint->tensors : &checkpoint->safetensors->tensors;
@@ -85,7 +86,7 @@ ingot_status ingot_estimate_memory(const char *path, ingot_memory_estimate *esti
     ingot_checkpoint checkpoint = {.only_headers = true};
     ingot_status status = ingot_checkpoint_open(path, &checkpoint);
     if (status == INGOT_OK) {
-        measure(&checkpoint, estimate);
+        ingot_estimate_checkpoint(&checkpoint, estimate);
     }
     ingot_checkpoint_close(&checkpoint);
     return status;

@@ -3,6 +3,7 @@
 #define INGOT_LLM_MEMORY_H
 
 #include "ingot/llm.h"
+#include "llm/checkpoint.h"
 
 typedef struct ingot_memory_estimate {
     size_t weight_bytes;
@@ -17,6 +18,7 @@ typedef struct ingot_memory_estimate {
 
 /* From a model's headers alone, for one sequence with an F16 cache. */
 ingot_status ingot_estimate_memory(const char *path, ingot_memory_estimate *estimate);
+void ingot_estimate_checkpoint(const ingot_checkpoint *checkpoint, ingot_memory_estimate *estimate);
 
 /* From an open model's own states. */
 ingot_status ingot_estimate_session(const ingot_model *model, size_t sequences,

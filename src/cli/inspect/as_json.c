@@ -31,8 +31,8 @@ static void write_gguf_entry(ingot_json_writer *json, const ingot_gguf_entry *en
 }
 
 static void write_summary(ingot_json_writer *json, const inspect_contents *contents) {
-    ingot_json_put_text(json, "path", contents->path);
-    ingot_json_put_text(json, "format", contents->gguf ? "gguf" : "safetensors");
+    ingot_json_put_text(json, "path", contents->model.path);
+    ingot_json_put_text(json, "format", contents->model.gguf ? "gguf" : "safetensors");
     if (contents->architecture.data) {
         ingot_json_put_string(json, "architecture", contents->architecture);
     } else {
@@ -83,8 +83,8 @@ ingot_status inspect_print_json(const inspect_contents *contents) {
     write_summary(&json, contents);
 
     ingot_json_open_object(&json, "metadata");
-    for (size_t i = 0; contents->gguf && i < contents->gguf->entry_count; i++) {
-        write_gguf_entry(&json, &contents->gguf->entries[i]);
+    for (size_t i = 0; contents->model.gguf && i < contents->model.gguf->entry_count; i++) {
+        write_gguf_entry(&json, &contents->model.gguf->entries[i]);
     }
     for (size_t i = 0; contents->metadata && i < contents->metadata->count; i++) {
         const ingot_json *entry = &contents->metadata->items[i];

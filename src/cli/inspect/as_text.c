@@ -101,11 +101,11 @@ static void print_json_value(const ingot_json *value) {
 
 static void print_summary(const inspect_contents *contents) {
     printf("Path:           ");
-    cli_print_escaped(stdout, ingot_string_of(contents->path));
-    if (contents->gguf) {
-        printf("\nFormat:         GGUF version %u\n", contents->gguf->version);
+    cli_print_escaped(stdout, ingot_string_of(contents->model.path));
+    if (contents->model.gguf) {
+        printf("\nFormat:         GGUF version %u\n", contents->model.gguf->version);
     } else {
-        size_t files = contents->safetensors->shard_count;
+        size_t files = contents->model.safetensors->shard_count;
         printf("\nFormat:         safetensors, %zu file%s\n", files, files == 1 ? "" : "s");
     }
     if (contents->architecture.data) {
@@ -135,12 +135,12 @@ static void print_summary(const inspect_contents *contents) {
 }
 
 static void print_metadata(const inspect_contents *contents) {
-    if (contents->gguf || contents->metadata) {
+    if (contents->model.gguf || contents->metadata) {
         printf("\nMetadata:\n");
     }
-    for (size_t i = 0; contents->gguf && i < contents->gguf->entry_count; i++) {
-        print_name(ingot_string_of(contents->gguf->entries[i].key));
-        print_gguf_value(&contents->gguf->entries[i]);
+    for (size_t i = 0; contents->model.gguf && i < contents->model.gguf->entry_count; i++) {
+        print_name(ingot_string_of(contents->model.gguf->entries[i].key));
+        print_gguf_value(&contents->model.gguf->entries[i]);
         putchar('\n');
     }
     for (size_t i = 0; contents->metadata && i < contents->metadata->count; i++) {

@@ -8,10 +8,10 @@
 #include <string.h>
 
 static ingot_status read_gguf(inspect_contents *contents) {
-    INGOT_TRY(ingot_gguf_open(contents->path, &contents->gguf));
-    contents->tensors = &contents->gguf->tensors;
-    contents->file_bytes = contents->gguf->mapping.size;
-    const ingot_gguf_entry *entry = ingot_gguf_find(contents->gguf, "general.architecture");
+    INGOT_TRY(ingot_gguf_open(contents->model.path, &contents->model.gguf));
+    contents->tensors = &contents->model.gguf->tensors;
+    contents->file_bytes = contents->model.gguf->mapping.size;
+    const ingot_gguf_entry *entry = ingot_gguf_find(contents->model.gguf, "general.architecture");
     if (entry && entry->kind == INGOT_GGUF_STRING && !entry->is_array) {
         contents->architecture = entry->strings[0];
     }
@@ -19,19 +19,21 @@ static ingot_status read_gguf(inspect_contents *contents) {
 }
 
 static ingot_status read_safetensors(inspect_contents *contents) {
-    INGOT_TRY(ingot_safetensors_open(contents->path, &contents->safetensors));
-    const ingot_safetensors *weights = contents->safetensors;
+    INGOT_TRY(ingot_safetensors_open(contents->model.path, &contents->model.safetensors));
+    const ingot_safetensors *weights = contents->model.safetensors;
     contents->tensors = &weights->tensors;
     contents->metadata = weights->shards[0].metadata;
     for (size_t i = 0; i < weights->shard_count; i++) {
         contents->file_bytes += weights->shards[i].mapping.size;
     }
-    const char *config = ingot_arena_format(&contents->arena, "%s/config.json", contents->path);
+    const char *config =
+        ingot_arena_format(&contents->model.arena, "%s/config.json", contents->model.path);
     if (!config) {
         return ingot_fail_memory();
     }
-    if (ingot_path_exists(config)) {
-        INGOT_TRY(ingot_json_read_file(&contents->arena, config, &contents->metadata));
+    contents->has_config = ingot_path_exists(config);
+    if (contents->has_config) {
+        INGOT_TRY(ingot_json_read_file(&contents->model.arena, config, &contents->metadata));
         if (contents->metadata->kind != INGOT_JSON_OBJECT) {
             return ingot_fail(INGOT_BAD_FILE, "%s: expected a JSON object", config);
         }
@@ -46,10 +48,10 @@ static ingot_status read_safetensors(inspect_contents *contents) {
 /* The bytes decide. If they are neither format, the name says which was meant. */
 static ingot_status read_model(inspect_contents *contents) {
     ingot_file_kind kind = INGOT_FILE_SAFETENSORS;
-    if (!ingot_path_is_folder(contents->path)) {
-        INGOT_TRY(ingot_sniff_path(contents->path, &kind));
+    if (!ingot_path_is_folder(contents->model.path)) {
+        INGOT_TRY(ingot_sniff_path(contents->model.path, &kind));
     }
-    bool named_so = ingot_string_ends_with(ingot_string_of(contents->path), ".safetensors");
+    bool named_so = ingot_string_ends_with(ingot_string_of(contents->model.path), ".safetensors");
     if (kind == INGOT_FILE_SAFETENSORS || (kind != INGOT_FILE_GGUF && named_so)) {
         return read_safetensors(contents);
     }
@@ -95,18 +97,23 @@ static int by_most_bytes(const void *a, const void *b) {
 
 /* A model that Ingot cannot run, or whose other files are missing, has no estimate. */
 static ingot_status estimate_memory(inspect_contents *contents) {
-    const ingot_status status = ingot_estimate_memory(contents->path, &contents->memory);
+    ingot_checkpoint *model = &contents->model;
+    if (!model->gguf && !contents->has_config) {
+        return INGOT_OK;
+    }
+    const ingot_status status = model->gguf
+                                    ? ingot_checkpoint_describe_gguf(model)
+                                    : ingot_checkpoint_describe_folder(model, contents->metadata);
     if (status == INGOT_OK) {
+        ingot_estimate_checkpoint(model, &contents->memory);
         contents->default_context =
             ingot_context_that_fits(&contents->memory, ingot_memory_budget(""));
     }
-    const bool is_whole = contents->gguf ? !ingot_gguf_find(contents->gguf, "split.count")
-                                         : ingot_json_get(contents->metadata, "model_type") != NULL;
-    return status == INGOT_NO_MEMORY || (status == INGOT_IO_ERROR && is_whole) ? status : INGOT_OK;
+    return status == INGOT_NO_MEMORY ? status : INGOT_OK;
 }
 
 ingot_status inspect_read(const char *path, inspect_contents *contents) {
-    *contents = (inspect_contents){.path = path};
+    *contents = (inspect_contents){.model.path = path};
     INGOT_TRY(read_model(contents));
     for (size_t i = 0; i < contents->tensors->count; i++) {
         INGOT_TRY(count_tensor(contents, &contents->tensors->items[i]));
@@ -120,9 +127,7 @@ ingot_status inspect_read(const char *path, inspect_contents *contents) {
 
 void inspect_free(inspect_contents *contents) {
     ingot_free(contents->types);
-    ingot_arena_free(&contents->arena);
-    ingot_safetensors_close(contents->safetensors);
-    ingot_gguf_close(contents->gguf);
+    ingot_checkpoint_close(&contents->model);
 }
 
 double inspect_bits_per_weight(const inspect_total *total) {

@@ -2,8 +2,6 @@
 #ifndef INGOT_CLI_INSPECT_CONTENTS_H
 #define INGOT_CLI_INSPECT_CONTENTS_H
 
-#include "formats/gguf.h"
-#include "formats/safetensors.h"
 #include "llm/memory.h"
 
 typedef struct inspect_total {
@@ -15,9 +13,8 @@ typedef struct inspect_total {
 } inspect_total;
 
 typedef struct inspect_contents {
-    const char *path;
-    ingot_gguf *gguf; /* one of these two is set */
-    ingot_safetensors *safetensors;
+    ingot_checkpoint model; /* its `gguf` or `safetensors` is open even if Ingot cannot run it */
+    bool has_config;
     const ingot_json *metadata; /* for safetensors: config.json, else the file's own; or NULL */
     ingot_string architecture;  /* NULL data if the model does not say */
     const ingot_tensor_table *tensors;
@@ -28,7 +25,6 @@ typedef struct inspect_contents {
     inspect_total *types; /* the one with the most bytes first */
     size_t type_count;
     size_t type_capacity;
-    ingot_arena arena;
 } inspect_contents;
 
 /* Borrows `path`. Free `contents` after a failure too. */
