@@ -73,7 +73,7 @@ ingot_status server_add_language_model(server_state *server, const char *name, c
     model->places += options->parallel;
     model->metrics.cache_capacity = options->cache_tokens;
     model->syntax = ingot_reply_syntax_of(model->tokenizer);
-    return ingot_token_order_create(model->tokenizer, model->vocabulary, &model->token_order);
+    return INGOT_OK;
 }
 
 ingot_status server_add_encoder(server_state *server, const char *name, const char *path,

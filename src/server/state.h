@@ -1,4 +1,5 @@
-/* What the server's threads share. Only the atomic fields change while it serves. */
+/* What the server's threads share. While it serves, only the atomic fields change, and what
+ * the engine has to itself. */
 #ifndef INGOT_SERVER_STATE_H
 #define INGOT_SERVER_STATE_H
 
@@ -35,7 +36,7 @@ typedef struct server_model {
 
     server_encoder *encoder; /* or else these: */
     ingot_scheduler *scheduler;
-    ingot_token_order *token_order;
+    ingot_token_order *token_order; /* the engine's, from the first request with a grammar on */
     ingot_reply_syntax syntax;
 } server_model;
 

@@ -19,9 +19,14 @@ static ingot_status begin_answer(completion_choice *choice) {
     ingot_sampling sampling = c->sampling;
     sampling.seed += (uint64_t)((choice - c->choices) % c->answers_per_prompt);
     INGOT_TRY(ingot_sampler_create(&sampling, model->vocabulary, &choice->sampler));
-    return c->grammar.count > 0
-               ? ingot_matcher_create(&c->grammar, c->grammar.start, &choice->matcher)
-               : INGOT_OK;
+    if (c->grammar.count == 0) {
+        return INGOT_OK;
+    }
+    if (!model->token_order) {
+        INGOT_TRY(
+            ingot_token_order_create(model->tokenizer, model->vocabulary, &model->token_order));
+    }
+    return ingot_matcher_create(&c->grammar, c->grammar.start, &choice->matcher);
 }
 
 static ingot_status score_prompt(completion_choice *choice, size_t position, const float *logits) {
