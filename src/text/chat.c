@@ -228,6 +228,15 @@ static ingot_status check_chat(const ingot_chat *chat) {
     return INGOT_OK;
 }
 
+/* Skips the forms that would show the template what it has just refused. */
+static size_t next_form(size_t refused, unsigned forms_that_matter) {
+    size_t next = refused + 1;
+    while (next < INGOT_COUNT(forms) && !((forms[next] ^ forms[refused]) & forms_that_matter)) {
+        next++;
+    }
+    return next;
+}
+
 ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_chat *given,
                                ingot_token_list *tokens) {
     const ingot_chat_template *chosen = choose_template(tokenizer, given->tools != NULL);
@@ -243,7 +252,7 @@ ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_cha
     const char *source = chosen->source.data;
     const bool knows_developer = strstr(source, "'developer'") || strstr(source, "\"developer\"");
     const size_t count_before = tokens->count;
-    for (size_t i = 0;; i++) {
+    for (size_t i = 0;;) {
         conversation chat = {given, chosen->compiled, {knows_developer, .form = forms[i]}};
         ingot_jinja_output prompt = {0};
         const ingot_status status = encode_conversation(tokenizer, &chat, &prompt, tokens);
@@ -251,8 +260,8 @@ ingot_status ingot_chat_encode(const ingot_tokenizer *tokenizer, const ingot_cha
         ingot_jinja_output_free(&prompt);
         ingot_arena_free(&chat.messages.arena);
         const bool is_refused = status == INGOT_BAD_FILE || status == INGOT_BAD_ARGUMENT;
-        if (!is_refused || !(given->tools || chat.messages.has_calls) ||
-            i + 1 == INGOT_COUNT(forms)) {
+        i = next_form(i, chat.messages.forms_that_matter);
+        if (!is_refused || i == INGOT_COUNT(forms)) {
             return status;
         }
     }

@@ -86,7 +86,7 @@ static ingot_status parse_arguments(ingot_arena *arena, ingot_json *call) {
 }
 
 static ingot_status prepare_calls(ingot_messages *chat, ingot_json *calls) {
-    chat->has_calls = true;
+    chat->forms_that_matter |= INGOT_FORM_KEEPS_STRINGS;
     if (chat->form & INGOT_FORM_KEEPS_STRINGS) {
         return INGOT_OK;
     }
@@ -158,8 +158,10 @@ static ingot_status prepare_message(ingot_messages *chat, const ingot_json *mess
     if (!members) {
         return ingot_fail_memory();
     }
-    const bool drops_reasoning =
-        chat->form & INGOT_FORM_DROPS_REASONING && content && ingot_json_get(message, "tool_calls");
+    const bool speaks_and_calls = content && ingot_json_get(message, "tool_calls");
+    const bool drops_reasoning = speaks_and_calls && chat->form & INGOT_FORM_DROPS_REASONING;
+    chat->forms_that_matter |= (only_calls_tools ? INGOT_FORM_FILLS_GAPS : 0) |
+                               (speaks_and_calls ? INGOT_FORM_DROPS_REASONING : 0);
     size_t count = 0;
     for (size_t i = 0; i < message->count; i++) {
         const bool is_null =
@@ -177,11 +179,16 @@ static ingot_status prepare_message(ingot_messages *chat, const ingot_json *mess
     return INGOT_OK;
 }
 
+static bool lacks_description(const ingot_json *tool) {
+    const ingot_json *function = ingot_json_get(tool, "function");
+    return ingot_json_is(function, INGOT_JSON_OBJECT) && !ingot_json_get(function, "description");
+}
+
 static ingot_status describe_tool(ingot_arena *arena, ingot_json *tool) {
-    const ingot_json *given = ingot_json_get(tool, "function");
-    if (!ingot_json_is(given, INGOT_JSON_OBJECT) || ingot_json_get(given, "description")) {
+    if (!lacks_description(tool)) {
         return INGOT_OK;
     }
+    const ingot_json *given = ingot_json_get(tool, "function");
     ingot_json *members = ingot_arena_alloc(arena, given->count + 1, sizeof *members);
     INGOT_TRY(members ? unshare(arena, tool) : ingot_fail_memory());
     memcpy(members, given->items, given->count * sizeof *members);
@@ -193,6 +200,9 @@ static ingot_status describe_tool(ingot_arena *arena, ingot_json *tool) {
 
 static ingot_status prepare_tools(ingot_messages *chat, const ingot_json *tools) {
     chat->tools = tools;
+    for (size_t i = 0; tools && i < tools->count; i++) {
+        chat->forms_that_matter |= lacks_description(&tools->items[i]) ? INGOT_FORM_FILLS_GAPS : 0;
+    }
     if (!tools || !(chat->form & INGOT_FORM_FILLS_GAPS)) {
         return INGOT_OK;
     }

@@ -21,7 +21,7 @@ typedef struct ingot_messages {
     size_t count;
     const ingot_json *tools; /* or NULL */
     bool has_unusual_role;
-    bool has_calls;
+    unsigned forms_that_matter; /* the flags that would change these messages or tools */
 } ingot_messages;
 
 ingot_status ingot_messages_prepare(ingot_messages *chat, const ingot_json *messages,
