@@ -25,12 +25,32 @@ static bool has_token(const ingot_vocabulary *vocabulary, const char *spelling) 
     return ingot_vocabulary_find(vocabulary, ingot_string_of(spelling)) != INGOT_NO_TOKEN;
 }
 
+static bool is_among(ingot_string spelling, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (ingot_string_is(spelling, names[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Files often name only one of the tokens that their model ends a turn with. */
 bool ingot_token_ends_by_name(const ingot_vocabulary *vocabulary, const ingot_token *token) {
     static const char *const names[] = {
-        "<|endoftext|>", "<|end_of_text|>", "<|eot_id|>", "<|eom_id|>", "<|im_end|>",
-        "<end_of_turn>", "<turn|>",         "<|return|>", "<|call|>",
+        "<|endoftext|>",
+        "<|end_of_text|>",
+        "<|eot_id|>",
+        "<|eom_id|>",
+        "<|im_end|>",
+        "<end_of_turn>",
+        "<turn|>",
+        "<|return|>",
+        "<|call|>",
+        "<end_of_utterance>",
+        "<｜end▁of▁sentence｜>",
     };
+    /* These may be plain text, as HTML's </s> is to Gemma, so the file must call them special. */
+    static const char *const control_names[] = {"</s>", "<eos>", "<EOT>", "[EOT]", "[EOS]", "[e~["};
     if (!is_added(token)) {
         return false;
     }
@@ -38,12 +58,9 @@ bool ingot_token_ends_by_name(const ingot_vocabulary *vocabulary, const ingot_to
         /* In gpt-oss it ends one message of several in a turn. */
         return !(has_token(vocabulary, "<|return|>") && has_token(vocabulary, "<|call|>"));
     }
-    for (size_t i = 0; i < INGOT_COUNT(names); i++) {
-        if (ingot_string_is(token->spelling, names[i])) {
-            return true;
-        }
-    }
-    return false;
+    return is_among(token->spelling, names, INGOT_COUNT(names)) ||
+           (token->kind == INGOT_TOKEN_CONTROL &&
+            is_among(token->spelling, control_names, INGOT_COUNT(control_names)));
 }
 
 ingot_status ingot_tokenizer_check_prefix(const ingot_tokenizer *tokenizer) {

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "text/tokenizer_gguf.h"
+#include "text/tokenizer_parts.h"
 #include "text/vocabulary.h"
 
 #include <string.h>
@@ -122,6 +123,22 @@ static void tokens_know_their_roles(void **state) {
     }
 }
 
+static bool ends_by_name(const char *spelling, ingot_token_kind kind) {
+    const ingot_token token = {.spelling = ingot_string_of(spelling), .kind = kind};
+    return ingot_token_ends_by_name(&(ingot_vocabulary){0}, &token);
+}
+
+static void names_that_could_be_text_end_only_as_control_tokens(void **state) {
+    (void)state;
+    const char *const names[] = {"</s>", "<eos>", "<EOT>"};
+    for (size_t i = 0; i < INGOT_COUNT(names); i++) {
+        assert_true(ends_by_name(names[i], INGOT_TOKEN_CONTROL));
+        assert_false(ends_by_name(names[i], INGOT_TOKEN_ADDED));
+    }
+    assert_true(ends_by_name("<｜end▁of▁sentence｜>", INGOT_TOKEN_ADDED));
+    assert_false(ends_by_name("<s>", INGOT_TOKEN_CONTROL));
+}
+
 static void a_failure_leaves_the_list_alone(void **state) {
     ingot_token_list tokens = {0};
     assert_ok(ingot_token_list_append(&tokens, 7));
@@ -193,6 +210,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flags_decide_on_bos_and_control_tokens),
         cmocka_unit_test(tokens_know_their_roles),
+        cmocka_unit_test(names_that_could_be_text_end_only_as_control_tokens),
         cmocka_unit_test(a_failure_leaves_the_list_alone),
         cmocka_unit_test(a_chat_is_appended),
         cmocka_unit_test(ten_megabytes_may_be_one_word),
