@@ -11,7 +11,7 @@ install(FILES include/ingot/core.h include/ingot/runner.h DESTINATION include/in
 
 if(INGOT_BUILD_TESTS)
   set(script ${PROJECT_SOURCE_DIR}/tests/firmware/mps2.ld)
-  add_executable(firmware tests/firmware/board.c tests/firmware/main.c)
+  add_executable(firmware tests/firmware/board.c tests/firmware/main.c src/kernels/builtins.c)
   set_target_properties(firmware PROPERTIES LINK_DEPENDS ${script})
   target_link_options(firmware PRIVATE -nostdlib -T ${script} LINKER:--gc-sections)
   target_link_libraries(firmware PRIVATE ingot_runner gcc)

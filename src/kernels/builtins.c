@@ -1,5 +1,5 @@
-/* clang copies and clears large structs by calling these, even in freestanding code. They are
- * linked only into the NPU's images, which have no C library. */
+/* Compilers copy and clear large structs by calling these, even in freestanding code. They are
+ * linked only where there is no C library: into the NPU's images and the tests' firmware. */
 #include <stddef.h>
 
 void *memcpy(void *to, const void *from, size_t size);

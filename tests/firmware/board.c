@@ -95,21 +95,3 @@ __attribute__((section(".vectors"), used)) static const struct {
     const void *stack;
     void (*handlers[3])(void); /* reset, NMI, hard fault */
 } vectors = {board_stack_end, {board_reset, on_fault, on_fault}};
-
-/* The two functions that a freestanding compiler may call. */
-void *memcpy(void *to, const void *from, size_t count);
-void *memset(void *to, int value, size_t count);
-
-void *memcpy(void *to, const void *from, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        ((uint8_t *)to)[i] = ((const uint8_t *)from)[i];
-    }
-    return to;
-}
-
-void *memset(void *to, int value, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        ((uint8_t *)to)[i] = (uint8_t)value;
-    }
-    return to;
-}
