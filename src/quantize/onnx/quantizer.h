@@ -94,11 +94,29 @@ typedef enum qdq_message {
 void qdq_copy_field(qdq_quantizer *self, qdq_message outer, ingot_proto_field field,
                     ingot_proto_writer *out);
 
+/* Keeps the first failure, and tells whether there has been none. */
+bool qdq_note(qdq_writer *out, ingot_status status);
+
 /* A name that the model does not have yet. */
 const char *qdq_new_name(qdq_writer *out, const char *base, const char *suffix);
 void qdq_put_tensor(qdq_writer *out, const char *name, ingot_type type, ingot_shape shape,
                     const void *data);
 void qdq_put_integer_attribute(ingot_proto_writer *node, const char *name, int64_t value);
+
+/* The names of a tensor's codes, scales and zero points. */
+typedef struct qdq_encoded {
+    const char *names[3];
+} qdq_encoded;
+
+qdq_encoded qdq_put_encoding(qdq_writer *out, const char *base, ingot_type type, ingot_shape shape,
+                             const float *scales, const void *zeros);
+
+/* Gives `output`. `axis` is negative for one scale. */
+const char *qdq_put_conversion(qdq_writer *out, const char *op, qdq_encoded inputs,
+                               const char *output, int64_t axis);
+
+/* Gives the names to read in place of a product's weight and bias. */
+void qdq_put_parameters(qdq_writer *out, const onnx_node *node, const char *names[3]);
 
 /* Ends `message`, which has the node's inputs and outputs, with the rest as the new opset has it.
  */
