@@ -151,10 +151,6 @@ ingot_status ingot_gguf_set_u32(ingot_gguf_writer *writer, const char *key, uint
     return set_scalar(writer, key, INGOT_GGUF_U32, &value);
 }
 
-ingot_status ingot_gguf_set_i32(ingot_gguf_writer *writer, const char *key, int32_t value) {
-    return set_scalar(writer, key, INGOT_GGUF_I32, &value);
-}
-
 ingot_status ingot_gguf_set_u64(ingot_gguf_writer *writer, const char *key, uint64_t value) {
     return set_scalar(writer, key, INGOT_GGUF_U64, &value);
 }

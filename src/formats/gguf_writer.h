@@ -13,7 +13,6 @@ ingot_status ingot_gguf_writer_open(const char *path, ingot_gguf_writer **writer
 /* The setters copy their arguments. A key that is set again keeps its place and takes the new
  * value. "general.alignment", as a u32, sets the file's alignment. */
 ingot_status ingot_gguf_set_u32(ingot_gguf_writer *writer, const char *key, uint32_t value);
-ingot_status ingot_gguf_set_i32(ingot_gguf_writer *writer, const char *key, int32_t value);
 ingot_status ingot_gguf_set_u64(ingot_gguf_writer *writer, const char *key, uint64_t value);
 ingot_status ingot_gguf_set_f32(ingot_gguf_writer *writer, const char *key, float value);
 ingot_status ingot_gguf_set_bool(ingot_gguf_writer *writer, const char *key, bool value);

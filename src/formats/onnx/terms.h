@@ -126,7 +126,6 @@ ingot_tensor *onnx_pad(ingot_tensor *x, ingot_tensor *filler, ingot_shape before
 /* ---- Translations that other families build on ---- */
 
 ingot_tensor *onnx_softmax_along(ingot_tensor *x, size_t axis);
-ingot_tensor *onnx_log_softmax_along(ingot_tensor *x, size_t axis);
 ingot_tensor *onnx_take_elements(onnx_call *c, ingot_tensor *x, ingot_tensor *indices, size_t axis);
 
 /* As NumPy's matmul. Operands with zero points, which may be NULL, are centered first. */

@@ -47,7 +47,8 @@ ingot_tensor *ingot_only_variable(const ingot_node *node) {
     return found;
 }
 
-bool ingot_is_uniform(const ingot_tensor *constant) {
+/* Whether all its elements are one finite number. */
+static bool is_uniform(const ingot_tensor *constant) {
     size_t count = ingot_tensor_elements(constant, NULL);
     double first = count > 0 ? ingot_constant_real(constant, 0) : NAN;
     while (count > 1 && ingot_constant_real(constant, count - 1) == first) {
@@ -67,7 +68,7 @@ bool ingot_is_affine(const ingot_node *node, bool by_channel) {
         return false;
     }
     const ingot_tensor *constant = ingot_other_operand(node, value);
-    return (by_channel && ingot_is_by_channel(constant, value)) || ingot_is_uniform(constant);
+    return (by_channel && ingot_is_by_channel(constant, value)) || is_uniform(constant);
 }
 
 ingot_affine ingot_apply_affine(ingot_affine before, const ingot_node *node, size_t channel) {

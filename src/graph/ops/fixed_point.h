@@ -79,9 +79,6 @@ static inline bool ingot_is_plain_constant(const ingot_tensor *tensor) {
  * another. */
 ingot_tensor *ingot_only_variable(const ingot_node *node);
 
-/* Whether all its elements are one finite number. */
-bool ingot_is_uniform(const ingot_tensor *constant);
-
 /* real = x * factor + offset */
 typedef struct ingot_affine {
     double factor;

@@ -36,9 +36,11 @@ static void reads_what_python_wrote(void **state) {
 
 static void set_sample_metadata(ingot_gguf_writer *writer) {
     const ingot_string strings[] = {{"a\0b", 3}, {"", 0}, ingot_string_of("é")};
+    const ingot_gguf_entry i32 = {
+        .key = "i32", .kind = INGOT_GGUF_I32, .count = 1, .data = (const void *)&(int32_t){-7}};
     assert_ok(ingot_gguf_set_u32(writer, "general.architecture", 1)); /* replaced below */
     assert_ok(ingot_gguf_set_u32(writer, INGOT_GGUF_ALIGNMENT_KEY, 64));
-    assert_ok(ingot_gguf_set_i32(writer, "i32", -7));
+    assert_ok(ingot_gguf_set_entry(writer, &i32));
     assert_ok(ingot_gguf_set_u64(writer, "u64", UINT64_C(1) << 40));
     assert_ok(ingot_gguf_set_f32(writer, "f32", 0.5F));
     assert_ok(ingot_gguf_set_bool(writer, "bool", true));

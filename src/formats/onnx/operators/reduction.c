@@ -82,7 +82,7 @@ static ingot_tensor *top_k(onnx_call *c) {
                        onnx_integer(c, "largest", 1), &c->outputs[1].tensor);
 }
 
-ingot_tensor *onnx_log_softmax_along(ingot_tensor *x, size_t axis) {
+static ingot_tensor *log_softmax_along(ingot_tensor *x, size_t axis) {
     ingot_shape shape = onnx_collapsed(x, axis, axis + 1);
     x = ingot_sub(x, ingot_reduce_max(x, shape));
     return ingot_sub(x, log_sum(ingot_exp(x), shape));
@@ -90,7 +90,7 @@ ingot_tensor *onnx_log_softmax_along(ingot_tensor *x, size_t axis) {
 
 ingot_tensor *onnx_softmax_along(ingot_tensor *x, size_t axis) {
     if (type_of(x) != INGOT_TYPE_F32) {
-        return ingot_exp(onnx_log_softmax_along(x, axis));
+        return ingot_exp(log_softmax_along(x, axis));
     }
     size_t last = rank_of(x) - 1;
     return onnx_move_axis(ingot_softmax(onnx_move_axis(x, axis, last)), last, axis);
@@ -106,7 +106,7 @@ static ingot_tensor *hardmax_along(ingot_tensor *x, size_t axis) {
 /* Before opset 13 these took all the axes from the given one on. */
 static ingot_tensor *softmax(onnx_call *c) {
     static ingot_tensor *(*const functions[])(ingot_tensor *, size_t) = {
-        onnx_softmax_along, onnx_log_softmax_along, hardmax_along};
+        onnx_softmax_along, log_softmax_along, hardmax_along};
     ingot_tensor *x = input(c, 0);
     size_t axis = onnx_axis(c, onnx_integer(c, "axis", c->opset < 13 ? 1 : -1), rank_of(x));
     ingot_tensor *lines = c->opset < 13 ? onnx_merge_axes(c, x, axis, rank_of(x)) : x;
@@ -146,8 +146,7 @@ static ingot_tensor *negative_log_likelihood(onnx_call *c) {
 }
 
 static ingot_tensor *cross_entropy(onnx_call *c) {
-    c->outputs[1].tensor =
-        onnx_log_softmax_along(input(c, 0), onnx_axis(c, 1, rank_of(input(c, 0))));
+    c->outputs[1].tensor = log_softmax_along(input(c, 0), onnx_axis(c, 1, rank_of(input(c, 0))));
     return likelihood_loss(c, c->outputs[1].tensor);
 }
 
