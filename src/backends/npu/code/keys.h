@@ -21,7 +21,8 @@ typedef struct ingot_npu_signer {
 
 ingot_status ingot_npu_start_cryptography(void);
 
-/* The user's own. INGOT_IO_ERROR says that there is none and no place to keep one. */
+/* The user's own, made if there is none. After INGOT_IO_ERROR, ingot_npu_has_own_key tells a key
+ * that cannot be read from one that cannot be kept. */
 ingot_status ingot_npu_own_signer(ingot_npu_signer *signer);
 bool ingot_npu_has_own_key(void);
 ingot_status ingot_npu_throwaway_signer(ingot_npu_signer *signer);
