@@ -18,7 +18,7 @@ from ingot.tokenizer import Message, Tokenizer, c_messages, c_token
 Tokens = Sequence[int] | npt.NDArray[np.integer]
 Prompt = str | Sequence[Message] | Tokens
 
-ACTIVATIONS = {None: None, "a8": 0, "f32": 1, "a4": 2}
+ACTIVATIONS = {None: None, "a8": 0, "f32": 1, "a4": 2, "a16": 3}
 
 
 class Model:
@@ -31,7 +31,7 @@ class Model:
         backend: str = "cpu",
         threads: int | None = None,
         chunk: int | None = None,
-        activations: Literal["a8", "a4", "f32"] | None = None,
+        activations: Literal["a8", "a4", "a16", "f32"] | None = None,
         gpu_layers: int | None = None,
     ) -> None:
         """Opens a GGUF file, a Hugging Face folder or a context binary."""

@@ -132,7 +132,7 @@ typedef struct ingot_backend_class {
     ingot_status (*execute)(void *program, const ingot_arguments *arguments);
 } ingot_backend_class;
 
-#define INGOT_CUDA_STANDING "compiled and emulated, not yet run on a GPU"
+#define INGOT_CUDA_STANDING "run on Hopper; for other GPUs, compiled and emulated"
 
 extern const ingot_backend_class ingot_cpu_backend;
 extern const ingot_backend_class ingot_opencl_backend;

@@ -16,6 +16,7 @@ cli_model_settings cli_model_flags;
 const char *const cli_activation_names[] = {[INGOT_ACTIVATIONS_A8] = "a8",
                                             [INGOT_ACTIVATIONS_F32] = "f32",
                                             [INGOT_ACTIVATIONS_A4] = "a4",
+                                            [INGOT_ACTIVATIONS_A16] = "a16",
                                             NULL};
 
 const char *const cli_hint_names[] = {"high", "normal", "low", NULL};
@@ -31,8 +32,8 @@ static const cli_option backend_options[] = {
     {NULL, "backend", "NAME", "one that `ingot devices` lists (default auto)",
      .text = &cli_model_flags.backend},
     {NULL, "act", NULL,
-     "the activations that meet quantized weights (default a8; a4 on FP4 tensor cores if the "
-     "file has input scales)",
+     "the activations that meet quantized weights (default a8; a16 on Hopper; a4 on FP4 tensor "
+     "cores if the file has input scales)",
      .choice = &cli_model_flags.activations, .choices = cli_activation_names,
      .given = &cli_model_flags.sets_activations},
     {NULL, "no-fuse", NULL, "keep every op a step of its own, for comparison",

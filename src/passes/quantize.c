@@ -65,8 +65,10 @@ static ingot_type input_type(const ingot_rewrite *rewrite, const ingot_node *nod
         return operand_type(rewrite->options->keeps_floats ? 0 : rewrite->options->tensor_cores,
                             node->inputs[1]);
     }
-    bool is_w4a4 = activations == INGOT_ACTIVATIONS_A4 && node->inputs[1]->type == INGOT_TYPE_NVFP4;
-    return is_w4a4 ? INGOT_TYPE_NVFP4 : INGOT_TYPE_I8;
+    if (node->inputs[1]->type != INGOT_TYPE_NVFP4 || activations == INGOT_ACTIVATIONS_A8) {
+        return INGOT_TYPE_I8;
+    }
+    return activations == INGOT_ACTIVATIONS_A4 ? INGOT_TYPE_NVFP4 : INGOT_TYPE_BF16;
 }
 
 static ingot_status insert_quantize(ingot_rewrite *rewrite, size_t index, ingot_type type,

@@ -160,7 +160,7 @@ static ingot_status read_options(const ingot_backend *backend, const ingot_confi
     const ingot_config_rule gpu_rules[] = {
         {INGOT_KEY(INGOT_GPU_GRAPH_FIRST_NODE), .text = &program->first_node}, {0}};
     const ingot_config_rule rules[] = {
-        {INGOT_KEY(INGOT_GRAPH_ACTIVATIONS), .integer = &activations, .max = INGOT_ACTIVATIONS_A4},
+        {INGOT_KEY(INGOT_GRAPH_ACTIVATIONS), .integer = &activations, .max = INGOT_ACTIVATIONS_A16},
         {INGOT_KEY(INGOT_GRAPH_FUSE), .integer = &fuse, .max = 1},
         {INGOT_KEY(INGOT_GRAPH_SKIP_FUSIONS), .integer = &skipped, .max = INGOT_ALL_FUSIONS},
         {INGOT_KEY(INGOT_CPU_GRAPH_DEBUG), .pointer = &callback},

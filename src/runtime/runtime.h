@@ -23,7 +23,7 @@ typedef struct ingot_shared_file {
 void ingot_shared_file_release(ingot_shared_file *file); /* accepts NULL */
 
 /* A graph's options have this if none were asked for, until it is finalized. */
-#define INGOT_ACTIVATIONS_OPEN ((ingot_activations)(INGOT_ACTIVATIONS_A4 + 1))
+#define INGOT_ACTIVATIONS_OPEN ((ingot_activations)(INGOT_ACTIVATIONS_A16 + 1))
 
 /* Every public ingot_graph is the first member of one of these. */
 typedef struct ingot_runnable {

@@ -1,7 +1,7 @@
 /* A thread block. Each thread has a stack of its own, and they take turns.
  *
  * The schedule is as uneven as CUDA allows: a lane runs until it needs its warp, and a warp until
- * it needs its block. Every other block does so in reverse order. So where a barrier is missing, a
+ * it needs another. Every other block does so in reverse order. So where a barrier is missing, a
  * thread reads poison or stale values. */
 #include "emulator.h"
 
@@ -11,9 +11,7 @@
 #include <ucontext.h>
 
 enum {
-    MOST_THREADS = 1024,
-    STACK_BYTES = 256 << 10,
-    MOST_COPIES = 128 /* under way in one thread */
+    STACK_BYTES = 256 << 10
 };
 
 /* For __builtin_setjmp. It saves no signal mask, and so makes no system call. */
@@ -21,16 +19,9 @@ typedef void *jump[5];
 
 typedef enum thread_state {
     AT_EXCHANGE,
-    AT_BARRIER,
+    WAITING,
     ENDED
 } thread_state;
-
-typedef struct copy {
-    uint8_t *target;
-    uint8_t data[16];
-    size_t bytes;
-    size_t batch;
-} copy;
 
 typedef struct thread {
     jump start;
@@ -39,14 +30,13 @@ typedef struct thread {
     bool has_started;
     thread_state state;
     warp_exchange exchange;
-    size_t batches; /* that it has ended */
-    size_t copy_count;
-    copy copies[MOST_COPIES];
+    const unsigned *watched; /* it waits while this is `unwanted` */
+    unsigned unwanted;
 } thread;
 
 emulated_index threadIdx;
 emulated_index blockIdx;
-_Alignas(128) unsigned char emulated_shared_memory[MOST_SHARED_BYTES];
+_Alignas(1024) unsigned char emulated_shared_memory[MOST_SHARED_BYTES];
 
 static thread threads[MOST_THREADS];
 static lane_operands exchanged[WARP_LANES];
@@ -85,8 +75,8 @@ static void pause_thread(thread_state state) {
 static void thread_main(void) {
     (void)__builtin_setjmp(threads[threadIdx.x].start);
     running->kernel->run(running->parameters);
-    if (threads[threadIdx.x].copy_count > 0) {
-        fail_launch("a thread ends with copies under way", "");
+    if (has_copies_under_way() || has_products_under_way()) {
+        fail_launch("a thread ends with copies or products under way", "");
     }
     pause_thread(ENDED);
 }
@@ -123,25 +113,35 @@ static unsigned in_order(unsigned i, unsigned count) {
     return goes_backwards ? count - 1 - i : i;
 }
 
-/* Until it is at a barrier, or has ended. */
-static void run_warp(unsigned warp) {
+static bool can_run(const thread *lanes) {
+    bool all_can = true;
+    for (const thread *lane = lanes; lane < lanes + WARP_LANES; lane++) {
+        all_can &= !lane->has_started || lane->state == AT_EXCHANGE ||
+                   (lane->state == WAITING && *lane->watched != lane->unwanted);
+    }
+    return all_can;
+}
+
+/* Until it has to wait, or has ended. False if it could not go on at all. */
+static bool run_warp(unsigned warp) {
     thread *lanes = &threads[warp * WARP_LANES];
-    for (;;) {
-        unsigned waiting = 0;
+    const bool runs = can_run(lanes);
+    while (can_run(lanes)) {
+        unsigned exchanging = 0;
         for (unsigned i = 0; i < WARP_LANES; i++) {
             run_thread(warp * WARP_LANES + in_order(i, WARP_LANES));
-            waiting += lanes[in_order(i, WARP_LANES)].state == AT_EXCHANGE;
+            exchanging += lanes[in_order(i, WARP_LANES)].state == AT_EXCHANGE;
         }
-        if (waiting == 0) {
-            return;
-        }
-        for (unsigned i = 0; i < WARP_LANES; i++) {
+        for (unsigned i = 0; exchanging > 0 && i < WARP_LANES; i++) {
             if (lanes[i].state != AT_EXCHANGE || exchanged[i].statement != exchanged[0].statement) {
                 fail_launch("only some lanes of a warp reach an exchange", "");
             }
         }
-        lanes->exchange(exchanged);
+        if (exchanging > 0) {
+            lanes->exchange(exchanged);
+        }
     }
+    return runs;
 }
 
 static void run_block(void) {
@@ -149,19 +149,22 @@ static void run_block(void) {
     memset(emulated_shared_memory, POISON, running->shared_bytes);
     for (unsigned i = 0; i < count; i++) {
         threads[i].has_started = false;
-        threads[i].copy_count = threads[i].batches = 0;
     }
+    forget_barriers();
+    forget_copies();
+    forget_products();
     goes_backwards = (blockIdx.x + blockIdx.y) % 2;
-    do {
+    for (bool has_moved = true; has_moved;) {
+        has_moved = false;
         for (unsigned i = 0; i < count / WARP_LANES; i++) {
-            run_warp(in_order(i, count / WARP_LANES));
+            has_moved |= run_warp(in_order(i, count / WARP_LANES));
         }
-        for (unsigned i = 0; i < count; i++) {
-            if (threads[i].state != threads[0].state) {
-                fail_launch("only some threads reach a barrier", "");
-            }
+    }
+    for (unsigned i = 0; i < count; i++) {
+        if (threads[i].state != ENDED) {
+            fail_launch("only some threads reach a barrier", "");
         }
-    } while (threads[0].state != ENDED);
+    }
 }
 
 bool run_launch(const kernel_launch *launch) {
@@ -179,8 +182,10 @@ bool run_launch(const kernel_launch *launch) {
     return true;
 }
 
-void emulated_barrier(void) {
-    pause_thread(AT_BARRIER);
+void wait_while(const unsigned *watched, unsigned unwanted) {
+    threads[threadIdx.x].watched = watched;
+    threads[threadIdx.x].unwanted = unwanted;
+    pause_thread(WAITING);
 }
 
 void meet_warp(warp_exchange exchange, lane_operands own) {
@@ -194,29 +199,4 @@ uint8_t *shared_at(uint64_t address, size_t bytes) {
         fail_launch("an address in shared memory is misaligned, or out of range", "");
     }
     return emulated_shared_memory + address;
-}
-
-void start_copy(uint8_t *target, const void *source, size_t bytes, size_t source_bytes) {
-    thread *own = &threads[threadIdx.x];
-    if ((uintptr_t)source % bytes != 0 || own->copy_count == MOST_COPIES) {
-        fail_launch("a copy's source is misaligned, or too many are under way", "");
-    }
-    copy *added = &own->copies[own->copy_count++];
-    *added = (copy){target, .bytes = bytes, .batch = own->batches};
-    memcpy(added->data, source, source_bytes);
-    memset(target, POISON, bytes);
-}
-
-void end_batch(void) {
-    threads[threadIdx.x].batches++;
-}
-
-void wait_for_batches(size_t left) {
-    thread *own = &threads[threadIdx.x];
-    size_t landed = 0;
-    for (; landed < own->copy_count && own->copies[landed].batch + left < own->batches; landed++) {
-        memcpy(own->copies[landed].target, own->copies[landed].data, own->copies[landed].bytes);
-    }
-    own->copy_count -= landed;
-    memmove(own->copies, own->copies + landed, own->copy_count * sizeof(copy));
 }

@@ -31,14 +31,22 @@ def emulate(statement):
 
 
 def main(architecture, output):
-    source = STATEMENT.sub(emulate, sys.stdin.read())
+    source = sys.stdin.read()
     entry = re.search(r"KERNEL void (\w+)", source)[1]
     prelude = os.path.join(os.path.dirname(__file__), "prelude.hpp")
     temporary = f"{output}.{os.getpid()}"
     os.makedirs(os.path.dirname(output), exist_ok=True)
-    command = ["c++", *FLAGS.split(), *CHECKS.split(), f"-D__CUDA_ARCH__={architecture}"]
-    command += ["-include", prelude, "-x", "c++", "-", "-o", temporary]
-    status = subprocess.run(command, input=f"{source}\nEXPORT_KERNEL({entry})\n", text=True)
+    compiler = ["c++", *FLAGS.split(), *CHECKS.split(), "-x", "c++", "-"]
+    expanded = subprocess.run(  # first, since macros make some statements
+        [*compiler, "-E", f"-D__CUDA_ARCH__={architecture}", "-include", prelude],
+        input=f"{source}\nEXPORT_KERNEL({entry})\n",
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    if expanded.returncode != 0:
+        return expanded.returncode
+    emulated = STATEMENT.sub(emulate, expanded.stdout)
+    status = subprocess.run([*compiler, "-o", temporary], input=emulated, text=True)
     if status.returncode == 0:
         os.rename(temporary, output)
     return status.returncode

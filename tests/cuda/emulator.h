@@ -25,6 +25,7 @@ INGOT_NVRTC_FUNCTIONS(EMULATOR_DECLARE)
 
 enum {
     WARP_LANES = 32,
+    MOST_THREADS = 1024,
     MOST_SHARED_BYTES = 227 << 10,
     POISON = 0xFF /* fills memory that nothing has written: NaN in every float type */
 };
@@ -71,10 +72,27 @@ void meet_warp(warp_exchange exchange, lane_operands own);
 
 uint8_t *shared_at(uint64_t address, size_t bytes);
 
-/* A copy lands only when its thread waits for its batch. Until then its target is poisoned. */
+/* Lets the other threads run, at least until the value changes. */
+void wait_while(const unsigned *watched, unsigned unwanted);
+
+/* ---- barriers.c; a signal is known by its address ---- */
+
+void forget_barriers(void);
+void reach_barrier(size_t index, size_t count, bool waits);
+void begin_signal(size_t address, size_t arrivals);
+void count_on_signal(size_t address, unsigned arrivals, int64_t bytes);
+void wait_for_signal(size_t address, unsigned phase);
+
+/* ---- copies.c ---- */
+
+void forget_copies(void);
+bool has_copies_under_way(void);
 void start_copy(uint8_t *target, const void *source, size_t bytes, size_t source_bytes);
 void end_batch(void);
 void wait_for_batches(size_t left);
+void tie_copies(size_t signal);
+void start_long_copy(uint64_t target, const uint8_t *source, size_t bytes, size_t signal);
+void land_copies(size_t signal);
 
 /* ---- instructions.c and tensor_cores.c ---- */
 
@@ -87,6 +105,9 @@ typedef struct instruction {
 } instruction;
 
 extern const instruction warp_instructions[]; /* ends with {0} */
+
+void forget_products(void);
+bool has_products_under_way(void);
 
 static inline const emulated_operand *operand_at(lane_operands lane, size_t index) {
     int number = lane.statement->operands[index];

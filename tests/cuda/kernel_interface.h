@@ -18,7 +18,7 @@ typedef struct emulated_operand {
 } emulated_operand;
 
 enum {
-    EMULATED_MOST_OPERANDS = 48
+    EMULATED_MOST_OPERANDS = 80
 };
 
 /* One `asm` statement. The emulator fills in the rest when it first reads the text. */

@@ -29,6 +29,10 @@ static inline unsigned __float_as_uint(float value) {
     return same_bits<unsigned>(value);
 }
 
+static inline float __fmul_rn(float a, float b) {
+    return a * b;
+}
+
 static inline void __syncthreads() {
     emulated_barrier();
 }
@@ -100,4 +104,4 @@ template <typename Parameters> static Parameters parameters_of(void (*kernel)(Pa
 #define EXPORT_KERNEL(name)                                                                        \
     extern "C" const emulated_kernel emulated_##name = {                                           \
         [](const void *all) { name(*(const decltype(parameters_of(name)) *)all); },                \
-        sizeof(parameters_of(name)), ITEMS};
+        sizeof(parameters_of(name)), ITEMS + FEEDERS};

@@ -13,7 +13,9 @@
 
 enum {
     MOST_ELEMENTS = 16 * 64,
-    SCALED_RUN = 16
+    SCALED_RUN = 16,
+    MOST_GROUP_COLUMNS = 128,
+    MOST_PRODUCTS = 16 /* that a warp has under way */
 };
 
 /* An index is split over the sizes, lowest first, and each part counts its stride. */
@@ -43,6 +45,7 @@ typedef struct mma_form {
     const layout *c;
     const layout *a_scales; /* NULL without block scales */
     const layout *b_scales;
+    unsigned n; /* of wgmma, in place of 8 */
 } mma_form;
 
 /* Every size is a power of two. */
@@ -209,43 +212,124 @@ static const layout scales_8x64 = {{{4, 8}, {0, 1}}, {{64}, {8}}};
 
 /* ---- wgmma ---- */
 
-/* Byte k of token n, under a descriptor without swizzling. In units of 16 bytes, its fields are the
- * start, the stride between the two halves of the inputs, and that between eights of tokens. */
-static uint8_t described_byte(uint64_t descriptor, unsigned n, unsigned k) {
-    const uint64_t field = 0x3FFF;
-    if (descriptor & ~(field | field << 16 | field << 32)) {
-        fail_launch("a descriptor has a swizzle or an offset", "");
-    }
-    const uint64_t units = (descriptor & field) + k / 16 * (descriptor >> 16 & field) +
-                           n / 8 * (descriptor >> 32 & field) + n % 8;
-    return *shared_at(16 * units + k % 16, 1);
+/* No warp needs another's registers, so each does its own 16 of the 64 rows. They lie in its lanes
+ * as those of `mma` do, with a tile of sums for each eight columns. A product reads shared memory
+ * and its sums only when it is waited for. */
+typedef struct group_product {
+    const mma_form *form;
+    float a[16 * 32];
+    float *sums[WARP_LANES][MOST_GROUP_COLUMNS / 2];
+    uint64_t descriptor;
+    bool adds;
+    bool is_transposed;
+    size_t batch;
+} group_product;
+
+typedef struct warp_products {
+    size_t batches;
+    size_t first; /* these two count on past the ring's end */
+    size_t end;
+    group_product ring[MOST_PRODUCTS];
+} warp_products;
+
+static warp_products warps[MOST_THREADS / WARP_LANES];
+
+static warp_products *own_products(void) {
+    return &warps[threadIdx.x / WARP_LANES];
 }
 
-/* The sums, A, B's descriptor, whether to add, and two signs. No warp needs another's registers, so
- * each does its own 16 of the 64 rows, and the layouts leave out their mode for the warps. */
-static void group_mma(const lane_operands *lanes) {
-    static const layout a_layout = {{{4, 8}, {256, 1}}, {{4, 2, 2}, {64, 8, 1024}}};
-    static const layout c_layout = {{{4, 8}, {128, 1}}, {{2, 2, 8}, {64, 8, 512}}};
-    static double a[64 * 32];
-    static double c[64 * 64];
-    size_t operand = gather(lanes, 0, &c_layout, &f32, c);
-    operand = gather(lanes, operand, &a_layout, &e4m3, a);
-    if (current_launch()->capability != 90 || read_operand(*lanes, operand + 2) != 1 ||
-        read_operand(*lanes, operand + 3) != 1) {
-        fail_launch("wgmma is only sm_90's, and is emulated without negation", "");
+void forget_products(void) {
+    for (size_t i = 0; i < MOST_THREADS / WARP_LANES; i++) {
+        warps[i].first = warps[i].end = 0;
     }
-    for (unsigned n = 0; n < 64; n++) {
-        if (read_operand(*lanes, operand + 1) == 0) {
-            memset(c + 64 * n, 0, 16 * sizeof *c);
-        }
-        for (unsigned k = 0; k < 32; k++) {
-            const double b = from_e4m3(described_byte(read_operand(*lanes, operand), n, k));
+}
+
+bool has_products_under_way(void) {
+    return own_products()->first < own_products()->end;
+}
+
+/* Of input k of column n. A descriptor has the start and two strides, in units of 16 bytes. These
+ * are the canonical layouts of CUTLASS's make_gmma_desc, plain or with a swizzle of 128 bytes. */
+static uint64_t described_address(const group_product *self, unsigned n, unsigned k) {
+    const uint64_t field = 0x3FFF;
+    const uint64_t swizzle = 1ULL << 62;
+    const uint64_t start = 16 * (self->descriptor & field);
+    const uint64_t leading = 16 * (self->descriptor >> 16 & field);
+    const uint64_t stride = 16 * (self->descriptor >> 32 & field);
+    const unsigned byte = k * self->form->type->bits / 8;
+    if ((self->descriptor & ~(field | field << 16 | field << 32 | swizzle)) ||
+        (self->is_transposed && !(self->descriptor & swizzle))) {
+        fail_launch("a descriptor's layout is not emulated", "");
+    }
+    if (!(self->descriptor & swizzle)) {
+        return start + n / 8 * stride + n % 8 * 16 + byte / 16 * leading + byte % 16;
+    }
+    const uint64_t address =
+        self->is_transposed ? start + n / 64 * leading + n % 64 * 2 + k / 8 * stride + k % 8 * 128
+                            : start + n / 8 * stride + n % 8 * 128 + byte;
+    return address ^ (address >> 7 & 7) << 4;
+}
+
+static void end_product(const group_product *self) {
+    const mma_form *form = self->form;
+    const size_t bytes = form->type->bits / 8;
+    double c[MOST_GROUP_COLUMNS][16] = {{0}};
+    for (unsigned n = 0; n < form->n; n++) {
+        for (unsigned k = 0; k < form->k; k++) {
+            uint32_t bits = 0;
+            memcpy(&bits, shared_at(described_address(self, n, k), bytes), bytes);
+            const double b = form->type->decode(bits);
             for (unsigned m = 0; m < 16; m++) {
-                c[64 * n + m] += a[64 * k + m] * b;
+                c[n][m] += self->a[16 * k + m] * b;
             }
         }
     }
-    scatter(lanes, &c_layout, &f32, c);
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        for (unsigned i = 0; i < form->n / 2; i++) {
+            const unsigned place =
+                place_in(&form->c->lanes, lane) + place_in(&form->c->values, i % 4);
+            float *sum = self->sums[lane][i];
+            *sum = (float)(c[i / 4 * 8 + place / 16][place % 16] + (self->adds ? *sum : 0));
+        }
+    }
+}
+
+/* The sums, A, B's descriptor, whether to add, two signs, and for 16 bits whether to transpose. */
+static void start_product(const lane_operands *lanes) {
+    const mma_form *form = lanes->statement->instruction->form;
+    warp_products *own = own_products();
+    double a[16 * 32];
+    const size_t operand = gather(lanes, form->n / 2, form->a, form->type, a);
+    if (current_launch()->capability != 90 || read_operand(*lanes, operand + 2) != 1 ||
+        read_operand(*lanes, operand + 3) != 1 || own->end - own->first == MOST_PRODUCTS) {
+        fail_launch("wgmma is only sm_90's, and is emulated for a few without negation", "");
+    }
+    group_product *self = &own->ring[own->end++ % MOST_PRODUCTS];
+    self->form = form;
+    self->descriptor = read_operand(*lanes, operand);
+    self->adds = read_operand(*lanes, operand + 1);
+    self->is_transposed = form->type->bits == 16 && read_operand(*lanes, operand + 4);
+    self->batch = own->batches;
+    for (unsigned i = 0; i < 16 * form->k; i++) {
+        self->a[i] = (float)a[i];
+    }
+    for (unsigned i = 0; i < WARP_LANES * form->n / 2; i++) {
+        self->sums[i % WARP_LANES][i / WARP_LANES] =
+            operand_at(lanes[i % WARP_LANES], i / WARP_LANES)->result;
+    }
+}
+
+static void commit_products(const lane_operands *lanes) {
+    (void)lanes;
+    own_products()->batches++;
+}
+
+static void wait_for_products(const lane_operands *lanes) {
+    warp_products *own = own_products();
+    while (has_products_under_way() &&
+           own->ring[own->first % MOST_PRODUCTS].batch + read_operand(*lanes, 0) < own->batches) {
+        end_product(&own->ring[own->first++ % MOST_PRODUCTS]);
+    }
 }
 
 /* ---- ldmatrix ---- */
@@ -277,6 +361,14 @@ static void load_four_transposed(const lane_operands *lanes) {
         }                                                                                          \
     }
 
+#define WGMMA(columns, inputs, of, rows)                                                           \
+    {                                                                                              \
+        "wgmma.mma_async.sync.aligned.m64n" #columns "k" #inputs ".f32." #of "." #of, 90,          \
+            .in_warp = start_product, .form = &(const mma_form) {                                  \
+            16, inputs, &(of), &(rows), .c = &rows_16x8, .n = (columns)                            \
+        }                                                                                          \
+    }
+
 const instruction warp_instructions[] = {
     MMA("m8n8k16.row.col.s32.s8.s8.s32", 75, 8, 16, s8, &rows_8x16, &rows_8x16, .c = &rows_8x8),
     MMA("m16n8k16.row.col.s32.s8.s8.s32", 80, 16, 16, s8, &bytes_16x16, &rows_8x16,
@@ -291,8 +383,15 @@ const instruction warp_instructions[] = {
     MMA("m16n8k32.row.col.f32.e4m3.e4m3.f32", 89, 16, 32, e4m3, &bytes_16x32, &bytes_8x32,
         .c = &rows_16x8),
     MMA("kind::mxf4nvf4.block_scale.scale_vec::4X.m16n8k64.row.col.f32.e2m1.e2m1.f32.ue4m3", 120,
-        16, 64, e2m1, &nibbles_16x64, &nibbles_8x64, &rows_16x8, &scales_16x64, &scales_8x64),
-    {"wgmma.mma_async.sync.aligned.m64n64k32.f32.e4m3.e4m3", 90, .in_warp = group_mma},
+        16, 64, e2m1, &nibbles_16x64, &nibbles_8x64, &rows_16x8, &scales_16x64,
+        .b_scales = &scales_8x64),
+    WGMMA(64, 32, e4m3, bytes_16x32),
+    WGMMA(64, 16, f16, halves_16x16),
+    WGMMA(128, 16, f16, halves_16x16),
+    WGMMA(64, 16, bf16, halves_16x16),
+    WGMMA(128, 16, bf16, halves_16x16),
+    {"wgmma.commit_group.sync.aligned", 90, .in_warp = commit_products},
+    {"wgmma.wait_group.sync.aligned", 90, .in_warp = wait_for_products},
     {"ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16", 75, .in_warp = load_four_transposed},
     {0},
 };

@@ -5,7 +5,7 @@ import json
 import pytest
 import tiny_models
 
-STANDING = "compiled and emulated, not yet run on a GPU"
+STANDING = "run on Hopper; for other GPUs, compiled and emulated"
 SM_70 = 5
 
 

@@ -18,8 +18,9 @@ NEWER = ALL - {"75"}
 RUN = {"IMMA.8816.S8.S8": {"75"}, "IMMA.16816.S8.S8": NEWER}
 SPAN = {"IMMA.8816.S8.S8": {"75"}, "IMMA.16832.S8.S8": NEWER}
 HALVES = {"HMMA.1688.F32": {"75"}, "HMMA.16816.F32": NEWER}
+IN_GROUPS = {"HGMMA.64x64x16.F32.BF16": {"90a"}, "HGMMA.64x128x16.F32.BF16": {"90a"}}
 
-# By kernel: the one instruction that it has on each GPU.
+# By kernel: the instructions that it has on each GPU.
 MATMULS = {
     "nvfp4_int8": RUN,
     "nvfp4_nvfp4": {"OMMA.SF.16864.F32.E2M1.E2M1.UE4M3.4X": {"120a", "121a"}},
@@ -29,11 +30,16 @@ MATMULS = {
     "fp8_fp8": {"QMMA.16832.F32.E4M3.E4M3": {"89", "120", "121"}},
     "fp8_f16": {"HMMA.1688.F32": {"75"}, "HMMA.16816.F32": {"80"}},
     "fp8_hopper": {"QGMMA.64x64x32.F32.E4M3.E4M3": {"90a"}},
+    "nvfp4_hopper": IN_GROUPS,
+    "bf16_hopper": IN_GROUPS,
     "bf16": {"HMMA.16816.F32.BF16": NEWER},
 }
 INTENDED = {f"wide_{name}": instructions for name, instructions in MATMULS.items()}
 INTENDED |= {f"narrow_{name}": MATMULS[name] for name in ("nvfp4_int8", "nvfp4_nvfp4")}
-INTENDED |= {"flash_attention_128": HALVES}
+INTENDED |= {
+    "flash_attention_128": HALVES,
+    "hopper_attention_128": {"HGMMA.64x128x16.F32": {"90a"}},
+}
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +77,9 @@ def test_each_kernel_is_there_for_its_gpus(toolkit, build_folder):
         text = subprocess.check_output(command, text=True)
         kind, _, rest = name.partition("_")
         gpus = set().union(*MATMULS[rest].values()) if kind in ("wide", "narrow") else ALL
+        gpus = {"90a"} if kind == "hopper" else gpus
         assert set(re.findall(r"arch = sm_(\w+)", text)) == gpus, name
-        if kind in ("wide", "narrow", "flash"):
+        if kind in ("wide", "narrow", "flash", "hopper"):
             assert set(re.findall(r"STACK:(\d+)", text)) == {"0"}, name
 
 
@@ -123,8 +130,9 @@ def test_a_usual_model_needs_no_compiler(
     shapes, models = importlib.import_module("shapes"), importlib.import_module("models")
     floats = models.ModelStore(tmp_path, ingot.path, None).get(shapes.TOY_MIXTURE, "F16")
     env = emulator | {"EMULATOR_SKIPS_KERNELS": "1", "INGOT_NVRTC_LIBRARY": "missing.so"}
-    for act in ("a8", "a4"):
-        logits(quantized(floats, weights), [1], "--backend", "cuda", "--act", act, "-v", env=env)
+    hopper = ["--device", 3]
+    for options in (["--act", "a8"], ["--act", "a4"], hopper):
+        logits(quantized(floats, weights), [1], "--backend", "cuda", *options, "-v", env=env)
         assert "kernels: 0 compiled" in ingot.log[-1]
 
 
@@ -159,13 +167,13 @@ def test_nvrtc_compiles_the_usual_kernels_too(toolkit, build_folder):
     if not Path(path).exists():
         pytest.skip("NVRTC is not installed")
     nvrtc = ctypes.CDLL(path)
-    special = {"nvfp4_nvfp4": "120a", "fp8_fp8": "89", "fp8_hopper": "90a"}
+    special = {"nvfp4_nvfp4": "120a", "fp8_fp8": "89"}
     sources = sorted((build_folder / "cuda").glob("*.cu"))
     if not sources:
         pytest.skip("the build precompiles no kernels")
     failed = []
     for source in sources:
-        gpu = special.get(source.stem.partition("_")[2], "86")
+        gpu = "90a" if "hopper" in source.stem else special.get(source.stem.partition("_")[2], "86")
         options = (ctypes.c_char_p * 2)(f"--gpu-architecture=sm_{gpu}".encode(), b"--std=c++17")
         program = ctypes.c_void_p()
         nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.read_bytes(), None, 0, None, None)

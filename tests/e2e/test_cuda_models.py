@@ -92,6 +92,11 @@ def test_the_default_precision_matches_a_cpu_that_rounds_alike(logits, cuda, mod
     check_against_the_cpu(logits, models / name, [*CHUNK, "--act", act], cuda)
 
 
+def test_w4a16_matches_a_cpu_that_rounds_alike(logits, cuda, models):
+    hopper = [] if "INGOT_TEST_GPU" in os.environ else ["--device", SM_90]
+    check_against_the_cpu(logits, models / "llama", [*CHUNK, "--act", "a16", *hopper], cuda)
+
+
 @emulated_only
 @pytest.mark.parametrize(
     ("device", "shapes"),
@@ -99,7 +104,8 @@ def test_the_default_precision_matches_a_cpu_that_rounds_alike(logits, cuda, mod
         (SM_120, {"m16n8k64 e2m1", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
         (
             SM_90,
-            {"m16n8k16 s8", "m64n64k32 e4m3", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"},
+            {"m64n64k16 bf16", "m64n64k32 e4m3", "m64n128k16 f16", "m64n64k16 f16"}
+            | {"m16n8k16 bf16", "m16n8k32 e4m3"},
         ),
         (SM_89, {"m16n8k16 s8", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
         (SM_75, {"m8n8k16 s8", "m16n8k8 f16"}),

@@ -110,3 +110,10 @@ def test_the_output_may_not_replace_the_model(ingot, tiny_nvfp4, tmp_path):
     result = ingot("logits", model, "--ids", "1", "-o", model, status=1)
     assert f"{model}: the logits would replace their own model" in result.stderr
     assert model.read_bytes() == tiny_nvfp4.read_bytes()
+
+
+def test_bf16_activations_lie_between_int8_and_floats(logits, tiny_nvfp4):
+    ids = [7 * i % 90 for i in range(40)]
+    floats = logits(tiny_nvfp4, ids, "--act", "f32")
+    bf16, int8 = (logits(tiny_nvfp4, ids, "--act", act) - floats for act in ("a16", "a8"))
+    assert 0 < np.linalg.norm(bf16) < np.linalg.norm(int8) / 2

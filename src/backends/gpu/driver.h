@@ -40,6 +40,7 @@ typedef struct ingot_gpu_launch {
     size_t word_count;
     size_t groups[2];
     size_t items;
+    size_t feeders; /* more items, in CUDA; see kernels/cuda/ring.cu */
 
     /* In CUDA, independent work for the same kernel, which joins this launch. */
     const struct ingot_gpu_launch *beside;

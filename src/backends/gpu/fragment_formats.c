@@ -1,7 +1,6 @@
 /* The weights that tensor cores take. A lane's codes are of the same inputs as its words of the
  * packed rows, in the order that the format's kernel file unpacks most cheaply. */
 #include "backends/gpu/fragments.h"
-#include "backends/gpu/packed_rows.h"
 #include "dtype/blocks.h"
 #include "ingot/gpu.h"
 
@@ -48,6 +47,31 @@ static void nvfp4_for_nvfp4(const uint8_t *row, size_t first, ingot_row_step *st
         step->codes[i / 8][i / 2 % 4] |= four_elements(block, i) << (i % 2 * 16);
     }
     step->scales[0] = nvfp4_scales(block);
+}
+
+/* A lane has the inputs that `wgmma` expects of it: a pair from each half of each run. A scale has
+ * five bits of exponent, so that none is subnormal, and one of zero clears its elements instead. */
+static void nvfp4_for_bf16(const uint8_t *row, size_t first, ingot_row_step *step) {
+    const uint32_t least_scale = ingot_f32_bits(0x1p-9F);
+    const ingot_nvfp4_block *block = (const ingot_nvfp4_block *)row + first / STEP;
+    for (size_t run = 0; run < INGOT_NVFP4_RUNS; run++) {
+        const uint32_t scale = ingot_f32_bits(ingot_e4m3_to_f32(block->scales[run]));
+        if (scale < least_scale) {
+            continue;
+        }
+        step->scales[0] |= (scale - least_scale) >> 20 << 8 * run;
+        for (size_t lane = 0; lane < 4; lane++) {
+            const uint8_t *bytes = block->codes[run] + 2 * lane;
+            const uint32_t both = bytes[0] | (uint32_t)bytes[1] << 16;
+            for (size_t half = 0; half < 2; half++) {
+                const size_t nibble = 4 * (run % 2 * 2 + half);
+                const uint32_t codes = both >> 4 * half;
+                step->codes[run / 2][lane] |=
+                    (codes & 0x00070007) << (INGOT_PAIR_MAGNITUDES >> nibble & 15) |
+                    (codes >> 3 & 0x00010001) << (INGOT_PAIR_SIGNS >> nibble & 15);
+            }
+        }
+    }
 }
 
 /* In the order of nvfp4_for_int8. */
@@ -187,13 +211,19 @@ static void halves(const uint8_t *row, size_t first, ingot_row_step *step) {
     put_quarters(row + first * sizeof(uint16_t), step);
 }
 
+static void halves_for_warp_groups(const uint8_t *row, size_t first, ingot_row_step *step) {
+    memcpy(step->codes, row + first * sizeof(uint16_t), STEP * sizeof(uint16_t));
+}
+
 #define TYPES(weights, input, cores) INGOT_TYPE_##weights, INGOT_TYPE_##input, INGOT_CORES_##cores
+#define FED(weights, input) TYPES(weights, input, input) | INGOT_CORES_WARP_GROUPS
 #define INTEGERS(weights) TYPES(weights, I8, INT8), "integers_by_int8"
 
 /* The first that suits is taken. */
 static const ingot_fragment_format formats[] = {
     {TYPES(NVFP4, I8, INT8), "nvfp4_by_int8", 2, 1, .pack = nvfp4_for_int8},
     {TYPES(NVFP4, NVFP4, NVFP4), "nvfp4_by_nvfp4", 2, 1, .pack = nvfp4_for_nvfp4},
+    {FED(NVFP4, BF16), "nvfp4_by_bf16", 2, 1, nvfp4_for_bf16, .is_fed = true},
     {INTEGERS(MXFP4), 2, 1, mxfp4, .scales = INGOT_SPAN_POWERS},
     {INTEGERS(Q4_0), 2, 1, q4_0, .scales = INGOT_SPAN_SCALES},
     {INTEGERS(Q5_0), 3, 1, q5_0, .scales = INGOT_SPAN_SCALES},
@@ -206,15 +236,17 @@ static const ingot_fragment_format formats[] = {
     {TYPES(FP8_128, FP8_128, FP8), "fp8_by_fp8", 4, 1, .pack = fp8_for_fp8},
     {TYPES(FP8_128, F16, F16), "fp8_by_f16", 2, 1, .pack = fp8_128_for_f16},
     {TYPES(FP8_32, F16, F16), "fp8_by_f16", 2, 1, .pack = fp8_32_for_f16},
+    {FED(F16, F16), "halves_by_halves", 8, 0, halves_for_warp_groups, .is_fed = true},
+    {FED(BF16, BF16), "halves_by_halves", 8, 0, halves_for_warp_groups, .is_fed = true},
     {TYPES(F16, F16, F16), "halves_by_halves", 4, 0, .pack = halves},
     {TYPES(BF16, BF16, BF16), "halves_by_halves", 4, 0, .pack = halves},
 };
 
 const ingot_fragment_format *ingot_fragment_format_for(ingot_type weights, ingot_type input,
-                                                       uint32_t cores) {
+                                                       size_t depth, uint32_t cores) {
     for (size_t i = 0; i < INGOT_COUNT(formats); i++) {
         if (formats[i].weights == weights && formats[i].input == input &&
-            !(formats[i].cores & ~cores)) {
+            !(formats[i].cores & ~cores) && depth % ingot_fragment_step(&formats[i]).inputs == 0) {
             return &formats[i];
         }
     }

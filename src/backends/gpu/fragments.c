@@ -1,6 +1,5 @@
 #include "backends/gpu/fragments.h"
 
-#include "backends/gpu/packed_rows.h"
 #include "dtype/blocks.h"
 
 enum {
@@ -19,8 +18,7 @@ static size_t step_words(const ingot_fragment_format *format) {
 }
 
 size_t ingot_fragment_panel_bytes(const ingot_fragment_format *format, size_t depth) {
-    return depth / ingot_packed_step_of(format->input).inputs * step_words(format) *
-           sizeof(uint32_t);
+    return depth / ingot_fragment_step(format).inputs * step_words(format) * sizeof(uint32_t);
 }
 
 size_t ingot_fragment_bytes(const ingot_fragment_format *format, ingot_matrices all,
@@ -33,8 +31,8 @@ size_t ingot_fragment_bytes(const ingot_fragment_format *format, ingot_matrices 
 static const uint8_t *find_row(const ingot_fragment_source *source, size_t panel, size_t quad,
                                size_t index) {
     const bool is_gated = source->up_rows;
-    size_t row =
-        panel * ingot_panel_outputs(is_gated) + (is_gated ? index / 2 : index) * QUADS + quad;
+    const size_t place = quad * LANE_ROWS + index;
+    const size_t row = panel * ingot_panel_outputs(is_gated) + (is_gated ? place / 2 : place);
     if (row >= source->row_count) {
         return NULL;
     }
@@ -63,7 +61,7 @@ static void pack_panel(void *user, size_t panel, size_t thread) {
     const job *self = user;
     const ingot_fragment_source *source = self->source;
     const ingot_fragment_format *format = source->format;
-    const size_t inputs = ingot_packed_step_of(format->input).inputs;
+    const size_t inputs = ingot_fragment_step(format).inputs;
     const size_t steps = source->depth / inputs;
     for (size_t i = 0; i < INGOT_FRAGMENT_ROWS; i++) {
         const uint8_t *row = find_row(source, panel, i % QUADS, i / QUADS);

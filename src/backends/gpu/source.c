@@ -10,7 +10,7 @@
 
 enum {
     /* Raise it with any change to the text that this file writes. */
-    WRITER_REVISION = 2,
+    WRITER_REVISION = 3,
     MAX_FILES = 128
 };
 
@@ -34,7 +34,8 @@ enum {
     ROW(TO_ROWS) ROW(TO_KEYS) ROW(MAX_RANK) ROW(RUN) ROW(SPAN) ROW(MAX_GROUP) ROW(TOKEN_BLOCK) \
     ROW(FP4_BIAS) ROW(PAGE_SLOTS) ROW(STRIP_COLUMNS) ROW(GPU_ITEMS) \
     ROW(FP8_GROUP) ROW(PACKED_STEP) ROW(PACKED_INT8_EXTRAS) \
-    ROW(SPAN_SCALES) ROW(SPAN_POWERS) ROW(SPAN_FACTORS) ROW(RUN_FACTORS)
+    ROW(SPAN_SCALES) ROW(SPAN_POWERS) ROW(SPAN_FACTORS) ROW(RUN_FACTORS) \
+    ROW(PAIR_MAGNITUDES) ROW(PAIR_SIGNS)
 /* clang-format on */
 
 #define NAME_AND_VALUE(name) {"INGOT_" #name, INGOT_GPU_CONSTANT, INGOT_##name},
@@ -204,8 +205,9 @@ ingot_status ingot_gpu_write_source(const ingot_gpu_dispatch *dispatch, ingot_gp
                                     ingot_buffer *source) {
     writer self = {source, dialect, .is_included = {false}};
     const ingot_gpu_file custom = {dispatch->kernel, .text = dispatch->custom_source};
-    INGOT_TRY(ingot_buffer_format(source, "#define ITEMS %zu\n#define JOINS %d\n",
-                                  dispatch->launch.items, dispatch->launch.joins));
+    INGOT_TRY(ingot_buffer_format(
+        source, "#define ITEMS %zu\n#define FEEDERS %zu\n#define JOINS %d\n",
+        dispatch->launch.items, dispatch->launch.feeders, dispatch->launch.joins));
     INGOT_TRY(write_constants(source, dispatch->fields, dispatch->field_count));
     INGOT_TRY(write_constants(source, shared_constants, INGOT_COUNT(shared_constants)));
     INGOT_TRY(include(&self, ingot_string_of("basics")));

@@ -1,16 +1,12 @@
 /* Which matmuls run on tensor cores: those whose input can be packed. That takes a tensor that
  * stays on the device, and whose readers all have a format. Any kernel that rounds can write it. */
 #include "backends/gpu/fragments.h"
-#include "backends/gpu/packed_rows.h"
 #include "backends/gpu/program.h"
 
 static const ingot_fragment_format *
 format_of(const ingot_gpu_program *self, const ingot_tensor *weight, const ingot_tensor *input) {
-    bool has_whole_steps =
-        (size_t)ingot_last_dim(input) % ingot_packed_step_of(input->type).inputs == 0;
-    return has_whole_steps
-               ? ingot_fragment_format_for(weight->type, input->type, self->settings.tensor_cores)
-               : NULL;
+    return ingot_fragment_format_for(weight->type, input->type, (size_t)ingot_last_dim(input),
+                                     self->settings.tensor_cores);
 }
 
 static bool suits_cores(const ingot_gpu_program *self, const ingot_node *node) {

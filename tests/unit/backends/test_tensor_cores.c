@@ -18,16 +18,20 @@ static bool generation_at(size_t index, rig_options *options) {
     return index < (cuda_is_emulated() ? EMULATED_GENERATIONS : 1);
 }
 
-/* Hopper differs from sm_80 only in FP8. */
 static bool hopper_at(size_t index, rig_options *options) {
     options->backend = "cuda";
     options->device = EMULATED_HOPPER;
     return index == 0 && cuda_is_emulated();
 }
 
+/* Hopper differs from sm_80 in attention and where inputs are floats, and alone has W4A16. */
 static void check(conformance_case test) {
-    check_conformance_on(&test, generation_at);
-    if (test.format.type == INGOT_TYPE_FP8_128) {
+    const bool is_w4a16 = test.activations == INGOT_ACTIVATIONS_A16;
+    if (!is_w4a16 || !cuda_is_emulated()) {
+        check_conformance_on(&test, generation_at);
+    }
+    if (is_w4a16 || test.format.type == INGOT_TYPE_FP8_128 || test.format.type == INGOT_TYPE_F16 ||
+        test.format.type == INGOT_TYPE_BF16 || (test.heads.size != 0 && test.width == 0)) {
         check_conformance_on(&test, hopper_at);
     }
 }
@@ -60,6 +64,17 @@ static void every_format_in_both_kernels(void **state) {
     test.format = NVFP4_WEIGHTS;
     test.activations = INGOT_ACTIVATIONS_A4;
     check(test);
+    test.activations = INGOT_ACTIVATIONS_A16;
+    check(test);
+}
+
+/* Each group of Hopper's kernel takes several tiles, the last of which is narrow. Their sums leave
+ * straight from the registers. */
+static void more_tiles_than_multiprocessors(void **state) {
+    (void)state;
+    check((conformance_case){"tiles", build_residual, after_roundings(192 + 1),
+                             .activations = INGOT_ACTIVATIONS_A16, .format = NVFP4_WEIGHTS,
+                             .width = 192, .outputs = 2 * 256 + 36, .long_batch = true});
 }
 
 /* More than the warps of a narrow group have in flight at once. */
@@ -115,6 +130,24 @@ static void a_glu_quantizes_as_it_writes(void **state) {
     }
 }
 
+/* The next matmul passes the BF16 on unchanged, and a rare value takes the neighbouring one. */
+static void a_glu_writes_bf16(void **state) {
+    (void)state;
+    for (size_t has_experts = 0; has_experts < 2; has_experts++) {
+        check((conformance_case){"glu",
+                                 build_glu,
+                                 {after_roundings(2 * 64).usual, 0x1p-7},
+                                 .activations = INGOT_ACTIVATIONS_A16,
+                                 .format = NVFP4_WEIGHTS,
+                                 .activation = has_experts ? ingot_gelu_tanh : ingot_silu,
+                                 .width = 64,
+                                 .outputs = 192,
+                                 .input_scale = 1,
+                                 .variant = has_experts,
+                                 .long_batch = true});
+    }
+}
+
 static void build_cached_heads(rig *r, const conformance_case *test) {
     const head_layout heads = test->heads;
     ingot_tensor *x = input_rows(r, test);
@@ -142,6 +175,9 @@ static void projections_share_a_launch_and_write_the_cache(void **state) {
     check((conformance_case){"heads", build_cached_heads, allowed, .format = NVFP4_WEIGHTS,
                              .other_format = NVFP4_WEIGHTS, .width = 64, .heads = {3, 1, 96},
                              .long_batch = true});
+    check((conformance_case){"heads", build_cached_heads, allowed, .format = NVFP4_WEIGHTS,
+                             .activations = INGOT_ACTIVATIONS_A16, .other_format = NVFP4_WEIGHTS,
+                             .width = 64, .heads = {3, 1, 128}, .long_batch = true});
     check((conformance_case){"mixed heads", build_cached_heads, allowed, .format = NVFP4_WEIGHTS,
                              .other_format = Q8_0_WEIGHTS, .width = 64, .heads = {4, 2, 16},
                              .variant = true, .long_batch = true});
@@ -174,10 +210,10 @@ static void build_attention(rig *r, const conformance_case *test) {
 /* The runs after the long batch have several pages, and are split. */
 static void attention_over_any_head_size(void **state) {
     (void)state;
-    const head_layout layouts[] = {{3, 1, 64}, {2, 2, 128}, {1, 1, 256}, {16, 1, 16}};
+    const head_layout layouts[] = {{3, 1, 64}, {2, 2, 128}, {1, 1, 256}, {16, 1, 16}, {2, 1, 64}};
     for (size_t i = 0; i < INGOT_COUNT(layouts); i++) {
         check((conformance_case){"attention", build_attention, after_roundings(512),
-                                 .heads = layouts[i], .window = i == 3 ? 73 : 0, .variant = i == 3,
+                                 .heads = layouts[i], .window = i >= 3 ? 73 : 0, .variant = i >= 3,
                                  .long_batch = true});
     }
 }
@@ -190,6 +226,14 @@ static void attention_feeds_a_matmul(void **state) {
                              {1.0 / 127, 0},
                              .format = NVFP4_WEIGHTS,
                              .heads = {6, 2, 32},
+                             .outputs = 16,
+                             .long_batch = true});
+    check((conformance_case){"attention and W4A16",
+                             build_attention,
+                             {0x1p-8, 0},
+                             .activations = INGOT_ACTIVATIONS_A16,
+                             .format = NVFP4_WEIGHTS,
+                             .heads = {4, 2, 64},
                              .outputs = 16,
                              .long_batch = true});
 }
@@ -286,8 +330,10 @@ static void each_generation_passes_its_check(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_format_in_both_kernels),
+        cmocka_unit_test(more_tiles_than_multiprocessors),
         cmocka_unit_test(a_deep_matrix),
         cmocka_unit_test(a_glu_quantizes_as_it_writes),
+        cmocka_unit_test(a_glu_writes_bf16),
         cmocka_unit_test(projections_share_a_launch_and_write_the_cache),
         cmocka_unit_test(a_wide_norm_writes_each_form),
         cmocka_unit_test(attention_over_any_head_size),

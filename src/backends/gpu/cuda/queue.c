@@ -188,7 +188,7 @@ static ingot_status launch(ingot_gpu_queue *queue, ingot_gpu_code *code,
                            const ingot_gpu_launch *first, uint64_t *device_ns) {
     _Alignas(ingot_cu_address) uint32_t words[INGOT_GPU_MAX_JOINED * MOST_PARAMETER_WORDS] = {0};
     uint32_t *next = words;
-    const unsigned items = (unsigned)first->items;
+    const unsigned items = (unsigned)(first->items + first->feeders);
     const bool joins = first->joins;
     size_t grid[3] = {0};
     for (const ingot_gpu_launch *joined = first; joined; joined = joined->beside, grid[2]++) {

@@ -1,12 +1,8 @@
 /* Activations, and the codes of QDQ models. */
+#include "gates.cl"
 
 DEVICE float gelu(float x) {
     return 0.5f * x * (1 + erf(x * 0.70710678f));
-}
-
-/* The tanh form is x times the sigmoid of this. */
-DEVICE float gelu_tanh_logit(float x) {
-    return 1.5957691216f * x * (1 + 0.044715f * x * x);
 }
 
 DEVICE float activate(uint function, const float *settings, float x) {
@@ -24,11 +20,11 @@ DEVICE float activate(uint function, const float *settings, float x) {
     case INGOT_FUNCTION_TANH:
         return tanh(x);
     case INGOT_FUNCTION_SILU:
-        return x / (1 + exp(-x));
+        return silu(x);
     case INGOT_FUNCTION_GELU:
         return gelu(x);
     case INGOT_FUNCTION_GELU_TANH:
-        return x / (1 + exp(-gelu_tanh_logit(x)));
+        return gelu_tanh(x);
     case INGOT_FUNCTION_ROUND_TO_F16:
         return round_to_half(x);
     default:

@@ -17,8 +17,8 @@ void ingot_gpu_describe_rotary_angles(ingot_gpu_work *work, const ingot_kernel_a
     ingot_gpu_size(d, "pairs", args->pairs);
 }
 
-void ingot_gpu_pass_pages(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
-                          const ingot_paged_cache *cache) {
+static void pass_pages(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
+                       const ingot_paged_cache *cache) {
     ingot_gpu_tensor(d, "positions", cache->positions);
     ingot_gpu_tensor(d, "sequences", cache->sequences);
     ingot_gpu_tensor(d, "page_table", cache->page_table);
@@ -43,7 +43,7 @@ void ingot_gpu_pass_stages(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
     ingot_gpu_size(d, "adjacent", projection->rotation.adjacent);
     ingot_gpu_size(d, "destination", projection->destination);
     ingot_gpu_pass_output_rows(d, output);
-    ingot_gpu_pass_pages(work, d, cache);
+    pass_pages(work, d, cache);
 }
 
 static void finish_heads(ingot_gpu_work *work, const void *input, size_t tokens, size_t heads,
@@ -99,7 +99,7 @@ void ingot_gpu_pass_attention(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
     ingot_gpu_size(d, "queries_per_kv", args->queries_per_kv);
     ingot_gpu_size(d, "window", args->window == 0 ? INT32_MAX : args->window);
     ingot_gpu_pass_output_rows(d, args->output);
-    ingot_gpu_pass_pages(work, d, cache);
+    pass_pages(work, d, cache);
 }
 
 void ingot_gpu_describe_attention(ingot_gpu_work *work, const ingot_kernel_args *any) {

@@ -46,9 +46,12 @@ bool ingot_gpu_describe_flash_attention(ingot_gpu_work *work, const ingot_attent
     const size_t partial_bytes = WARPS * WARP_ROWS * (cache->head_size + 2) * sizeof(float);
     work->partial_bytes = ingot_max(work->partial_bytes, most_groups * partial_bytes);
 
-    ingot_gpu_dispatch *d =
-        ingot_gpu_begin(work, "flash_attention", blocks * splits, cache->kv_heads);
+    const bool is_fed = (work->settings->tensor_cores & INGOT_CORES_WARP_GROUPS) &&
+                        (cache->head_size == 64 || cache->head_size == 128);
+    ingot_gpu_dispatch *d = ingot_gpu_begin(work, is_fed ? "hopper_attention" : "flash_attention",
+                                            blocks * splits, cache->kv_heads);
     d->launch.items = WARPS * INGOT_GPU_WARP;
+    d->launch.feeders = is_fed ? INGOT_GPU_FEEDERS : 0;
     ingot_gpu_constant(d, "HEAD", cache->head_size);
     ingot_gpu_tensor(d, "partials", work->partials);
     ingot_gpu_size(d, "splits", splits);

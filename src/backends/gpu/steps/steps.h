@@ -31,7 +31,8 @@ enum {
     INGOT_GPU_MAX_HEAD = 256,
     INGOT_GPU_MAX_QUERIES_PER_KV = 16,
     INGOT_GPU_MAX_EXPERTS = 2048,
-    INGOT_GPU_WARP = 32
+    INGOT_GPU_WARP = 32,
+    INGOT_GPU_FEEDERS = 4 * INGOT_GPU_WARP
 };
 
 typedef struct ingot_gpu_work {
@@ -92,14 +93,12 @@ ingot_gpu_dispatch *ingot_gpu_begin_each(ingot_gpu_work *work, const char *kerne
 
 void ingot_gpu_pass_faults(const ingot_gpu_work *work, ingot_gpu_dispatch *d);
 
-/* The first two are for functions.cl, and the others for store_rows.cl and pages.cl. */
+/* The first two are for functions.cl, and the last for store_rows.cl. */
 void ingot_gpu_pass_activation(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
                                ingot_activation activation);
 void ingot_gpu_pass_codes(ingot_gpu_dispatch *d, const char *scale, const char *zero,
                           ingot_codes codes);
 void ingot_gpu_pass_output_rows(ingot_gpu_dispatch *d, ingot_rows output);
-void ingot_gpu_pass_pages(const ingot_gpu_work *work, ingot_gpu_dispatch *d,
-                          const ingot_paged_cache *cache);
 
 /* For finish_rows.cl. */
 void ingot_gpu_pass_stages(const ingot_gpu_work *work, ingot_gpu_dispatch *d,

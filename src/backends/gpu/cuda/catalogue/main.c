@@ -29,6 +29,7 @@ typedef struct row {
                                  .values.type = INGOT_TYPE_F16,                                    \
                                  .head_size = (size)},                                             \
                        .queries_per_kv = 1}
+#define HOPPER_HEADS(size) HEADS(size), .on_hopper = true
 #define ROW(name, gpus, step, dispatch, settings)                                                  \
     {#name, ingot_gpu_describe_##step, dispatch, settings},
 static const row rows[] = {INGOT_CUDA_CATALOGUE(ROW)};
@@ -45,7 +46,7 @@ static const ingot_gpu_dispatch *describe(const row *self, ingot_gpu_work *work)
         settings.tilings[family] = ingot_gpu_tiling_at(&device, family, 0);
     }
     const ingot_gpu_place weights = {
-        .format = ingot_fragment_format_for(self->weights, self->input, settings.tensor_cores)};
+        .format = ingot_fragment_format_for(self->weights, self->input, 0, settings.tensor_cores)};
     ingot_gpu_place input = {.is_packed = weights.format};
     ingot_kernel_args args = self->args;
     if (self->describe == ingot_gpu_describe_linear) {

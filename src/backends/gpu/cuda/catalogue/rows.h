@@ -20,6 +20,10 @@
     ROW(narrow_fp8_fp8, FP8, linear, 1, MATMUL(FP8_128, FP8_128)) \
     ROW(wide_fp8_hopper, HOPPER, linear, 0, HOPPER_MATMUL(FP8_128, FP8_128)) \
     ROW(narrow_fp8_hopper, HOPPER, linear, 1, HOPPER_MATMUL(FP8_128, FP8_128)) \
+    ROW(wide_nvfp4_hopper, HOPPER, linear, 0, HOPPER_MATMUL(NVFP4, BF16)) \
+    ROW(narrow_nvfp4_hopper, HOPPER, linear, 1, HOPPER_MATMUL(NVFP4, BF16)) \
+    ROW(wide_bf16_hopper, HOPPER, linear, 0, HOPPER_MATMUL(BF16, BF16)) \
+    ROW(narrow_bf16_hopper, HOPPER, linear, 1, HOPPER_MATMUL(BF16, BF16)) \
     ROW(wide_fp8_f16, WITHOUT_FP8, linear, 0, MATMUL(FP8_128, F16)) \
     ROW(narrow_fp8_f16, WITHOUT_FP8, linear, 1, MATMUL(FP8_128, F16)) \
     ROW(wide_bf16, BF16, linear, 0, MATMUL(BF16, BF16)) \
@@ -27,6 +31,8 @@
     ROW(flash_attention_64, TENSOR, attention, 0, HEADS(64)) \
     ROW(flash_attention_128, TENSOR, attention, 0, HEADS(128)) \
     ROW(flash_attention_256, TENSOR, attention, 0, HEADS(256)) \
+    ROW(hopper_attention_64, HOPPER, attention, 0, HOPPER_HEADS(64)) \
+    ROW(hopper_attention_128, HOPPER, attention, 0, HOPPER_HEADS(128)) \
     ROW(merge_attention, PLAIN, attention, 1, HEADS(128)) \
     ROW(delta_net_128, PLAIN, delta_net, 0, .args.delta_net.key_size = 128) \
     ROW(prefill, PLAIN, linear, 0, MATMUL(F32, F32)) \

@@ -5,20 +5,25 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
-#define KERNEL extern "C" __global__ __launch_bounds__(ITEMS, 1)
+#define KERNEL extern "C" __global__ __launch_bounds__(ITEMS + FEEDERS, 1)
 #define DEVICE static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
 #define TABLE static __device__ const
-#define BARRIER() __syncthreads()
 #define ITEM threadIdx.x
 #define GROUP_X blockIdx.x
+
+#if FEEDERS == 0
+#define BARRIER() __syncthreads()
+#else /* which it leaves out; see ring.cu */
+#define BARRIER() asm volatile("bar.sync 1, %0;" : : "n"(ITEMS) : "memory")
+#endif
 
 /* y ends at 65535, and goes on in z unless that counts joined launches. */
 #define GROUP_Y (JOINS ? blockIdx.y : blockIdx.z * 65535 + blockIdx.y)
 
 /* Only memory that the launch sizes may exceed 48 KB. */
-extern __shared__ __align__(128) uchar shared_memory[];
+extern __shared__ __align__(1024) uchar shared_memory[];
 #define RUN_WITH_SHARED(a) run(a, (shared *)shared_memory)
 
 #define as_float __uint_as_float

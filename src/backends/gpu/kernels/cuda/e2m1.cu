@@ -1,10 +1,8 @@
 /* The elements of NVFP4 and MXFP4, doubled, as signed bytes. */
+#include "numbers.cu"
 
-/* Each of four nibbles picks a byte of the table, or with its top bit set that byte's sign. */
 DEVICE uint magnitudes_if_positive(uint nibbles) {
-    uint bytes;
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(bytes) : "r"(0x03020100), "r"(0x0C080604), "r"(nibbles));
-    return bytes;
+    return pick_bytes(0x03020100, 0x0C080604, nibbles);
 }
 
 /* The offset keeps a byte from borrowing. */

@@ -3,6 +3,9 @@
 #include "cache_head.cl"
 #include "store_rows.cu"
 
+#define PASS_TOKENS 32 /* the most rows: one for each lane */
+#define ANGLES_IN_FLIGHT 8
+
 /* Whole heads of some tokens. */
 struct head_rows {
     float *values;
@@ -38,66 +41,99 @@ DEVICE void normalize_heads(const arguments *a, const head_rows &all) {
     }
 }
 
-/* An item takes one angle, for all the heads. */
+/* An item takes a few angles at a time, for all the heads, so that their loads overlap. */
 DEVICE void rotate_heads(const arguments *a, const head_rows &all) {
+    const uint count = all.rows * a->pairs;
+    const uint to_partner = a->adjacent ? 1 : a->pairs;
 #pragma unroll 1
-    FOR_ITEMS(index, all.rows * a->pairs) {
-        const uint row = index / a->pairs;
-        const uint pair = index % a->pairs;
-        const ulong angle = (ulong)all.tokens[row] * 2 * a->pairs + pair;
-        const float cosine = load(a->angles, angle);
-        const float sine = load(a->angles, angle + a->pairs);
+    for (uint first = ITEM; first < count; first += ANGLES_IN_FLIGHT * ITEMS) {
+        float cosines[ANGLES_IN_FLIGHT];
+        float sines[ANGLES_IN_FLIGHT];
+        uint places[ANGLES_IN_FLIGHT];
+        FOR_EACH(i, ANGLES_IN_FLIGHT) {
+            const uint index = min(first + i * ITEMS, count - 1);
+            const uint row = index / a->pairs;
+            const uint pair = index % a->pairs;
+            const ulong angle = (ulong)all.tokens[row] * 2 * a->pairs + pair;
+            cosines[i] = load(a->angles, angle);
+            sines[i] = load(a->angles, angle + a->pairs);
+            places[i] = row * all.stride + (a->adjacent ? 2 * pair : pair);
+        }
 #pragma unroll 1
         for (uint head = 0; head < all.heads; head++) {
-            float *own = head_at(a, all, row, head) + (a->adjacent ? 2 * pair : pair);
-            float *partner = own + (a->adjacent ? 1 : a->pairs);
-            float x = *own;
-            *own = x * cosine - *partner * sine;
-            *partner = *partner * cosine + x * sine;
+            FOR_EACH(i, ANGLES_IN_FLIGHT) {
+                if (first + i * ITEMS < count) {
+                    float *own = head_at(a, all, 0, head) + places[i];
+                    const float x = own[0];
+                    const float y = own[to_partner];
+                    own[0] = fma(x, cosines[i], -y * sines[i]);
+                    own[to_partner] = fma(y, cosines[i], x * sines[i]);
+                }
+            }
         }
     }
 }
 
-/* Some elements of a row, to an F16 cache. A page's heads follow each other. */
-DEVICE void cache_elements(const arguments *a, const head_rows &all, uint row, uint first,
-                           uint stride) {
-    const uint part = find_own_part(a, all.tokens[row], all.first_head);
-    const uint slot = slot_of(a, all.tokens[row]);
+/* Where the row of each lane goes in the cache. A page's heads follow each other. */
+struct cache_place {
+    uint first_part;
+    uint slot;
+};
+
+DEVICE bool caches_by_lanes(const arguments *a) {
+    return a->destination != INGOT_TO_ROWS && a->output.type == INGOT_TYPE_F16 &&
+           a->head_size % 8 == 0;
+}
+
+DEVICE cache_place find_cache_place(const arguments *a, const head_rows &all) {
+    if (!caches_by_lanes(a) || LANE >= all.rows) {
+        return {NO_PART};
+    }
+    return {find_own_part(a, all.tokens[LANE], all.first_head), slot_of(a, all.tokens[LANE])};
+}
+
+/* A warp takes eight elements of all the rows. */
+DEVICE void cache_by_lanes(const arguments *a, const head_rows &all, cache_place place) {
 #pragma unroll 1
-    for (uint head = 0; part != NO_PART && head < all.heads; head++) {
-        half *page = AS(half, part_at(a->output, a->head_size, part + head));
-#pragma unroll 1
-        for (uint i = first; i < a->head_size; i += stride) {
-            page[page_index(a->destination == INGOT_TO_KEYS, a->head_size, slot, i)] =
-                half(limit(head_at(a, all, row, head)[i], -LARGEST_HALF, LARGEST_HALF));
+    FOR_WARPS(index, place.first_part == NO_PART ? 0 : all.heads * a->head_size / 8) {
+        const quad *values = (const quad *)head_at(a, all, LANE, 0) + 2 * index;
+        const uint element = 8 * index % a->head_size;
+        const uint part = place.first_part + 8 * index / a->head_size;
+        ushort *page = AS(ushort, part_at(a->output, a->head_size, part));
+        bundle<uint, 4> pairs;
+        FOR_EACH(i, 2) {
+            const quad x = values[i];
+            pairs.at[2 * i] = join_finite_halves(x.at[0], x.at[1]);
+            pairs.at[2 * i + 1] = join_finite_halves(x.at[2], x.at[3]);
+        }
+        if (a->destination != INGOT_TO_KEYS) {
+            *(bundle<uint, 4> *)(page + page_index(false, a->head_size, place.slot, element)) =
+                pairs;
+            continue;
+        }
+        FOR_EACH(i, 8) {
+            page[page_index(true, a->head_size, place.slot, element + i)] =
+                (ushort)(pairs.at[i / 2] >> i % 2 * 16);
         }
     }
 }
 
-DEVICE void cache_heads(const arguments *a, const head_rows &all) {
-    if (a->output.type != INGOT_TYPE_F16) {
+DEVICE void cache_by_items(const arguments *a, const head_rows &all) {
 #pragma unroll 1
-        FOR_ITEMS(index, all.rows * all.heads) {
-            const uint row = index / all.heads;
-            const uint head = index % all.heads;
-            cache_head(a, all.tokens[row], all.first_head + head, head_at(a, all, row, head));
-        }
-        return;
-    }
-    const bool is_transposed = a->destination == INGOT_TO_KEYS;
-#pragma unroll 1
-    for (uint row = is_transposed ? LANE : WARP; row < all.rows;
-         row += is_transposed ? 32 : WARPS) {
-        cache_elements(a, all, row, is_transposed ? WARP : LANE, is_transposed ? WARPS : 32);
+    FOR_ITEMS(index, all.rows * all.heads) {
+        const uint row = index / all.heads;
+        const uint head = index % all.heads;
+        cache_head(a, all.tokens[row], all.first_head + head, head_at(a, all, row, head));
     }
 }
 
-/* As store_rows. `column` starts a head. */
+/* As store_rows. `column` starts a head, and a row of `values` a quad. */
 DEVICE void finish_rows(const arguments *a, float *values, uint stride, const uint *targets,
                         uint rows, uint column, uint count) {
     const uint size = max(a->head_size, 1u);
     const head_rows all = {values, stride, targets, rows, column / size, count / size};
     BARRIER();
+    const cache_place place = find_cache_place(a, all); /* early, since it takes two loads */
     if (exists(a->head_norm)) {
         normalize_heads(a, all);
         BARRIER();
@@ -108,8 +144,10 @@ DEVICE void finish_rows(const arguments *a, float *values, uint stride, const ui
     }
     if (a->destination == INGOT_TO_ROWS) {
         store_rows(a, values, stride, targets, rows, column, count, a->global_scale);
+    } else if (caches_by_lanes(a)) {
+        cache_by_lanes(a, all, place);
     } else {
-        cache_heads(a, all);
+        cache_by_items(a, all);
     }
     BARRIER();
 }

@@ -1,7 +1,8 @@
 /* One step of a matmul's depth, as a lane holds it. Weights are the tensor cores' A operand, so
  * eight tokens fill an instruction. fragments.h and packed_rows.h have the layouts in memory.
  *
- * A warp has a panel of 32 rows: two tiles of 16. A lane has four of them, 8 * i + MMA_ROW.
+ * A warp has a panel of 32 rows: two tiles of 16. A lane has four of them, 8 * i + MMA_ROW,
+ * which stand for neighbouring outputs.
  *
  * Each format's file comes before the kernel's, and defines:
  *

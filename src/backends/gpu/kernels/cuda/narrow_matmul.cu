@@ -3,19 +3,19 @@
  * straight into registers. */
 #include "panels.cu"
 
-#define STEPS_IN_FLIGHT 4
+#define STEPS_IN_FLIGHT (CODE_WORDS > 4 ? 2 : 4)
 
 typedef struct shared {
     tile_sums parts[ITEMS];
-    float values[8 * VALUE_STRIDE];
+    __align__(16) float values[8 * VALUE_STRIDE];
     uint targets[8];
 } shared;
 
 /* Weights that were packed for warp groups expect a word of each lane's usual share. */
 DEVICE input_codes load_codes(const input_codes *step) {
     input_codes codes;
-    FOR_EACH(i, BY_WARP_GROUPS ? 4 : 0) {
-        codes.at[i] = step[i].at[MMA_PART];
+    FOR_EACH(i, BY_WARP_GROUPS ? INPUT_WORDS : 0) {
+        codes.at[i] = ((const uint *)step)[4 * i + MMA_PART];
     }
     return BY_WARP_GROUPS ? codes : step[MMA_PART];
 }
@@ -67,7 +67,7 @@ DEVICE tile_sums add_shares(const shared *s, uint panels, uint shares) {
 }
 
 DEVICE void run(const arguments *a, shared *s) {
-    const group_place at = find_group(a);
+    const group_place at = find_group(a, GROUP_X, GROUP_Y);
     const uint panels = panels_for(a, at.columns);
     const uint shares = WARPS / panels;
 #pragma unroll 1

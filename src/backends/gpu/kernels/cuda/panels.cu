@@ -1,8 +1,8 @@
-/* What the two tensor-core matmuls share: where a group works, and its sums' way out.
+/* What the tensor-core matmuls share: where a group works, and its sums' way out.
  *
  * y counts blocks of `group_columns` outputs, which hold whole heads and groups. x counts the
- * `sharers` of each batch of tokens, which take `tile_tokens` of them in turn. Without experts all
- * tokens are one batch, so the groups that run together read the same weights.
+ * `batches` of tokens, once for each of the `sharers` that take `tile_tokens` of a batch in turn.
+ * Without experts all tokens are one batch, so the groups that run together read the same weights.
  *
  * In a gated matrix, eight rows of the gate and eight of the up projection alternate. A lane then
  * has both sums of an output, and joins them in its registers. */
@@ -25,16 +25,16 @@ struct group_place {
     uint columns;
 };
 
-DEVICE group_place find_group(const arguments *a) {
-    group_place at = {0, 0, a->tokens, GROUP_Y * a->group_columns};
+DEVICE group_place find_group(const arguments *a, uint x, uint y) {
+    group_place at = {0, 0, a->tokens, y * a->group_columns};
     at.columns = min(a->group_columns, a->output_width - at.first_column);
     if (exists(a->sorted)) {
-        expert_batch batch = AS(expert_batch, a->sorted)[GROUP_X / a->sharers];
+        expert_batch batch = AS(expert_batch, a->sorted)[x % a->batches];
         at.expert = (uint)batch.expert;
         at.first_token = (uint)batch.first;
         at.end_token = (uint)batch.end;
     }
-    at.first_token += GROUP_X % a->sharers * a->tile_tokens;
+    at.first_token += x / a->batches * a->tile_tokens;
     return at;
 }
 
@@ -67,7 +67,7 @@ DEVICE const input_extras *extras_in(const arguments *a, const uchar *row) {
 
 /* Of one of the lane's rows, within the group. */
 DEVICE uint column_of(const arguments *a, uint panel, uint row) {
-    return panel * panel_columns(a) + (is_gated(a) ? row / 2 : row) * 8 + MMA_ROW;
+    return panel * panel_columns(a) + (is_gated(a) ? 2 * MMA_ROW + row / 2 : 4 * MMA_ROW + row);
 }
 
 DEVICE quad find_tensor_scales(const arguments *a, const group_place &at, uint panel) {
@@ -77,42 +77,49 @@ DEVICE quad find_tensor_scales(const arguments *a, const group_place &at, uint p
         scales.at[row] = row % 2 == 1 && is_gated(a)
                              ? scale_of(a->up_scales, a->up_scale_strides, at.expert, column)
                              : scale_of(a->scales, a->scale_strides, at.expert, column);
+        scales.at[row] *= SUM_UNIT;
     }
     return scales;
 }
 
-/* SiLU and the tanh form of GELU differ only in what the sigmoid takes. */
-DEVICE float open_gate(uint gate, float x) {
-    if (gate == INGOT_FUNCTION_GELU) {
-        return gelu(x);
+DEVICE float open_any_gate(uint gate, float x) {
+    return gate == INGOT_FUNCTION_GELU ? gelu(x) : open_gate(describe_gate(gate), x);
+}
+
+/* The lane's rows, for one of its two tokens. They are rounded before a residual is added, as they
+ * are without fusion. */
+DEVICE quad scale_sums(const arguments *a, quad scales, const tile_sums &sums, uint which,
+                       uint target) {
+    float global_scale = 1;
+    if (INPUT_FORM == INGOT_TYPE_NVFP4) {
+        global_scale = ((const float *)(input_row(a, target) + a->input_stride))[-1];
     }
-    return x / (1 + exp(gate == INGOT_FUNCTION_SILU ? -x : -gelu_tanh_logit(x)));
+    quad x;
+    FOR_EACH(row, LANE_ROWS) {
+        x.at[row] = __fmul_rn(sums.at[row / 2][row % 2 * 2 + which] * global_scale, scales.at[row]);
+    }
+    return x;
 }
 
 /* Takes one of the lane's two tokens from the sums to its row of `values`. */
 DEVICE void take_token(const arguments *a, const group_place &at, uint panel, quad scales,
                        const tile_sums &sums, uint which, uint target, float *values) {
-    float unit = SUM_UNIT;
-    if (INPUT_FORM == INGOT_TYPE_NVFP4) {
-        unit = ((const float *)(input_row(a, target) + a->input_stride))[-1];
-    }
-    float x[LANE_ROWS];
-    FOR_EACH(row, LANE_ROWS) {
-        x[row] = sums.at[row / 2][row % 2 * 2 + which] * unit * scales.at[row];
-    }
+    const uint column = column_of(a, panel, 0);
+    quad x = scale_sums(a, scales, sums, which, target);
     if (is_gated(a)) {
-        FOR_EACH(tile, 2) {
-            values[column_of(a, panel, 2 * tile)] =
-                open_gate(a->gate, x[2 * tile]) * x[2 * tile + 1];
-        }
+        *(bundle<float, 2> *)(values + column) = {
+            {open_any_gate(a->gate, x.at[0]) * x.at[1], open_any_gate(a->gate, x.at[2]) * x.at[3]}};
         return;
     }
-    const ulong addends = (ulong)target * a->addend_stride + at.first_column;
-    FOR_EACH(row, LANE_ROWS) {
-        const uint column = column_of(a, panel, row);
-        const bool adds = exists(a->addend) && column < at.columns;
-        values[column] = x[row] + (adds ? load(a->addend, addends + column) : 0);
+    if (exists(a->addend)) {
+        const quad addends =
+            load_quad(a->addend, (ulong)target * a->addend_stride + at.first_column + column,
+                      at.columns - min(column, at.columns));
+        FOR_EACH(i, 4) {
+            x.at[i] += addends.at[i];
+        }
     }
+    *(quad *)(values + column) = x;
 }
 
 /* The same for a tile's tokens, which are those from `first` on of the `rows` in `values`. */

@@ -129,20 +129,17 @@ DEVICE void round_to_fp8(const arguments *a, lane_outputs &own) {
 }
 
 DEVICE void round_to_16_bits(const arguments *a, lane_outputs &own) {
-    bundle<ushort, 4> codes;
-    FOR_EACH(i, 4) {
-        float x = own.values.at[i];
-        if (a->output_form == INGOT_TYPE_F16) {
-            codes.at[i] = half(limit(x, -LARGEST_HALF, LARGEST_HALF)).bits;
-            own.values.at[i] = half_in(codes.at[i], 0);
-        } else {
-            uint rounded = as_uint(x) + 0x7FFF + (as_uint(x) >> 16 & 1);
-            codes.at[i] = x == x ? (ushort)(rounded >> 16) : 0x7FFF;
-            own.values.at[i] = as_float((uint)codes.at[i] << 16);
-        }
+    bundle<uint, 2> pairs;
+    FOR_EACH(i, 2) {
+        pairs.at[i] = join_as(a->output_form, own.values.at[2 * i], own.values.at[2 * i + 1]);
     }
     if (own.count != 0 && a->output.type == PACKED) {
-        ((bundle<ushort, 4> *)packed_row(a, own.row))[own.column / 4] = codes;
+        ((bundle<uint, 2> *)packed_row(a, own.row))[own.column / 4] = pairs;
+    }
+    FOR_EACH(i, 4) {
+        const uint both = pairs.at[i / 2];
+        own.values.at[i] = a->output_form == INGOT_TYPE_F16 ? half_in(both, i % 2)
+                                                            : as_float(both >> i % 2 * 16 << 16);
     }
 }
 

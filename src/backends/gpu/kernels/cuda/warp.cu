@@ -1,4 +1,6 @@
 /* Warps, and loads of several words at once. All 32 lanes must make an exchange together. */
+#include "numbers.cu"
+
 #define WARPS (ITEMS / 32)
 #define WARP (ITEM / 32)
 #define LANE (ITEM % 32)
@@ -53,21 +55,4 @@ DEVICE void store_quad(tensor x, ulong index, uint count, quad values) {
             store(x, index + i, values.at[i]);
         }
     }
-}
-
-/* The first lies in the low bits. */
-DEVICE uint join_halves(float first, float second) {
-#if __CUDA_ARCH__ >= 800
-    uint both;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(second), "f"(first));
-    return both;
-#else
-    return half(first).bits | (uint)half(second).bits << 16;
-#endif
-}
-
-DEVICE float half_in(uint both, uint index) {
-    half found;
-    found.bits = (ushort)(both >> 16 * index);
-    return (float)found;
 }

@@ -1,56 +1,116 @@
-/* Hopper's FP8 cores, which only four warps together can use. Each warp still brings its own rows
- * in registers, as in mma.cu, and the instruction reads the tokens from shared memory by itself. */
+/* Hopper's tensor cores, which only four warps together can use in full. Each warp brings its own
+ * 16 rows in registers, as in mma.cu, and the instruction reads the columns from shared memory by
+ * itself. A product only starts where it is written: its registers and its memory must be left
+ * alone until it has been waited for. */
 #include "copies.cu"
-#include "fragments.cu"
+#include "mma.cu"
 
-#define GROUP_TILES 8 /* of eight tokens, in one instruction */
+#define WARP_GROUP (ITEM / 128)
 
-/* It takes them in blocks of eight tokens by 16 bytes. A step's four blocks lie together. */
-#define BLOCK_BYTES 128
-
-DEVICE uint place_of_codes(uint token, uint piece) {
-    return (token / 8 * 4 + piece) * BLOCK_BYTES + token % 8 * 16;
-}
-
-/* In units of 16 bytes: the start, the way to the next inputs, and the way to the next tokens. */
-DEVICE ulong describe_codes(const uchar *start) {
-    return (shared_address(start) & 0x3FFFF) / 16 | (ulong)(BLOCK_BYTES / 16) << 16 |
-           (ulong)(4 * BLOCK_BYTES / 16) << 32;
-}
-
-/* Between an item's copies and the barrier after which the instruction reads them. */
+/* Between an item's writes to shared memory and the barrier after which `wgmma` or the copy engine
+ * uses them. */
 DEVICE void show_copies_to_groups() {
     asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
 }
 
-/* 32 inputs. It only starts here, and `d` must be left alone until it has ended. */
-template <int ADDS> DEVICE void start_product(float *d, const uint *a, ulong codes) {
+/* After their registers are written. */
+DEVICE void begin_products() {
+    asm volatile("wgmma.fence.sync.aligned;" : : : "memory");
+}
+
+DEVICE void end_batch_of_products() {
+    asm volatile("wgmma.commit_group.sync.aligned;" : : : "memory");
+}
+
+/* Until no more than the latest LEFT batches are under way. */
+template <uint LEFT> DEVICE void wait_for_products() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(LEFT) : "memory");
+}
+
+/* These keep the compiler from moving the registers' other uses past this point. */
+template <uint COUNT> DEVICE void pin_sums(float (*sums)[4]) {
+    FOR_EACH(i, 4 * COUNT) {
+        asm volatile("" : "+f"(sums[i / 4][i % 4]) : : "memory");
+    }
+}
+
+DEVICE void pin_operand(bundle<uint, 4> &a) {
+    FOR_EACH(i, 4) {
+        asm volatile("" : "+r"(a.at[i]) : : "memory");
+    }
+}
+
+/* An operand is made of blocks of eight lines. The strides are in bytes. */
+DEVICE ulong describe_blocks(const void *start, uint leading_stride, uint stride) {
+    return (shared_address(start) & 0x3FFFF) / 16 | (ulong)(leading_stride / 16) << 16 |
+           (ulong)(stride / 16) << 32;
+}
+
+/* A line is 128 bytes here, and its pieces of 16 change places so that a block's lines start in
+ * different banks. Blocks follow each other, from a multiple of their size. */
+#define LINE_BYTES 128
+#define LINE_PIECES (LINE_BYTES / 16)
+
+struct __align__(8 * LINE_BYTES) line_block {
+    quad pieces[8][LINE_PIECES];
+};
+
+DEVICE quad *piece_at(line_block *blocks, uint line, uint piece) {
+    return &blocks[line / 8].pieces[line % 8][piece ^ line % 8];
+}
+
+/* If a line holds an input of 64 columns, those of the next 64 are `leading_stride` further on. */
+DEVICE ulong describe_lines(const line_block *blocks, uint leading_stride = 16) {
+    return describe_blocks(blocks, leading_stride, sizeof(line_block)) | 1ul << 62;
+}
+
+DEVICE ulong skip_bytes(ulong description, uint bytes) {
+    return description + bytes / 16;
+}
+
+#define TILE_SUMS(d) "+f"((d)[0]), "+f"((d)[1]), "+f"((d)[2]), "+f"((d)[3])
+#define SUMS_OF_4_TILES(d)                                                                         \
+    TILE_SUMS((d)[0]), TILE_SUMS((d)[1]), TILE_SUMS((d)[2]), TILE_SUMS((d)[3])
+#define SUMS_OF_8_TILES(d) SUMS_OF_4_TILES(d), SUMS_OF_4_TILES((d) + 4)
+#define FIRST_32_SUMS                                                                              \
+    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "                       \
+    "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define NEXT_32_SUMS                                                                               \
+    "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "             \
+    "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+
+/* 32 inputs of 64 columns. */
+template <int ADDS> DEVICE void start_fp8_product(float (*sums)[4], const uint *a, ulong b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n64k32.f32.e4m3.e4m3 "
-                 "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
-                 "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, "
-                 "{%32, %33, %34, %35}, %36, %37, 1, 1;"
-                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]),
-                   "+f"(d[6]), "+f"(d[7]), "+f"(d[8]), "+f"(d[9]), "+f"(d[10]), "+f"(d[11]),
-                   "+f"(d[12]), "+f"(d[13]), "+f"(d[14]), "+f"(d[15]), "+f"(d[16]), "+f"(d[17]),
-                   "+f"(d[18]), "+f"(d[19]), "+f"(d[20]), "+f"(d[21]), "+f"(d[22]), "+f"(d[23]),
-                   "+f"(d[24]), "+f"(d[25]), "+f"(d[26]), "+f"(d[27]), "+f"(d[28]), "+f"(d[29]),
-                   "+f"(d[30]), "+f"(d[31])
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(codes), "n"(ADDS)
+                 "{" FIRST_32_SUMS "}, {%32, %33, %34, %35}, %36, %37, 1, 1;"
+                 : SUMS_OF_8_TILES(sums)
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(ADDS)
                  : "memory");
 }
 
-/* One step of both of a panel's tiles, as the sums of each eight tokens in turn. */
-DEVICE void multiply_in_group(const packed_weights &w, const uchar *codes,
-                              float (*parts)[4 * GROUP_TILES]) {
-    asm volatile("wgmma.fence.sync.aligned;" : : : "memory");
-    FOR_EACH(tile, 2) {
-        start_product<0>(parts[tile], operand_at(w.codes, tile).at, describe_codes(codes));
-        start_product<1>(parts[tile], operand_at(w.codes + 2, tile).at,
-                         describe_codes(codes + place_of_codes(0, 2)));
-    }
-    asm volatile("wgmma.commit_group.sync.aligned;" : : : "memory");
-    asm volatile("wgmma.wait_group.sync.aligned 0;" : : : "memory");
-    FOR_EACH(i, 2 * 4 * GROUP_TILES) { /* so that no use moves above the wait */
-        asm volatile("" : "+f"(parts[i % 2][i / 2]) : : "memory");
+#if defined(INPUT_FORM) && INPUT_FORM == INGOT_TYPE_BF16
+#define BOTH_TYPES "bf16.bf16"
+#else
+#define BOTH_TYPES "f16.f16"
+#endif
+
+/* 16 inputs of 64 or 128 columns. A line is a column's, unless B is TRANSPOSED. */
+template <uint COLUMNS, int ADDS = 1, int TRANSPOSED = 0>
+DEVICE void start_product(float (*sums)[4], const uint *a, ulong b) {
+    if constexpr (COLUMNS == 64) {
+        asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32." BOTH_TYPES " "
+                     "{" FIRST_32_SUMS "}, {%32, %33, %34, %35}, %36, %37, 1, 1, %38;"
+                     : SUMS_OF_8_TILES(sums)
+                     : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(ADDS),
+                       "n"(TRANSPOSED)
+                     : "memory");
+    } else {
+        asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32." BOTH_TYPES " "
+                     "{" FIRST_32_SUMS ", " NEXT_32_SUMS "}, "
+                     "{%64, %65, %66, %67}, %68, %69, 1, 1, %70;"
+                     : SUMS_OF_8_TILES(sums), SUMS_OF_8_TILES(sums + 8)
+                     : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(ADDS),
+                       "n"(TRANSPOSED)
+                     : "memory");
     }
 }

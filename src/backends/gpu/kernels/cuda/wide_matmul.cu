@@ -2,19 +2,15 @@
  * tokens, so a weight is unpacked once. While one step is multiplied, the next ones are on their
  * way into shared memory. */
 #include "copies.cu"
-#include "panels.cu"
+#include "write_tile.cu"
 
 #if BY_WARP_GROUPS
-#include "warp_groups.cu"
+#include "fp8_in_groups.cu"
 #else
 DEVICE uint place_of_codes(uint token, uint piece) {
     return token * INPUT_BYTES + piece * 16;
 }
 #endif
-
-#define PASS_TOKENS 32 /* are written out together */
-#define PASS_TILES (PASS_TOKENS / 8)
-#define TILES (MOST_TOKENS / 8)
 
 /* Between two checks of the tokens' end. Loads overlap only within a stretch, and int8 has no
  * registers for more. */
@@ -80,14 +76,14 @@ DEVICE inputs inputs_of(const stage *from, uint tile) {
 
 DEVICE void multiply_stretch(const weights &w, const stage *from, uint first, tile_sums *sums) {
 #if BY_WARP_GROUPS
-    float parts[2][4 * GROUP_TILES];
+    float parts[2][GROUP_TILES][4];
     multiply_in_group(w, (const uchar *)from->codes + place_of_codes(8 * first, 0), parts);
 #endif
     FOR_EACH(i, STRETCH_TILES) {
         const inputs in = inputs_of(from, first + i);
         FOR_EACH(tile, 2) {
 #if BY_WARP_GROUPS
-            add_scaled(w, tile, in, parts[tile] + 4 * i, sums[first + i].at[tile]);
+            add_scaled(w, tile, in, parts[tile][i], sums[first + i].at[tile]);
 #else
             multiply(w, tile, in, sums[first + i].at[tile]);
 #endif
@@ -124,31 +120,11 @@ DEVICE void multiply_all(const arguments *a, shared *s, const sources &from, uin
             multiply_step(&s->stages[step % STAGES], rows, sums);
         }
     }
-    BARRIER();
-}
-
-/* Registers take only constant indices, so the later sums move forward after each pass. */
-DEVICE void write_all(const arguments *a, shared *s, const group_place &at, uint rows,
-                      tile_sums *sums) {
-#pragma unroll 1
-    for (uint first = 0; first < rows; first += PASS_TOKENS) {
-        const uint count = min(rows - first, (uint)PASS_TOKENS);
-        const quad scales = find_tensor_scales(a, at, WARP);
-        FOR_EACH(tile, PASS_TILES) {
-            take_sums(a, at, WARP, scales, sums[tile], 8 * tile, count, s->targets + first,
-                      s->values);
-        }
-        FOR_EACH(tile, TILES - PASS_TILES) {
-            sums[tile] = sums[tile + PASS_TILES];
-        }
-        finish_rows(a, s->values, VALUE_STRIDE, s->targets + first, count, at.first_column,
-                    at.columns);
-    }
 }
 
 /* The sharers of a batch cover it, so a group has one tile at most. */
 DEVICE void run(const arguments *a, shared *s) {
-    const group_place at = find_group(a);
+    const group_place at = find_group(a, GROUP_X, GROUP_Y);
     if (at.first_token >= at.end_token) {
         return;
     }
@@ -158,13 +134,9 @@ DEVICE void run(const arguments *a, shared *s) {
         from.weights = panel_at(a, at, WARP);
     }
     if (ITEM / 2 < rows) {
-        const uint target = output_row(a, at.first_token + ITEM / 2);
-        from.input = input_row(a, target);
-        if (ITEM % 2 == 0) {
-            s->targets[ITEM / 2] = target;
-        }
+        from.input = input_row(a, output_row(a, at.first_token + ITEM / 2));
     }
     tile_sums sums[TILES] = {};
     multiply_all(a, s, from, rows, sums);
-    write_all(a, s, at, rows, sums);
+    write_tile(a, at, rows, sums, s->values, s->targets);
 }
