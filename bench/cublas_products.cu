@@ -1,7 +1,9 @@
-/* cublas_products TOKENS LAYERS OUTPUTS INPUTS [OUTPUTS INPUTS]...
+/* cublas_products CHUNKS TOKENS LAYERS OUTPUTS INPUTS [LAYERS OUTPUTS INPUTS]...
  *
- * Prints the nanoseconds that cuBLAS takes for these FP16 matmuls in each of the layers, summing in
- * floats: the best of several passes. The operands are random, since zeros draw less power. */
+ * Prints the nanoseconds that cuBLAS takes for a prompt of so many chunks of TOKENS. Each FP16
+ * matmul is in the first LAYERS layers, and sums in floats. A GPU slows down to keep within its
+ * power, so the operands are random and it is timed as `ingot bench` is: the best of three prompts,
+ * after one more. */
 #include <cublas_v2.h>
 #include <cuda_fp16.h>
 
@@ -11,10 +13,11 @@
 #include <vector>
 
 enum {
-    PASSES = 6
+    TIMED_PASSES = 3
 };
 
 struct product {
+    int layers;
     int outputs;
     int inputs;
     const half *weights;
@@ -56,16 +59,27 @@ static void multiply(cublasHandle_t handle, const product &p, int tokens) {
             "a matmul");
 }
 
+static void run_chunk(cublasHandle_t handle, const std::vector<product> &products, int tokens) {
+    for (int layer = 0; layer < products[0].layers; layer++) {
+        for (const product &p : products) {
+            if (layer < p.layers) {
+                multiply(handle, p, tokens);
+            }
+        }
+    }
+}
+
 int main(int count, char **words) {
-    require(count >= 5 && count % 2 == 1, "reading the arguments");
-    const int tokens = atoi(words[1]);
-    const int layers = atoi(words[2]);
+    require(count >= 6 && count % 3 == 0, "reading the arguments");
+    const int chunks = atoi(words[1]);
+    const int tokens = atoi(words[2]);
     std::vector<product> products;
-    for (int i = 3; i < count; i += 2) {
-        const size_t outputs = atoi(words[i]);
-        const size_t inputs = atoi(words[i + 1]);
-        products.push_back({(int)outputs, (int)inputs, random_halves(outputs * inputs),
-                            random_halves(tokens * inputs), random_halves(tokens * outputs)});
+    for (int i = 3; i < count; i += 3) {
+        const size_t outputs = atoi(words[i + 1]);
+        const size_t inputs = atoi(words[i + 2]);
+        products.push_back({atoi(words[i]), (int)outputs, (int)inputs,
+                            random_halves(outputs * inputs), random_halves(tokens * inputs),
+                            random_halves(tokens * outputs)});
     }
     cublasHandle_t handle;
     cudaEvent_t start;
@@ -74,16 +88,16 @@ int main(int count, char **words) {
     cudaEventCreate(&start);
     cudaEventCreate(&end);
     float best = 1e30f;
-    for (int pass = 0; pass < PASSES; pass++) {
+    for (int pass = 0; pass <= TIMED_PASSES; pass++) {
         float milliseconds;
         cudaEventRecord(start);
-        for (size_t i = 0; i < layers * products.size(); i++) {
-            multiply(handle, products[i % products.size()], tokens);
+        for (int chunk = 0; chunk < chunks; chunk++) {
+            run_chunk(handle, products, tokens);
         }
         cudaEventRecord(end);
         require(cudaEventSynchronize(end) == cudaSuccess, "waiting");
         cudaEventElapsedTime(&milliseconds, start, end);
-        best = std::min(best, milliseconds);
+        best = pass == 0 ? best : std::min(best, milliseconds);
     }
     printf("%.0f\n", best * 1e6);
 }

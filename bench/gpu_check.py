@@ -18,14 +18,12 @@ from pathlib import Path
 from models import SCALED_NVFP4, ModelStore
 from processes import BenchError, run
 from shapes import DENSE_SHAPES, Shape
-from steps import profile_last_execution
+from steps import profile
 
 ROOT = Path(__file__).resolve().parents[1]
 C_TESTS = "conformance|tensor_cores|known_answers|experts|w4a4|test_gpu|test_passes|write_outs"
 LEAST_FUSION_GAIN = 1.11
-FUSED = "W4A8"
-UNFUSED = "W4A8 `--no-fuse`"
-CUBLAS = "cuBLAS FP16 matmuls, and the rest as in W4A8"
+CUBLAS = "cuBLAS FP16 matmuls, and the rest as in the default"
 MATMULS = "matmuls"
 
 Meter = Callable[[int], float]  # the seconds that a prompt of so many tokens takes
@@ -49,24 +47,30 @@ class Prefill:
     def ours(self, *options: object) -> list[object]:
         return [self.ingot, "bench", "--backend", "cuda", "--no-fallback", *options]
 
-    def seconds_by_kind(self, act: str, tokens: int) -> Counter[str]:
-        """Of the prompt's last chunk."""
-        command = [*self.ours("--act", act), *self.command(tokens, 1)]
+    def default_act(self) -> str:
+        (row,) = json.loads(run([*self.ours(), *self.command(1, 1)]).output)
+        return str(row["act"])
+
+    def shares_by_kind(self, tokens: int) -> dict[str, float]:
+        """Of the kernels' time by default, largest first."""
         times: Counter[str] = Counter()
-        for step in profile_last_execution(command)[1]:
-            times[MATMULS if step["cat"] == "matmul" else step["args"]["kernel"]] += (
-                step["dur"] / 1e6
-            )
-        return times
+        for step in profile([*self.ours(), *self.command(tokens, 1)])[1]:
+            if step["cat"] != "execution":
+                times[MATMULS if step["cat"] == "matmul" else step["args"]["kernel"]] += step["dur"]
+        return {kind: time / times.total() for kind, time in times.most_common()}
 
     def cublas_seconds(self, program: Path, tokens: int) -> float:
-        """As Ingot does, it merges Q, K and V, and gate and up, and skips the last layer's MLP."""
+        """As Ingot does, it merges Q, K and V, and gate and up, and ends at the last attention."""
         s = self.shape
-        attention = [s.query_width + 2 * s.kv_width, s.width, s.width, s.query_width]
-        feed_forward = [2 * s.ffn_width, s.width, s.width, s.ffn_width]
-        chunk_ns = float(run([program, self.chunk, s.layers, *attention]).output)
-        chunk_ns += float(run([program, self.chunk, s.layers - 1, *feed_forward]).output)
-        return chunk_ns / 1e9 * tokens / self.chunk
+        products = [s.layers, s.query_width + 2 * s.kv_width, s.width]
+        products += [s.layers - 1, s.width, s.query_width]
+        products += [s.layers - 1, 2 * s.ffn_width, s.width, s.layers - 1, s.width, s.ffn_width]
+        chunks = max(tokens // self.chunk, 1)
+        return float(run([program, chunks, tokens // chunks, *products]).output) / 1e9
+
+
+def label(act: str, is_fused: bool = True) -> str:
+    return f"W4{act.upper()}" + ("" if is_fused else " `--no-fuse`")
 
 
 def check_conformance(build: Path) -> bool:
@@ -99,23 +103,24 @@ def time_all(meters: dict[str, Meter], tokens: int, rounds: int) -> dict[str, fl
     return {name: min(reading[name] for reading in readings) for name in meters}
 
 
-def report_prompt(prefill: Prefill, meters: dict[str, Meter], tokens: int, rounds: int) -> None:
-    times = time_all(meters, tokens, rounds)
+def report_target(what: str, lead: float, least: float) -> None:
+    print(f"- {what}: {lead:.2f}×; {least:.2f}× is {'met' if lead >= least else '**missed**'}")
+
+
+def report_prompt(prefill: Prefill, times: dict[str, float], default: str, tokens: int) -> None:
+    shares = prefill.shares_by_kind(tokens)
     if CUBLAS in times:
-        chunk_matmuls = prefill.seconds_by_kind("a8", prefill.chunk)[MATMULS]
-        times[CUBLAS] += max(times[FUSED] - chunk_matmuls * tokens / prefill.chunk, 0)
-    print(f"\n| pp{tokens} | Tokens/s | W4A8's lead | Target |\n|---|--:|--:|---|")
+        times[CUBLAS] += times[default] * (1 - shares[MATMULS])
+    print(f"\n| pp{tokens} | Tokens/s | {default}'s lead |\n|---|--:|--:|")
     for name, seconds in times.items():
-        lead = seconds / times[FUSED]
-        least = {UNFUSED: LEAST_FUSION_GAIN, CUBLAS: 1.0}.get(name)
-        verdict = f"{least:.2f}×: {'met' if lead >= least else '**missed**'}" if least else ""
-        print(f"| {name} | {tokens / seconds:.0f} | {lead:.2f}× | {verdict} |", flush=True)
-
-
-def report_profile(prefill: Prefill, act: str, tokens: int) -> None:
-    times = prefill.seconds_by_kind(act, tokens)
-    parts = ", ".join(f"{name} {seconds * 1e3:.1f}" for name, seconds in times.most_common())
-    print(f"\nThe last chunk of pp{tokens} in W4{act.upper()}, in ms: {parts}")
+        print(f"| {name} | {tokens / seconds:.0f} | {seconds / times[default]:.2f}× |")
+    print()
+    fusion_gain = times[label("a8", is_fused=False)] / times[label("a8")]
+    report_target("Fusion's gain on W4A8", fusion_gain, LEAST_FUSION_GAIN)
+    if CUBLAS in times:
+        report_target(f"{default} against cuBLAS", times[CUBLAS] / times[default], 1)
+    parts = ", ".join(f"{kind} {share:.1%}" for kind, share in shares.items())
+    print(f"- {default}'s time: {parts}", flush=True)
 
 
 def report(options: argparse.Namespace) -> bool:
@@ -130,12 +135,12 @@ def report(options: argparse.Namespace) -> bool:
     shape = DENSE_SHAPES[options.model]
     model = ModelStore(options.folder, ingot, None).get(shape, SCALED_NVFP4)
     prefill = Prefill(ingot, shape, model, options.chunk)
-    acts = ["a8", "a4"] if "nvfp4" in device["tensor_cores"] else ["a8"]
+    default = prefill.default_act()
     meters: dict[str, Meter] = {}
-    for act in acts:
-        for name, flags in (("", []), (" `--no-fuse`", ["--no-fuse"])):
-            program = prefill.ours("--act", act, *flags)
-            meters[f"W4{act.upper()}{name}"] = partial(prefill.seconds, program)
+    for act in dict.fromkeys([default, "a8"]):
+        meters[label(act)] = partial(prefill.seconds, prefill.ours("--act", act))
+        unfused = prefill.ours("--act", act, "--no-fuse")
+        meters[label(act, is_fused=False)] = partial(prefill.seconds, unfused)
     if cublas := None if options.skip_cublas else build_cublas(options.folder):
         meters[CUBLAS] = partial(prefill.cublas_seconds, cublas)
     else:
@@ -144,9 +149,7 @@ def report(options: argparse.Namespace) -> bool:
         meters["llama.cpp"] = partial(prefill.seconds, [options.llama_cpp / "llama-bench"])
     print(f"- The {shape.name} model has seeded weights, and chunks of {options.chunk} tokens")
     for tokens in options.prompts:
-        report_prompt(prefill, meters, tokens, options.rounds)
-    for act in acts:
-        report_profile(prefill, act, options.prompts[0])
+        report_prompt(prefill, time_all(meters, tokens, options.rounds), label(default), tokens)
     return bool(passed)
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import importlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -211,10 +212,11 @@ def test_the_gpu_check_reports_each_contender(bench, build_folder, emulator, mon
     for name, value in (emulator | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}).items():
         monkeypatch.setenv(name, value)
     report = run_script("gpu_check.py", *arguments).stdout
-    rows = table_rows(report.replace("|---|--:|--:|---|", "| - | - | - | - |"))
-    assert report.startswith("# Emulated sm_120") and "in W4A4, in ms: " in report
-    assert list(rows)[:4] == ["W4A8", "W4A8 `--no-fuse`", "W4A4", "W4A4 `--no-fuse`"]
-    assert rows["cuBLAS FP16 matmuls, and the rest as in W4A8"]["Target"] == "1.00×: met"
+    rows = table_rows(report.replace("|---|--:|--:|", "| - | - | - |"))
+    assert report.startswith("# Emulated sm_120") and "W4A4's time: " in report
+    assert list(rows)[:4] == ["W4A4", "W4A4 `--no-fuse`", "W4A8", "W4A8 `--no-fuse`"]
+    assert re.search(r"W4A4 against cuBLAS: [\d.]+×; 1.00× is met", report)
+    assert "Fusion's gain on W4A8: " in report
     assert rows["llama.cpp"]["Tokens/s"] == "100"
 
 
