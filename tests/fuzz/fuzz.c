@@ -60,7 +60,7 @@ bool fuzz_ok(ingot_status status) {
     return status == INGOT_OK;
 }
 
-#if defined(__clang__) /* only its sanitizer reports this */
+#if defined(__clang__) && defined(INGOT_INSTRUMENTED) /* only its sanitizer reports this */
 void __ubsan_get_current_report_data(const char **kind, const char **message, const char **file,
                                      unsigned *line, unsigned *column, char **address);
 void __ubsan_on_report(void);

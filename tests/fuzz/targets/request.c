@@ -8,6 +8,7 @@
 #include "ingot/files.h"
 #include "server/server.h"
 
+#include <errno.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,20 +63,23 @@ static bool frame(ingot_string input, ingot_buffer *request) {
     return fuzz_ok(ingot_buffer_append(request, input.data + body_start, input.size - body_start));
 }
 
-static void exchange(const server_state *server, ingot_string request, ingot_buffer *response) {
+/* libFuzzer's timer interrupts any call that waits. */
+static ingot_status exchange(int client, const server_state *server, ingot_string request,
+                             ingot_buffer *response) {
     const uint16_t port = (uint16_t)strtoul(strrchr(server_url(server), ':') + 1, NULL, 10);
     const struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
-    int client = socket(AF_INET, SOCK_STREAM, 0);
-    fuzz_require(client >= 0);
-    fuzz_require(connect(client, (const struct sockaddr *)&address, sizeof address) == 0);
-    send(client, request.data, request.size, 0);
-    char block[4096];
-    for (ssize_t size; (size = recv(client, block, sizeof block, 0)) != 0;) {
-        if (size < 0 || ingot_buffer_append(response, block, (size_t)size) != INGOT_OK) {
-            break;
-        }
+    if (TEMP_FAILURE_RETRY(connect(client, (const struct sockaddr *)&address, sizeof address))) {
+        return ingot_fail_errno(server_url(server), "connect to");
     }
-    close(client);
+    ssize_t size = 0;
+    for (size_t sent = 0; sent < request.size && size >= 0; sent += (size_t)size) {
+        size = TEMP_FAILURE_RETRY(send(client, request.data + sent, request.size - sent, 0));
+    }
+    char block[4096];
+    while ((size = TEMP_FAILURE_RETRY(recv(client, block, sizeof block, 0))) > 0) {
+        INGOT_TRY(ingot_buffer_append(response, block, (size_t)size));
+    }
+    return INGOT_OK;
 }
 
 /* No request is the server's fault, and what it calls JSON is. */
@@ -102,7 +106,9 @@ void fuzz_request(ingot_string input) {
     ingot_buffer request = {0};
     ingot_buffer response = {0};
     if (frame(input, &request)) {
-        exchange(server, ingot_buffer_view(&request), &response);
+        const int client = socket(AF_INET, SOCK_STREAM, 0);
+        fuzz_require(exchange(client, server, ingot_buffer_view(&request), &response) == INGOT_OK);
+        close(client);
         check(ingot_buffer_view(&response));
     }
     ingot_buffer_free(&request);
