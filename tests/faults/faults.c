@@ -17,6 +17,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -112,6 +113,7 @@ FAILING(elf_newscn, Elf_Scn *, (Elf *elf), (elf), NULL, ENOMEM)
 FAILING(elf_newdata, Elf_Data *, (Elf_Scn *section), (section), NULL, ENOMEM)
 FAILING(elf_update, int64_t, (Elf *elf, Elf_Cmd command), (elf, command), -1, ENOSPC)
 
+DECLARE(main, int, (int argc, char **argv))
 DECLARE(calloc, void *, (size_t count, size_t size))
 DECLARE(realloc, void *, (void *old, size_t size))
 DECLARE(free, void, (void *block))
@@ -181,8 +183,17 @@ size_t __wrap_fread(void *data, size_t size, size_t count, FILE *stream) {
     return __real_fread(data, size, count, stream);
 }
 
+/* If the last call only added to this stream's buffer, failing this one would be the same trial. */
 size_t __wrap_fwrite(const void *data, size_t size, size_t count, FILE *stream) {
-    break_if_due("fwrite", stream);
+    static _Thread_local const FILE *last_stream;
+    static _Thread_local long last_call;
+    static _Thread_local size_t pending_if_buffered;
+    if (stream != last_stream || calls != last_call || __fpending(stream) != pending_if_buffered) {
+        break_if_due("fwrite", stream);
+    }
+    last_stream = stream;
+    last_call = calls;
+    pending_if_buffered = __fpending(stream) + size * count;
     return __real_fwrite(data, size, count, stream);
 }
 
@@ -210,11 +221,14 @@ static void report(void) {
             count_descriptors() - descriptors_at_start, (long)threads);
 }
 
-__attribute__((constructor)) static void start(void) {
+/* What came before main() is not the program's: a profiler maps its counters there. */
+int __wrap_main(int argc, char **argv) {
+    calls = blocks = mapped_bytes = 0;
     const char *setting = getenv("INGOT_FAIL_AT");
     char *end;
     fails_at = strtol(setting ? setting : "0", &end, 10);
     goes_on_failing = *end == '+';
     descriptors_at_start = count_descriptors();
     atexit(report);
+    return __real_main(argc, argv);
 }
