@@ -35,11 +35,7 @@ static bool lie_within(ingot_npu_rows rows, size_t count) {
 static bool has_sound_transfers(const ingot_npu_table *table, const ingot_npu_stage *stage) {
     bool is_sound = lie_within(stage->transfers, table->transfers.count);
     for (size_t i = 0; is_sound && i < stage->transfers.count; i++) {
-        const ingot_npu_transfer *transfer = &table->transfers.items[stage->transfers.first + i];
-        is_sound = transfer->direction <= INGOT_NPU_SET_RISING &&
-                   transfer->slot < stage->slots.count && transfer->buffer < table->buffer_count &&
-                   lie_within(transfer->axes, table->axes.count) &&
-                   transfer->axes.count <= INGOT_NPU_DMA_AXES;
+        is_sound = table->transfers.items[stage->transfers.first + i].slot < stage->slots.count;
     }
     return is_sound;
 }
@@ -67,6 +63,13 @@ static bool is_sound(const ingot_npu_table *table, const ingot_npu_code *code) {
     }
     for (size_t i = 0; holds && i < table->slots.count; i++) {
         holds = table->slots.items[i].name < names;
+    }
+    for (size_t i = 0; holds && i < table->transfers.count; i++) { /* even those of no stage */
+        const ingot_npu_transfer *transfer = &table->transfers.items[i];
+        holds = transfer->direction <= INGOT_NPU_SET_RISING &&
+                transfer->buffer < table->buffer_count &&
+                lie_within(transfer->axes, table->axes.count) &&
+                transfer->axes.count <= INGOT_NPU_DMA_AXES;
     }
     for (size_t i = 0; holds && i < table->stages.count; i++) {
         const ingot_npu_stage *stage = &table->stages.items[i];
