@@ -250,3 +250,47 @@ def test_a_cubic_sample_beyond_the_border_repeats_each_tap(ingot, tmp_path):
 def test_a_norm_other_than_1_or_2_is_refused(ingot, tmp_path):
     text = "g (float[2] x) => (y) { y = LpNormalization<p = 3>(x) }"
     assert "p must be 1 or 2" in refusal(ingot, save(tmp_path / "m.onnx", text))
+
+
+@pytest.mark.parametrize("encoding", ["", ", step, zero"], ids=["floats", "codes"])
+@pytest.mark.parametrize("transposed", [0, 1])
+def test_qgemm(ingot, tmp_path, transposed, encoding):
+    text = f"""g (uint8[3, 4] x) => (y) {{
+        y = com.microsoft.QGemm<alpha = 0.5, transB = {transposed}>(
+            x, step, zero, w, w_steps, w_zeros, bias{encoding})
+    }}"""
+    draw = np.random.default_rng(0).integers
+    weights = {"step": np.float32(0.25), "zero": np.uint8(120)}
+    weights |= {"w": draw(0, 256, (4, 4), np.uint8), "bias": draw(-999, 999, 4, np.int32)}
+    weights |= {"w_steps": np.float32([3, 5, 7, 9]) / 1000, "w_zeros": np.uint8([90, 128, 140, 99])}
+    model = save(tmp_path / "m.onnx", text, weights)
+    check_against_onnxruntime(ingot, model, {"x": draw(0, 256, (3, 4), np.uint8)})
+
+
+@pytest.mark.parametrize("channels_last", [0, 1])
+def test_a_quantized_global_average(ingot, tmp_path, channels_last):
+    text = f"""g (uint8[2, 3, 5, 7] x) => (y) {{
+        y = com.microsoft.QLinearGlobalAveragePool<channels_last = {channels_last}>(x, a, b, c, d)
+    }}"""
+    weights = {"a": np.float32(0.25), "b": np.uint8(120), "c": np.float32(0.125), "d": np.uint8(99)}
+    x = np.random.default_rng(0).integers(0, 256, (2, 3, 5, 7), np.uint8)
+    check_against_onnxruntime(ingot, save(tmp_path / "m.onnx", text, weights), {"x": x})
+
+
+@pytest.mark.parametrize(("kind", "lowest"), [("INT4", -8), ("UINT4", 0)])
+def test_an_odd_number_of_4_bit_weights(ingot, tmp_path, kind, lowest):
+    text = "g (float x) => (y) { y = DequantizeLinear(w, x) }"
+    model = onnx.load(save(tmp_path / "m.onnx", text, opset=21))
+    codes = np.arange(17) % 16 + lowest
+    model.graph.initializer.append(
+        helper.make_tensor("w", getattr(onnx.TensorProto, kind), [17], codes)
+    )
+    onnx.save(model, tmp_path / "m.onnx")
+    found = run_ingot(ingot, tmp_path / "m.onnx", {"x": np.float32(0.5)})["y"]
+    assert np.array_equal(found, codes / 2)
+
+
+@pytest.mark.parametrize("op", ["Abs", "Sign"])
+def test_the_parts_of_an_integer(ingot, tmp_path, op):
+    model = save(tmp_path / "m.onnx", f"g (int64[4] x) => (y) {{ y = {op}(x) }}")
+    check_against_the_reference(ingot, model, {"x": np.int64([-(2**53) - 1, -1, 0, 7])})
