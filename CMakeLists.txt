@@ -6,7 +6,7 @@ option(INGOT_KERNELS_ONLY "Build only the kernels and their harness, which need 
 option(INGOT_RUNNER_ONLY "Build only the low-power runner, which needs no C library" OFF)
 option(INGOT_PRECOMPILE_CUDA "Compile the usual CUDA kernels now, if there is nvcc" ON)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
-set(INGOT_INSTRUMENT "" CACHE STRING "For tests: address, thread or fuzzer")
+set(INGOT_INSTRUMENT "" CACHE STRING "For tests: address, thread, fuzzer or coverage")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

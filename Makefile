@@ -36,7 +36,7 @@ THREADED_PYTHON := $(addprefix tests/e2e/test_,serve_scheduling.py serve_http.py
         bench-onnx bench-opencl bench-npu bench-fixed bench-lowpower bench-tile bench-kernels \
         bench-serve test-soak test-install deb wheel runner install clean help checked-build arm-build llama-cpp \
         build-packages test-packages test-oclgrind test-slow test-calibration gpu-check cuda-traffic \
-        sanitized-build test-faults test-races test-limits fuzz record-interface
+        sanitized-build test-faults test-races test-limits fuzz coverage record-interface
 .NOTPARALLEL:
 
 all: build-packages ## Build build/ingot, build/ingot-npud and the library
@@ -63,8 +63,9 @@ test-python: checked-build runner $(PYTHON_TOOLS) llama-cpp ## The program again
 test-slow: checked-build $(PYTHON_TOOLS) llama-cpp ## The Python tests that take minutes
 	INGOT_BUILD=$(BUILD) $(PYTEST) -m slow
 
-test-faults: checked-build sanitized-build $(PYTHON_TOOLS) ## Fail each allocation and I/O call of 21 commands in turn
+test-faults: checked-build $(PYTHON_TOOLS) ## Fail each allocation and I/O call of 21 commands in turn
 	INGOT_BUILD=$(BUILD) $(PYTEST) -s -m '' tests/e2e/test_failures.py
+	$(call build_in,$(BUILD)-sanitized,$(INSTRUMENTED)=address,ingot-cli ingot-npud ingot_faulty cuda_emulator)
 	INGOT_BUILD=$(BUILD)-sanitized $(PYTEST) -s -m '' -k once tests/e2e/test_failures.py
 
 # Of the two tests left out, one needs the sandbox, and the other too many tokens.
@@ -82,6 +83,20 @@ fuzz: $(PYTHON_TOOLS) llama-cpp ## Fuzz every parser, or ONLY=TARGETS, for FUZZ_
 	@scripts/install_packages.sh instruments
 	$(call build_in,$(BUILD)-fuzz,-DCMAKE_C_COMPILER=clang $(INSTRUMENTED)=fuzzer,ingot-cli fuzzer fuzz_replay)
 	.venv/bin/python tests/fuzz/run.py $(BUILD)-fuzz $(ONLY) --seconds $(or $(FUZZ_SECONDS),600)
+
+# In a profile's name, %c keeps the counters in the file, and %m gives each program its own.
+# The tests left out need the CUDA kernels, which this build does not compile.
+coverage: COUNTED := -DCMAKE_C_COMPILER=clang $(INSTRUMENTED)=coverage
+coverage: PROFILE = LLVM_PROFILE_FILE=$(abspath $(1))/profiles/%c%m.profraw
+coverage: $(PYTHON_TOOLS) llama-cpp ## The share of lines that the C and Python tests run
+	@scripts/install_packages.sh instruments
+	$(call build_in,$(BUILD)-coverage,$(COUNTED))
+	$(call build_in,$(BUILD)-coverage/kernels,$(COUNTED) -DINGOT_KERNELS_ONLY=ON)
+	@rm -rf $(BUILD)-coverage/profiles $(BUILD)-coverage/kernels/profiles
+	$(call PROFILE,$(BUILD)-coverage/kernels) ctest --test-dir $(BUILD)-coverage/kernels --output-on-failure
+	$(call PROFILE,$(BUILD)-coverage) ctest --test-dir $(BUILD)-coverage --output-on-failure --parallel $(JOBS)
+	$(call PROFILE,$(BUILD)-coverage) INGOT_BUILD=$(BUILD)-coverage $(PYTEST) --ignore tests/e2e/test_cuda_build.py
+	.venv/bin/python scripts/report_coverage.py $(BUILD)-coverage $(BUILD)-coverage/kernels
 
 record-interface: checked-build $(PYTHON_TOOLS) ## Add new functions, members, flags and routes to the baseline
 	.venv/bin/python scripts/check_interface.py $(BUILD) --record
@@ -186,7 +201,7 @@ wheel: build-packages ## Write dist/ingot_runtime-VERSION-*.whl
 	PATH="$(abspath $(BUILD))-wheel/tools/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)-wheel/*.whl
 
 clean: ## Remove the build folders; downloads in .cache and .venv stay
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,sanitized races fuzz arm m4 wheel) dist
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sanitized races fuzz coverage arm m4 wheel) dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile

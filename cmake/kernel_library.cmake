@@ -20,7 +20,7 @@ foreach(name attention/rope elements/arithmetic elements/codes elements/moves li
   list(APPEND array_sources src/kernels/${name}.c)
 endforeach()
 
-if(INGOT_INSTRUMENT)
+if(INGOT_INSTRUMENT AND NOT INGOT_INSTRUMENT STREQUAL coverage)
   # Instrumented code cannot stand alone, and a second build of every variant would take minutes.
   add_kernel_objects(kernels_plain_scalar "${kernel_sources}" scalar -O2 -fno-sanitize=all)
   set(library_objects kernels_plain_scalar)

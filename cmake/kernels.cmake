@@ -9,7 +9,7 @@ function(add_kernel_objects target sources variant)
   # Reading the intrinsics and tracking unrolled variables would be over half of the compiling.
   target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src/kernels/simd/simd.h)
   target_compile_options(${target} PRIVATE -DINGOT_VARIANT=${variant} -ffreestanding -g1
-    -fno-stack-protector -ffunction-sections -fdata-sections ${ARGN})
+    -fno-stack-protector -ffunction-sections -fdata-sections ${kernel_instrument_flags} ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     # Loops must not become calls to memset, and plain ones are worth vectorizing. TER sinks
     # the arithmetic of an unrolled block below all of its loads, which then spill.

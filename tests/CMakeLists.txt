@@ -3,6 +3,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
+target_compile_options(test_support PRIVATE ${uncounted}) # its kernels must stand alone
 target_compile_definitions(test_support PUBLIC INGOT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
                            INGOT_TEST_KERNELS="${PROJECT_SOURCE_DIR}/.cache/kernels"
                            INGOT_TEST_NPUD="$<TARGET_FILE:ingot-npud>"
@@ -37,6 +38,7 @@ target_link_options(opencl_mock PRIVATE LINKER:--no-as-needed) # the rest is fou
 target_link_libraries(opencl_mock PRIVATE OpenCL ${CMAKE_DL_LIBS})
 
 add_subdirectory(cuda)
+target_compile_options(cuda_emulator PRIVATE ${uncounted})
 add_subdirectory(kernels)
 add_subdirectory(fuzz)
 add_subdirectory(faults)
