@@ -52,20 +52,60 @@ def nvidia_program(name):
     return next(file.locate() for file in files(f"nvidia-cuda-{name}") if file.name == name)
 
 
+def disassemble(fatbin, folder):
+    """The code for each GPU."""
+    command = [nvidia_program("cuobjdump"), "--extract-elf", "all", fatbin]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    command = [nvidia_program("nvdisasm"), "--print-code", "--no-dataflow"]
+    return [subprocess.check_output([*command, cubin], text=True) for cubin in folder.iterdir()]
+
+
 @pytest.mark.parametrize("name", INTENDED)
 def test_the_disassembly_has_the_intended_instructions(toolkit, build_folder, tmp_path, name):
-    fatbin = build_folder / "cuda" / f"{name}.fatbin"
-    command = [nvidia_program("cuobjdump"), "--extract-elf", "all", fatbin]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     found = {}
-    for cubin in tmp_path.iterdir():
-        command = [nvidia_program("nvdisasm"), "--print-code", "--no-dataflow", cubin]
-        text = subprocess.check_output(command, text=True)
+    for text in disassemble(build_folder / "cuda" / f"{name}.fatbin", tmp_path):
         gpu = re.search(r"\.target\s+sm_(\w+)", text)[1]
         for instruction in re.findall(r"\b[A-Z]G?MMA\.[\w.]+", text):
             found.setdefault(instruction, set()).add(gpu)
         assert ("LDGSTS" in text) == (gpu != "75" and "narrow" not in name)  # cp.async
     assert found == INTENDED[name]
+
+
+def innermost_product_loops(text):
+    """Each as its instructions, without their predicates."""
+    lines = re.findall(r"^(?:\s+/\*\w+\*/\s+(?:@\S+ )?(.*?) ;|(\.L\w+:))", text, re.MULTILINE)
+    lines = [instruction or label for instruction, label in lines]
+    last_end = 0
+    for end, line in enumerate(lines):
+        target = re.match(r"BRA.*`\((\.L\w+)\)", line)
+        start = lines.index(f"{target[1]}:") if target else end
+        if start > last_end and any(line.startswith("HGMMA") for line in lines[start:end]):
+            last_end = end
+            yield lines[start:end]
+
+
+def early_writes(loop):
+    """The instructions that write an A operand before its product has been waited for."""
+    batches = [set()]
+    for line in 2 * loop:
+        if product := re.match(r"HGMMA\S+ R\d+, R(\d+)", line):
+            batches[-1].update(range(int(product[1]), int(product[1]) + 4))
+            batches += [set()] if "gsb0" in line else []
+        elif wait := re.match(r"WARPGROUP.DEPBAR.LE gsb0, 0x(\d)", line):
+            batches = batches[-1 - int(wait[1]) :]
+        elif write := re.match(r"(\S+) R(\d+)", line):
+            count = 4 if ".128" in write[1] else 2 if re.search(r"\.64|WIDE", write[1]) else 1
+            written = range(int(write[2]), int(write[2]) + count)
+            if any(batch.intersection(written) for batch in batches):
+                yield line
+
+
+@pytest.mark.parametrize("name", ["wide_nvfp4_hopper", "wide_bf16_hopper", "hopper_attention_128"])
+def test_no_operand_changes_under_its_product(toolkit, build_folder, tmp_path, name):
+    """The assembler does not prevent it, and the emulator cannot see which registers are shared."""
+    (text,) = disassemble(build_folder / "cuda" / f"{name}.fatbin", tmp_path)
+    loops = list(innermost_product_loops(text))
+    assert loops and [line for loop in loops for line in early_writes(loop)] == []
 
 
 def test_each_kernel_is_there_for_its_gpus(toolkit, build_folder):

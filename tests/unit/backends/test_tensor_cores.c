@@ -1,8 +1,10 @@
 /* The edges of the tensor-core kernels, on each generation of GPU whose instructions differ. */
 #include "support/graph_conformance.h"
 
+#include "backends/gpu/context.h"
 #include "dtype/dtype.h"
 #include "ingot/tensor_ops.h"
+#include "runtime/runtime.h"
 
 #include <math.h>
 
@@ -297,6 +299,34 @@ static void decoding_replays_one_graph(void **state) {
     rig_close(cpu);
 }
 
+/* An unwritten slot holds NaN. */
+static size_t count_cached(rig *r) {
+    const ingot_binding *keys = rig_binding(r, "keys");
+    size_t count = 0;
+    for (size_t i = 0; i < keys->bytes / sizeof(uint16_t); i++) {
+        count += !isnan(ingot_f16_to_f32(((const uint16_t *)keys->data)[i]));
+    }
+    return count;
+}
+
+/* Tuning may give the ordinary kernels tiles of more tokens than a warp has lanes. */
+static void a_tall_tile_writes_all_its_tokens_to_the_cache(void **state) {
+    (void)state;
+    const conformance_case test = {
+        .format = F32_WEIGHTS, .other_format = F32_WEIGHTS, .width = 32, .heads = {1, 1, 16}};
+    const size_t tokens = 70;
+    rig *r = rig_open((rig_options){.backend = "cuda"});
+    ingot_gpu_context *context = r->context->own;
+    const ingot_gpu_tiling *tall =
+        ingot_gpu_tiling_at(context->backend->device, INGOT_GPU_PREFILL, 3);
+    assert_true(ingot_gpu_tile_rows(tall) > 32);
+    context->shelves->tuned[INGOT_GPU_PREFILL] = *tall;
+    build_cached_heads(r, &test);
+    rig_run_tokens(r, 0, tokens);
+    assert_int_equal(count_cached(r), tokens * test.heads.size);
+    rig_close(r);
+}
+
 static void the_steps_after_the_hosts_last_are_replayed(void **state) {
     (void)state;
     rig_log log;
@@ -340,6 +370,7 @@ int main(void) {
         cmocka_unit_test(attention_feeds_a_matmul),
         cmocka_unit_test(a_grid_may_be_taller_than_cudas),
         cmocka_unit_test(decoding_replays_one_graph),
+        cmocka_unit_test(a_tall_tile_writes_all_its_tokens_to_the_cache),
         cmocka_unit_test(the_steps_after_the_hosts_last_are_replayed),
         cmocka_unit_test(each_generation_passes_its_check),
     };

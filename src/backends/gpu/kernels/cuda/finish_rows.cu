@@ -3,7 +3,6 @@
 #include "cache_head.cl"
 #include "store_rows.cu"
 
-#define PASS_TOKENS 32 /* the most rows: one for each lane */
 #define ANGLES_IN_FLIGHT 8
 
 /* Whole heads of some tokens. */
@@ -74,7 +73,7 @@ DEVICE void rotate_heads(const arguments *a, const head_rows &all) {
     }
 }
 
-/* Where the row of each lane goes in the cache. A page's heads follow each other. */
+/* Where a row goes in the cache. A page's heads follow each other. */
 struct cache_place {
     uint first_part;
     uint slot;
@@ -85,18 +84,18 @@ DEVICE bool caches_by_lanes(const arguments *a) {
            a->head_size % 8 == 0;
 }
 
-DEVICE cache_place find_cache_place(const arguments *a, const head_rows &all) {
-    if (!caches_by_lanes(a) || LANE >= all.rows) {
+DEVICE cache_place find_cache_place(const arguments *a, const head_rows &all, uint row) {
+    if (!caches_by_lanes(a) || row >= all.rows) {
         return {NO_PART};
     }
-    return {find_own_part(a, all.tokens[LANE], all.first_head), slot_of(a, all.tokens[LANE])};
+    return {find_own_part(a, all.tokens[row], all.first_head), slot_of(a, all.tokens[row])};
 }
 
-/* A warp takes eight elements of all the rows. */
-DEVICE void cache_by_lanes(const arguments *a, const head_rows &all, cache_place place) {
+/* A lane has a row, and its warp takes eight elements at a time. */
+DEVICE void cache_by_lanes(const arguments *a, const head_rows &all, uint row, cache_place place) {
 #pragma unroll 1
     FOR_WARPS(index, place.first_part == NO_PART ? 0 : all.heads * a->head_size / 8) {
-        const quad *values = (const quad *)head_at(a, all, LANE, 0) + 2 * index;
+        const quad *values = (const quad *)head_at(a, all, row, 0) + 2 * index;
         const uint element = 8 * index % a->head_size;
         const uint part = place.first_part + 8 * index / a->head_size;
         ushort *page = AS(ushort, part_at(a->output, a->head_size, part));
@@ -133,7 +132,7 @@ DEVICE void finish_rows(const arguments *a, float *values, uint stride, const ui
     const uint size = max(a->head_size, 1u);
     const head_rows all = {values, stride, targets, rows, column / size, count / size};
     BARRIER();
-    const cache_place place = find_cache_place(a, all); /* early, since it takes two loads */
+    cache_place place = find_cache_place(a, all, LANE); /* early, since it takes two loads */
     if (exists(a->head_norm)) {
         normalize_heads(a, all);
         BARRIER();
@@ -145,7 +144,11 @@ DEVICE void finish_rows(const arguments *a, float *values, uint stride, const ui
     if (a->destination == INGOT_TO_ROWS) {
         store_rows(a, values, stride, targets, rows, column, count, a->global_scale);
     } else if (caches_by_lanes(a)) {
-        cache_by_lanes(a, all, place);
+#pragma unroll 1
+        for (uint row = LANE; row < rows; row += 32) {
+            cache_by_lanes(a, all, row, place);
+            place = find_cache_place(a, all, row + 32);
+        }
     } else {
         cache_by_items(a, all);
     }

@@ -1,5 +1,6 @@
 /* The activations that are x times a sigmoid, in few instructions. Each is x / (1 + 2^p) for an odd
- * polynomial p, so a matmul's write-out takes either without a branch, and gives the same bits. */
+ * polynomial p, so a matmul's write-out takes either without a branch, and gives the same finite
+ * results. */
 #include "numbers.cu"
 
 struct sigmoid_gate {

@@ -8,8 +8,9 @@
 #include "ring.cu"
 
 #define LINE_HALVES (LINE_BYTES / 2)
-#define FEEDER_PIECES (INGOT_PAGE_SLOTS * HEAD / 8 / FEEDERS) /* of a page's keys, or its values   \
-                                                               */
+#define FEEDER_PIECES                                                                              \
+    (INGOT_PAGE_SLOTS * HEAD / 8 / FEEDERS) /* of a page's keys, or its values                     \
+                                             */
 
 static_assert(INGOT_PAGE_SLOTS == LINE_HALVES, "a line has one element of a page's keys");
 
@@ -108,6 +109,7 @@ DEVICE void weigh(const arguments *a, const uint *horizons, uint position, runni
         chunk.shrinks[which] =
             weigh_row(a, which, (int)(horizons[which] - position), own, chunk.scores);
     }
+    pin_sums<CHUNK / 8>(chunk.scores);
 }
 
 /* While no product is under way. */

@@ -26,12 +26,15 @@ typedef struct shared {
     ring_signals ring;
 } shared;
 
-/* Calls `work` for each of the group's tiles that has tokens, with their count. */
+/* Calls `work` for each of the group's tiles that has tokens, with their count. An expert's later
+ * sharers seldom have any, so they all come last and each group gets as many of the others. */
 template <typename Work> DEVICE void for_own_tiles(const arguments *a, Work work) {
     const uint width = a->batches * a->sharers;
+    const uint height = a->tiles / width;
 #pragma unroll 1
     for (uint tile = GROUP_X; tile < a->tiles; tile += a->tile_stride) {
-        const group_place at = find_group(a, tile % width, tile / width);
+        const group_place at = exists(a->sorted) ? find_group(a, tile / height, tile % height)
+                                                 : find_group(a, tile % width, tile / width);
         if (at.first_token < at.end_token) {
             work(at, min(at.end_token - at.first_token, a->tile_tokens));
         }
@@ -107,9 +110,14 @@ DEVICE void multiply_tile(const arguments *a, shared *s, ring_place &place,
 #pragma unroll 1
     for (uint step = 0; step < a->steps; step++) {
         const uint current = take_stage(&s->ring, place);
-        const packed_weights packed = load_weights(s->stages[current].weights[WARP]);
+        packed_weights packed;
         const ulong inputs = describe_lines(s->stages[current].inputs);
         FOR_EACH(run, STEP_RUNS) {
+            /* 16-bit weights are loaded into the operands' own registers, which are free only now.
+             */
+            if (run == 0 || CODE_WORDS == 2 * STEP_RUNS) {
+                packed = load_weights(s->stages[current].weights[WARP]);
+            }
             const row_words operands[2] = {operand_of(packed, run, 0), operand_of(packed, run, 1)};
             begin_products();
             FOR_EACH(tile, 2) {

@@ -5,9 +5,10 @@
 /* An element then stands for 2^-126 of its value, and a scale for 2^106 times its own. */
 #define SUM_UNIT 0x1p20f
 
+/* Volatile, so that it stays after the wait for the `wgmma` that last read its register. */
 DEVICE uint multiply_pairs(uint a, uint b) {
     uint product;
-    asm("mul.rn.bf16x2 %0, %1, %2;" : "=r"(product) : "r"(a), "r"(b));
+    asm volatile("mul.rn.bf16x2 %0, %1, %2;" : "=r"(product) : "r"(a), "r"(b));
     return product;
 }
 

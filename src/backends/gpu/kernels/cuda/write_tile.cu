@@ -2,6 +2,7 @@
  * where a lane has neighbouring outputs of a token. The others pass through shared memory. */
 #include "panels.cu"
 
+#define PASS_TOKENS 32 /* are written out together */
 #define PASS_TILES (PASS_TOKENS / 8)
 #define TILES (MOST_TOKENS / 8)
 #define LANE_TOKENS (2 * PASS_TILES) /* of a pass */
