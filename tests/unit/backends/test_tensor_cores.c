@@ -26,14 +26,13 @@ static bool hopper_at(size_t index, rig_options *options) {
     return index == 0 && cuda_is_emulated();
 }
 
-/* Hopper differs from sm_80 in attention and where inputs are floats, and alone has W4A16. */
+/* Hopper's own kernels are those of FP8 and of A16. */
 static void check(conformance_case test) {
-    const bool is_w4a16 = test.activations == INGOT_ACTIVATIONS_A16;
-    if (!is_w4a16 || !cuda_is_emulated()) {
+    const bool is_a16 = test.activations == INGOT_ACTIVATIONS_A16;
+    if (!is_a16 || !cuda_is_emulated()) {
         check_conformance_on(&test, generation_at);
     }
-    if (is_w4a16 || test.format.type == INGOT_TYPE_FP8_128 || test.format.type == INGOT_TYPE_F16 ||
-        test.format.type == INGOT_TYPE_BF16 || (test.heads.size != 0 && test.width == 0)) {
+    if (is_a16 || test.format.type == INGOT_TYPE_FP8_128) {
         check_conformance_on(&test, hopper_at);
     }
 }
@@ -67,7 +66,11 @@ static void every_format_in_both_kernels(void **state) {
     test.activations = INGOT_ACTIVATIONS_A4;
     check(test);
     test.activations = INGOT_ACTIVATIONS_A16;
-    check(test);
+    const ingot_type for_a16[] = {INGOT_TYPE_NVFP4, INGOT_TYPE_F16, INGOT_TYPE_BF16};
+    for (size_t i = 0; i < INGOT_COUNT(for_a16); i++) {
+        test.format.type = for_a16[i];
+        check(test);
+    }
 }
 
 /* Each group of Hopper's kernel takes several tiles, the last of which is narrow. Their sums leave
@@ -214,9 +217,15 @@ static void attention_over_any_head_size(void **state) {
     (void)state;
     const head_layout layouts[] = {{3, 1, 64}, {2, 2, 128}, {1, 1, 256}, {16, 1, 16}, {2, 1, 64}};
     for (size_t i = 0; i < INGOT_COUNT(layouts); i++) {
-        check((conformance_case){"attention", build_attention, after_roundings(512),
-                                 .heads = layouts[i], .window = i >= 3 ? 73 : 0, .variant = i >= 3,
-                                 .long_batch = true});
+        conformance_case test = {
+            "attention",         build_attention,           after_roundings(512),
+            .heads = layouts[i], .window = i >= 3 ? 73 : 0, .variant = i >= 3,
+            .long_batch = true};
+        check(test);
+        test.activations = INGOT_ACTIVATIONS_A16;
+        if (test.heads.size == 64 || test.heads.size == 128) {
+            check(test);
+        }
     }
 }
 
