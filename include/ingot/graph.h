@@ -78,8 +78,8 @@ INGOT_API ingot_status ingot_context_write_state(ingot_context *context, void *d
 typedef struct ingot_graph ingot_graph;
 
 enum {
-    /* integer: an ingot_activations. The default is A8. With NVFP4 weights it is A16 on Hopper, and
-     * on FP4 tensor cores A4 if a weight has an `input_scale`. */
+    /* integer: an ingot_activations. The default is A8, or on FP4 tensor cores A4 if a weight has
+     * an `input_scale`. */
     INGOT_GRAPH_ACTIVATIONS = 0x200,
     /* integer: 0 keeps every op a step of its own, for comparison. The default is 1. */
     INGOT_GRAPH_FUSE = 0x201,

@@ -58,6 +58,7 @@ typedef struct ingot_context_options {
 
 typedef struct ingot_program_options {
     ingot_precision precision;
+    ingot_activations activations;
     bool falls_back;
     const char *first_node; /* on the device; NULL for the graph's first */
 } ingot_program_options;
@@ -132,7 +133,7 @@ typedef struct ingot_backend_class {
     ingot_status (*execute)(void *program, const ingot_arguments *arguments);
 } ingot_backend_class;
 
-#define INGOT_CUDA_STANDING "run on Hopper; for other GPUs, compiled and emulated"
+#define INGOT_CUDA_STANDING "run on an H200, but for a16; otherwise compiled and emulated"
 
 extern const ingot_backend_class ingot_cpu_backend;
 extern const ingot_backend_class ingot_opencl_backend;

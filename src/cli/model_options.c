@@ -32,8 +32,8 @@ static const cli_option backend_options[] = {
     {NULL, "backend", "NAME", "one that `ingot devices` lists (default auto)",
      .text = &cli_model_flags.backend},
     {NULL, "act", NULL,
-     "the activations that meet quantized weights (default a8; a16 on Hopper; a4 on FP4 tensor "
-     "cores if the file has input scales)",
+     "the activations that meet quantized weights (default a8; a4 on FP4 tensor cores if the "
+     "file has input scales)",
      .choice = &cli_model_flags.activations, .choices = cli_activation_names,
      .given = &cli_model_flags.sets_activations},
     {NULL, "no-fuse", NULL, "keep every op a step of its own, for comparison",

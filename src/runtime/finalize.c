@@ -50,18 +50,12 @@ static void log_fusions(const ingot_logger *logger, const ingot_node_list *sched
     }
 }
 
-/* Input scales say that the model was calibrated for W4A4. Hopper's int8 cores cannot apply NVFP4's
- * scales as fast as its BF16 cores multiply. */
+/* Input scales say that the model was calibrated for W4A4. */
 static ingot_activations default_activations(const ingot_graph *graph, uint32_t tensor_cores) {
-    for (size_t i = 0; tensor_cores && i < graph->nodes.count; i++) {
+    for (size_t i = 0; (tensor_cores & INGOT_CORES_NVFP4) && i < graph->nodes.count; i++) {
         const ingot_node *node = graph->nodes.items[i];
-        if (!ingot_op_is_matmul(node->op) || node->inputs[1]->type != INGOT_TYPE_NVFP4) {
-            continue;
-        }
-        if (tensor_cores & INGOT_CORES_WARP_GROUPS) {
-            return INGOT_ACTIVATIONS_A16;
-        }
-        if ((tensor_cores & INGOT_CORES_NVFP4) && node->inputs[1]->global_scale != 0) {
+        if (ingot_op_is_matmul(node->op) && node->inputs[1]->type == INGOT_TYPE_NVFP4 &&
+            node->inputs[1]->global_scale != 0) {
             return INGOT_ACTIVATIONS_A4;
         }
     }
@@ -74,6 +68,7 @@ static ingot_status compile(ingot_runnable *runnable) {
     if (runnable->options.activations == INGOT_ACTIVATIONS_OPEN) {
         runnable->options.activations = default_activations(graph, backend->tensor_cores);
     }
+    runnable->source.options.activations = runnable->options.activations;
     ingot_pass_options options = runnable->options;
     options.tensor_cores = backend->tensor_cores;
     options.is_fixed_point = backend->is_fixed_point;

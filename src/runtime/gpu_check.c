@@ -107,9 +107,6 @@ static ingot_status check(trial *self, ingot_backend *cpu, ingot_backend *gpu) {
     INGOT_TRY(check_matmul(self, INGOT_TYPE_NVFP4, INGOT_ACTIVATIONS_A8));
     INGOT_TRY(cores & INGOT_CORES_NVFP4 ? check_matmul(self, INGOT_TYPE_NVFP4, INGOT_ACTIVATIONS_A4)
                                         : INGOT_OK);
-    INGOT_TRY(cores & INGOT_CORES_WARP_GROUPS
-                  ? check_matmul(self, INGOT_TYPE_NVFP4, INGOT_ACTIVATIONS_A16)
-                  : INGOT_OK);
     return cores & INGOT_CORES_FP8 ? check_matmul(self, INGOT_TYPE_FP8_128, INGOT_ACTIVATIONS_A8)
                                    : INGOT_OK;
 }

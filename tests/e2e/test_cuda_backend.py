@@ -5,7 +5,7 @@ import json
 import pytest
 import tiny_models
 
-STANDING = "run on Hopper; for other GPUs, compiled and emulated"
+STANDING = "run on an H200, but for a16; otherwise compiled and emulated"
 SM_70 = 5
 
 

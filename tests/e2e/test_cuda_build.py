@@ -171,7 +171,7 @@ def test_a_usual_model_needs_no_compiler(
     floats = models.ModelStore(tmp_path, ingot.path, None).get(shapes.TOY_MIXTURE, "F16")
     env = emulator | {"EMULATOR_SKIPS_KERNELS": "1", "INGOT_NVRTC_LIBRARY": "missing.so"}
     hopper = ["--device", 3]
-    for options in (["--act", "a8"], ["--act", "a4"], hopper):
+    for options in (["--act", "a8"], ["--act", "a4"], hopper, [*hopper, "--act", "a16"]):
         logits(quantized(floats, weights), [1], "--backend", "cuda", *options, "-v", env=env)
         assert "kernels: 0 compiled" in ingot.log[-1]
 

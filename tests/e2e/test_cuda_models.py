@@ -104,8 +104,7 @@ def test_w4a16_matches_a_cpu_that_rounds_alike(logits, cuda, models):
         (SM_120, {"m16n8k64 e2m1", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
         (
             SM_90,
-            {"m64n64k16 bf16", "m64n64k32 e4m3", "m64n128k16 f16", "m64n64k16 f16"}
-            | {"m16n8k16 bf16", "m16n8k32 e4m3"},
+            {"m16n8k16 s8", "m64n64k32 e4m3", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"},
         ),
         (SM_89, {"m16n8k16 s8", "m16n8k32 e4m3", "m16n8k16 bf16", "m16n8k16 f16"}),
         (SM_75, {"m8n8k16 s8", "m16n8k8 f16"}),

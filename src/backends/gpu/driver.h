@@ -31,6 +31,12 @@ enum {
     INGOT_GPU_MAX_JOINED = 3
 };
 
+/* One more of the ingot_tensor_cores flags, for the kernels of kernels/cuda/ring.cu. No GPU has run
+ * those yet, so only a graph that asks for A16 gets it. */
+enum {
+    INGOT_CORES_FED = 1 << 16
+};
+
 /* source.h says how a kernel takes these. */
 typedef struct ingot_gpu_launch {
     ingot_gpu_memory *buffers[INGOT_GPU_MAX_BUFFERS]; /* may be NULL */

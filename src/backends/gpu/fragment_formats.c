@@ -1,5 +1,6 @@
 /* The weights that tensor cores take. A lane's codes are of the same inputs as its words of the
  * packed rows, in the order that the format's kernel file unpacks most cheaply. */
+#include "backends/gpu/driver.h"
 #include "backends/gpu/fragments.h"
 #include "dtype/blocks.h"
 #include "ingot/gpu.h"
@@ -216,7 +217,7 @@ static void halves_for_warp_groups(const uint8_t *row, size_t first, ingot_row_s
 }
 
 #define TYPES(weights, input, cores) INGOT_TYPE_##weights, INGOT_TYPE_##input, INGOT_CORES_##cores
-#define FED(weights, input) TYPES(weights, input, input) | INGOT_CORES_WARP_GROUPS
+#define FED(weights, input) TYPES(weights, input, input) | INGOT_CORES_WARP_GROUPS | INGOT_CORES_FED
 #define INTEGERS(weights) TYPES(weights, I8, INT8), "integers_by_int8"
 
 /* The first that suits is taken. */

@@ -22,6 +22,10 @@ static void choose_settings(ingot_gpu_program *self) {
     settings->most_items = device->most_items;
     settings->dialect = backend->driver->dialect;
     settings->tensor_cores = device->info.tensor_cores;
+    if ((settings->tensor_cores & INGOT_CORES_WARP_GROUPS) &&
+        self->source.options.activations == INGOT_ACTIVATIONS_A16) {
+        settings->tensor_cores |= INGOT_CORES_FED;
+    }
     settings->multiprocessors = device->multiprocessors;
     use_default_tilings(self);
     if (precision != INGOT_PRECISION_FP16) {

@@ -46,7 +46,7 @@ bool ingot_gpu_describe_flash_attention(ingot_gpu_work *work, const ingot_attent
     const size_t partial_bytes = WARPS * WARP_ROWS * (cache->head_size + 2) * sizeof(float);
     work->partial_bytes = ingot_max(work->partial_bytes, most_groups * partial_bytes);
 
-    const bool is_fed = (work->settings->tensor_cores & INGOT_CORES_WARP_GROUPS) &&
+    const bool is_fed = (work->settings->tensor_cores & INGOT_CORES_FED) &&
                         (cache->head_size == 64 || cache->head_size == 128);
     ingot_gpu_dispatch *d = ingot_gpu_begin(work, is_fed ? "hopper_attention" : "flash_attention",
                                             blocks * splits, cache->kv_heads);

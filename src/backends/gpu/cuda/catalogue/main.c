@@ -40,7 +40,8 @@ static const ingot_gpu_dispatch *describe(const row *self, ingot_gpu_work *work)
         .has_dots = true,
         .most_items = device.most_items,
         .dialect = INGOT_CUDA_CPP,
-        .tensor_cores = self->on_hopper ? UINT32_MAX : ~(uint32_t)INGOT_CORES_WARP_GROUPS,
+        .tensor_cores =
+            self->on_hopper ? UINT32_MAX : ~(uint32_t)(INGOT_CORES_WARP_GROUPS | INGOT_CORES_FED),
         .multiprocessors = 1};
     for (ingot_gpu_family family = 0; family < INGOT_GPU_FAMILY_COUNT; family++) {
         settings.tilings[family] = ingot_gpu_tiling_at(&device, family, 0);
