@@ -23,7 +23,7 @@ from steps import profile
 ROOT = Path(__file__).resolve().parents[1]
 C_TESTS = "conformance|tensor_cores|known_answers|experts|w4a4|test_gpu|test_passes|write_outs"
 LEAST_FUSION_GAIN = 1.11
-CUBLAS = "cuBLAS FP16 matmuls, and the rest as in the default"
+CUBLAS = "cuBLAS FP16 matmuls, and the rest as in the first row"
 MATMULS = "matmuls"
 
 Meter = Callable[[int], float]  # the seconds that a prompt of so many tokens takes
@@ -51,10 +51,10 @@ class Prefill:
         (row,) = json.loads(run([*self.ours(), *self.command(1, 1)]).output)
         return str(row["act"])
 
-    def shares_by_kind(self, tokens: int) -> dict[str, float]:
-        """Of the kernels' time by default, largest first."""
+    def shares_by_kind(self, act: str, tokens: int) -> dict[str, float]:
+        """Of the kernels' time, largest first."""
         times: Counter[str] = Counter()
-        for step in profile([*self.ours(), *self.command(tokens, 1)])[1]:
+        for step in profile([*self.ours("--act", act), *self.command(tokens, 1)])[1]:
             if step["cat"] != "execution":
                 times[MATMULS if step["cat"] == "matmul" else step["args"]["kernel"]] += step["dur"]
         return {kind: time / times.total() for kind, time in times.most_common()}
@@ -107,20 +107,22 @@ def report_target(what: str, lead: float, least: float) -> None:
     print(f"- {what}: {lead:.2f}×; {least:.2f}× is {'met' if lead >= least else '**missed**'}")
 
 
-def report_prompt(prefill: Prefill, times: dict[str, float], default: str, tokens: int) -> None:
-    shares = prefill.shares_by_kind(tokens)
+def report_prompt(prefill: Prefill, times: dict[str, float], act: str, tokens: int) -> None:
+    """`act` is the one that the others are compared with."""
+    leader = label(act)
+    shares = prefill.shares_by_kind(act, tokens)
     if CUBLAS in times:
-        times[CUBLAS] += times[default] * (1 - shares[MATMULS])
-    print(f"\n| pp{tokens} | Tokens/s | {default}'s lead |\n|---|--:|--:|")
+        times[CUBLAS] += times[leader] * (1 - shares[MATMULS])
+    print(f"\n| pp{tokens} | Tokens/s | {leader}'s lead |\n|---|--:|--:|")
     for name, seconds in times.items():
-        print(f"| {name} | {tokens / seconds:.0f} | {seconds / times[default]:.2f}× |")
+        print(f"| {name} | {tokens / seconds:.0f} | {seconds / times[leader]:.2f}× |")
     print()
     fusion_gain = times[label("a8", is_fused=False)] / times[label("a8")]
     report_target("Fusion's gain on W4A8", fusion_gain, LEAST_FUSION_GAIN)
     if CUBLAS in times:
-        report_target(f"{default} against cuBLAS", times[CUBLAS] / times[default], 1)
+        report_target(f"{leader} against cuBLAS", times[CUBLAS] / times[leader], 1)
     parts = ", ".join(f"{kind} {share:.1%}" for kind, share in shares.items())
-    print(f"- {default}'s time: {parts}", flush=True)
+    print(f"- {leader}'s time: {parts}", flush=True)
 
 
 def report(options: argparse.Namespace) -> bool:
@@ -135,9 +137,9 @@ def report(options: argparse.Namespace) -> bool:
     shape = DENSE_SHAPES[options.model]
     model = ModelStore(options.folder, ingot, None).get(shape, SCALED_NVFP4)
     prefill = Prefill(ingot, shape, model, options.chunk)
-    default = prefill.default_act()
+    leading_act = "a16" if device["platform"].endswith("sm_90") else prefill.default_act()
     meters: dict[str, Meter] = {}
-    for act in dict.fromkeys([default, "a8"]):
+    for act in dict.fromkeys([leading_act, "a8"]):
         meters[label(act)] = partial(prefill.seconds, prefill.ours("--act", act))
         unfused = prefill.ours("--act", act, "--no-fuse")
         meters[label(act, is_fused=False)] = partial(prefill.seconds, unfused)
@@ -149,7 +151,7 @@ def report(options: argparse.Namespace) -> bool:
         meters["llama.cpp"] = partial(prefill.seconds, [options.llama_cpp / "llama-bench"])
     print(f"- The {shape.name} model has seeded weights, and chunks of {options.chunk} tokens")
     for tokens in options.prompts:
-        report_prompt(prefill, time_all(meters, tokens, options.rounds), label(default), tokens)
+        report_prompt(prefill, time_all(meters, tokens, options.rounds), leading_act, tokens)
     return bool(passed)
 
 

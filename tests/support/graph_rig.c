@@ -103,6 +103,7 @@ static void write_label(rig *r) {
         [INGOT_ACTIVATIONS_A8] = "a8",
         [INGOT_ACTIVATIONS_F32] = "f32",
         [INGOT_ACTIVATIONS_A4] = "a4",
+        [INGOT_ACTIVATIONS_A16] = "a16",
     };
     static const char *const precisions[] = {"user", "fp32", "fp16", "hybrid"};
     const rig_options *options = &r->options;
