@@ -1,6 +1,7 @@
 """The programs that are compared. All speak llama-bench's flags and JSON."""
 
 import hashlib
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,14 +42,14 @@ class Contender:
 
 
 def source_commit() -> str:
-    """Empty outside a git checkout."""
+    """Empty outside a git checkout, or without git."""
     root = Path(__file__).resolve().parents[1]
 
     def git(*arguments: str) -> str:
         command = ["git", "-C", str(root), *arguments]
         return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
-    if not (root / ".git").exists():
+    if not (root / ".git").exists() or not shutil.which("git"):
         return ""
     edited = git("status", "--porcelain", "src", "include", "cmake", "CMakeLists.txt")
     return git("rev-parse", "--short", "HEAD") + (" with edits" if edited else "")

@@ -16,7 +16,7 @@ test="$runner qemu-system-arm libcmocka-dev libsimde-dev clang-format clang-tidy
 case "${1:-}" in
 build) wanted=$build ;;
 runner) wanted=$runner ;;
-package) wanted="$build dpkg-dev file python3-venv" ;;
+package) wanted="$build dpkg-dev file git python3-venv" ;;
 test) wanted="$build $test" ;;
 instruments) wanted="$build $test libclang-rt-dev llvm" ;;
 bench) wanted="$build $test libclblast-dev jargon-text" ;;

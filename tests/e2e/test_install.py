@@ -86,7 +86,7 @@ def test_the_manual_has_every_option(ingot, prefix):
         ("ingot se", "serve"),
         ("ingot help qu", "quantize"),
         ("ingot serve m.gguf --po", "--port --pooling"),
-        ("ingot run -t 2 --act a", "a8 a4"),
+        ("ingot run -t 2 --act a", "a8 a4 a16"),
         ("ingot run -ctk ", "f16 q8_0"),
         ("ingot run -t mod", ""),
     ],
