@@ -27,6 +27,14 @@ INGOT_INLINE void prefetch_far(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* The same for a constant number of bytes, all at once. */
+INGOT_INLINE void prefetch_far_bytes(uintptr_t start, size_t bytes) {
+    INGOT_UNROLL
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE) {
+        prefetch_far(start + offset);
+    }
+}
+
 INGOT_INLINE void prefetch_some(prefetcher *ahead) {
     uintptr_t end = ingot_min(ahead->next + ahead->step, ahead->end);
     uintptr_t next = ahead->next;

@@ -63,10 +63,11 @@ INGOT_INLINE void multiply_unpacked(loop_kind loop, int8_slab *slab, uint32_t pl
     }
     size_t token = 0;
     for (; token + BLOCK_TOKENS <= slab->tile->tokens.end; token += BLOCK_TOKENS) {
-        multiply_block(loop, add_plain_span, BLOCK_TOKENS, slab, token, NULL);
+        multiply_block(loop, add_plain_span, (block_shape){BLOCK_TOKENS, BLOCK_VECTORS}, slab,
+                       token, NULL);
     }
     for (; token < slab->tile->tokens.end; token++) {
-        multiply_block(loop, add_plain_span, 1, slab, token, NULL);
+        multiply_block(loop, add_plain_span, (block_shape){1, BLOCK_VECTORS}, slab, token, NULL);
     }
 }
 
@@ -121,7 +122,7 @@ static void work_on_floats(const array_step *step) {
         const gemm_operands operands = {
             tile.input.data,  tile.slab, tile_sums(&tile, panel, 0), depth, INGOT_PANEL_ROWS,
             INGOT_PANEL_ROWS, depth};
-        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_LANES) {
+        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_VECTORS * LANES) {
             size_t token = 0;
             for (; token + BLOCK_TOKENS <= step->rows; token += BLOCK_TOKENS) {
                 gemm_block((gemm_shape){BLOCK_TOKENS, .vectors = BLOCK_VECTORS}, &operands, token,

@@ -15,24 +15,21 @@ typedef struct group_sums {
     vf32 floats[MAX_BLOCK];
 } group_sums;
 
-INGOT_INLINE void begin_group(size_t tokens, group_sums *group) {
-    FOR_BLOCK(tokens, i) {
+INGOT_INLINE void begin_group(block_shape shape, group_sums *group) {
+    FOR_BLOCK(shape, i) {
         group->totals[i] = vu32_splat(0);
         group->floats[i] = vf32_splat(0);
     }
 }
 
-/* The totals are of the whole span, or if `by_run`, of its run `part`. */
-INGOT_INLINE void add_totals(dot_operands in, bool by_run, size_t part, group_sums *group) {
-    FOR_BLOCK(in.tokens, i) {
-        const ingot_quantized_span *input = &in.inputs[i / BLOCK_VECTORS];
-        size_t lane = in.lane + i % BLOCK_VECTORS * LANES;
-        vf32 scale = vf32_load(&in.weights->scales[part][lane]);
-        vf32 min = vf32_load(&in.weights->mins[part][lane]);
-        vf32 sum = vf32_fma(vf32_from_signed(group->totals[i]), scale, group->floats[i]);
-        group->floats[i] =
-            vf32_fma(vf32_splat(by_run ? input->run_sums[part] : input->sum), min, sum);
-    }
+/* The block's total `i` is of the whole span or of its run `part`, and so is `input_sum`. */
+INGOT_INLINE void add_total(dot_operands in, size_t part, float input_sum, size_t i,
+                            group_sums *group) {
+    size_t lane = in.lane + lane_of(in.shape, i);
+    vf32 scale = vf32_load(&in.weights->scales[part][lane]);
+    vf32 min = vf32_load(&in.weights->mins[part][lane]);
+    vf32 sum = vf32_fma(vf32_from_signed(group->totals[i]), scale, group->floats[i]);
+    group->floats[i] = vf32_fma(vf32_splat(input_sum), min, sum);
 }
 
 INGOT_INLINE void add_span(loop_kind loop, dot_operands in, group_sums *group) {
@@ -44,18 +41,21 @@ INGOT_INLINE void add_span(loop_kind loop, dot_operands in, group_sums *group) {
     INGOT_UNROLL
     for (size_t part = 0; part < parts; part++) {
         dot_quads(in, part * RUN_QUADS, QUADS / parts, code_bits(loop), group->totals);
-        add_totals(in, parts == 2, part, group);
+        FOR_BLOCK(in.shape, i) {
+            const ingot_quantized_span *input = &in.inputs[token_of(in.shape, i)];
+            add_total(in, part, parts == 2 ? input->run_sums[part] : input->sum, i, group);
+        }
     }
 }
 
 /* Adds the group, times its activation scales, to sums [tokens, INGOT_PANEL_ROWS]. `unit` is what 1
  * in the plane of whole scales is worth. */
-INGOT_INLINE void end_group(loop_kind loop, size_t tokens, const group_sums *group,
+INGOT_INLINE void end_group(loop_kind loop, block_shape shape, const group_sums *group,
                             const ingot_quantized_span *inputs, float unit, float *sums) {
-    FOR_BLOCK(tokens, i) {
-        float scale = inputs[i / BLOCK_VECTORS].scale * (loop == WHOLE_SCALES ? unit : 1.0F);
+    FOR_BLOCK(shape, i) {
+        float scale = inputs[token_of(shape, i)].scale * (loop == WHOLE_SCALES ? unit : 1.0F);
         vf32 value = loop == WHOLE_SCALES ? vf32_from_signed(group->totals[i]) : group->floats[i];
-        float *sum = sums + i / BLOCK_VECTORS * INGOT_PANEL_ROWS + i % BLOCK_VECTORS * LANES;
+        float *sum = sums + token_of(shape, i) * INGOT_PANEL_ROWS + lane_of(shape, i);
         vf32_store(sum, vf32_fma(value, vf32_splat(scale), vf32_load(sum)));
     }
 }

@@ -7,7 +7,7 @@ INGOT_INLINE void add_plain_span(loop_kind loop, const int8_slab *slab, const vo
     (void)span;
     /* The next block of tokens lies too far away for the processor to foresee. Narrower vectors
      * take long enough over a block to hide that. */
-    if (in.tokens == BLOCK_TOKENS && LANES == 16) {
+    if (in.shape.tokens == BLOCK_TOKENS && LANES == 16) {
         size_t distance =
             ingot_rows_bytes(INGOT_TYPE_I8, INGOT_TOKEN_BLOCK, slab->tile->input.width);
         prefetch_near((uintptr_t)in.inputs + distance, BLOCK_TOKENS * sizeof *in.inputs);
@@ -25,13 +25,14 @@ INGOT_INLINE void multiply_plane(loop_kind loop, int8_slab *slab, uint32_t plane
     }
     size_t token = tokens.first;
     for (; token + BLOCK_TOKENS <= tokens.end; token += BLOCK_TOKENS) {
-        multiply_block(loop, add_plain_span, BLOCK_TOKENS, slab, token, NULL);
+        multiply_block(loop, add_plain_span, (block_shape){BLOCK_TOKENS, BLOCK_VECTORS}, slab,
+                       token, NULL);
     }
     for (; token + 2 <= tokens.end; token += 2) {
-        multiply_block(loop, add_plain_span, 2, slab, token, NULL);
+        multiply_block(loop, add_plain_span, (block_shape){2, BLOCK_VECTORS}, slab, token, NULL);
     }
     if (token < tokens.end) {
-        multiply_block(loop, add_plain_span, 1, slab, token, NULL);
+        multiply_block(loop, add_plain_span, (block_shape){1, BLOCK_VECTORS}, slab, token, NULL);
     }
 }
 
@@ -76,14 +77,6 @@ void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job) {
     const ingot_panel *panel = tile->panels[job->panel];
     const weight_format *format = VARIANT(format_of)(panel->type);
     ingot_range spans = {job->depth.first / INGOT_SPAN, job->depth.end / INGOT_SPAN};
-    size_t group_spans = tile->input.group / INGOT_SPAN;
-    if (tile_token_count(tile) == 1 && panel->planes == 1 && format->stream) {
-        size_t steps = SLAB_SPANS * INGOT_PANEL_ROWS / BLOCK_LANES;
-        stream_job stream = {spans, group_spans, ingot_span_at(&tile->input, tile->tokens.first, 0),
-                             tile_sums(tile, job->panel, tile->tokens.first)};
-        format->stream(panel, &stream, prefetch_over(job->upcoming, job->upcoming_bytes, steps));
-        return;
-    }
     size_t blocks = tile_token_count(tile) / BLOCK_TOKENS;
     size_t steps = SLAB_SPANS + blocks * (SLAB_DEPTH / INGOT_MAX_GROUP);
     int8_slab slab = {
@@ -92,7 +85,7 @@ void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job) {
         .weights = tile->slab,
         .first_span = spans.first,
         .spans = spans.end - spans.first,
-        .group_spans = group_spans,
+        .group_spans = tile->input.group / INGOT_SPAN,
         .plane_unit = 1,
         .ahead = prefetch_over(job->upcoming, job->upcoming_bytes, steps),
     };
@@ -103,4 +96,26 @@ void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job) {
     for (uint32_t plane = 0; plane < panel->planes && tokens.first < tokens.end; plane++) {
         loops[format->loop](&slab, plane, tokens);
     }
+}
+
+size_t VARIANT(stream_int8_panels)(const linear_tile *tile, size_t first) {
+    const ingot_panel *const *panels = &tile->panels[first];
+    const weight_format *format = VARIANT(format_of)(panels[0]->type);
+    size_t most = format->stream ? ingot_min(MAX_STREAMS, tile->panel_count - first) : 0;
+    size_t count = 0;
+    while (count < most && panels[count]->type == panels[0]->type && panels[count]->planes == 1) {
+        count++;
+    }
+    if (count > 0) {
+        format->stream(&(stream_job){
+            .panels = panels,
+            .panel_count = count,
+            .spans = tile->input.width / INGOT_SPAN,
+            .group_spans = tile->input.group / INGOT_SPAN,
+            .inputs = ingot_span_at(&tile->input, tile->tokens.first, 0),
+            .sums = tile_sums(tile, first, tile->tokens.first),
+            .sums_stride = tile->panel_stride,
+        });
+    }
+    return count;
 }

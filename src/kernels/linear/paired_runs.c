@@ -61,18 +61,18 @@ INGOT_INLINE void add_paired_span(loop_kind loop, const int8_slab *slab, const v
     (void)slab;
     const paired_span *inputs = (const paired_span *)rearranged + span * BLOCK_TOKENS;
     vu32 halves[MAX_BLOCK];
-    FOR_BLOCK(BLOCK_TOKENS, i) {
-        halves[i] = vu32_splat(inputs[i / BLOCK_VECTORS].offsets);
+    FOR_BLOCK(in.shape, i) {
+        halves[i] = vu32_splat(inputs[token_of(in.shape, i)].offsets);
     }
     INGOT_UNROLL
     for (size_t word = 0; word < QUADS; word++) {
-        FOR_BLOCK(BLOCK_TOKENS, i) {
+        FOR_BLOCK(in.shape, i) {
             vu32 pairs = multiply_byte_pairs(weight_quad(in, QUADS + word, i),
-                                             vu32_splat(inputs[i / BLOCK_VECTORS].codes[word]));
+                                             vu32_splat(inputs[token_of(in.shape, i)].codes[word]));
             halves[i] = keep_order(add_halves(halves[i], pairs));
         }
     }
-    FOR_BLOCK(BLOCK_TOKENS, i) {
+    FOR_BLOCK(in.shape, i) {
         vu32 scales = row_words(in, in.weights->plane_scales[0], i);
         group->totals[i] += multiply_half_pairs(halves[i], scales);
     }
@@ -92,8 +92,8 @@ size_t VARIANT(multiply_paired_runs)(int8_slab *slab) {
     }
     for (size_t block = 0; block < blocks; block++) {
         size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
-        multiply_block(WHOLE_SCALES, add_paired_span, BLOCK_TOKENS, slab, token,
-                       work->inputs[block]);
+        multiply_block(WHOLE_SCALES, add_paired_span, (block_shape){BLOCK_TOKENS, BLOCK_VECTORS},
+                       slab, token, work->inputs[block]);
     }
     return blocks * BLOCK_TOKENS;
 }

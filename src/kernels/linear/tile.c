@@ -5,10 +5,10 @@ typedef void (*slab_multiplier)(const linear_tile *tile, const slab_job *job);
 enum {
     /* Keeps a token's sums for the different panels out of one cache set. */
     PANEL_PADDING = INGOT_PANEL_ROWS,
-    /* Enough for the workers to end together. Streaming gains nothing from wide tiles. */
+    /* Enough for the workers to end together. Streaming needs only MAX_STREAMS panels in a tile. */
     TILES_PER_WORKER = 4,
-    STREAMED_TILES_PER_WORKER = 32,
-    /* How far ahead a stream is fetched. */
+    STREAMED_TILES_PER_WORKER = 16,
+    /* How far ahead a panel that goes slab by slab is fetched. */
     STREAM_LEAD = 8 << 10
 };
 
@@ -113,19 +113,29 @@ static size_t slab_bytes(const ingot_panel *panel, size_t slab_depth) {
            INGOT_LARGEST_BLOCK;
 }
 
-/* Panel after panel, which is one pass through memory. */
+static void stream_slabs(const linear_tile *tile, size_t panel, size_t slab_depth,
+                         slab_multiplier multiply) {
+    slab_job job = {panel,
+                    {0, 0},
+                    (uintptr_t)tile->panels[panel]->weights + STREAM_LEAD,
+                    slab_bytes(tile->panels[panel], slab_depth)};
+    while (job.depth.end < tile->input.width) {
+        job.depth =
+            (ingot_range){job.depth.end, ingot_min(job.depth.end + slab_depth, tile->input.width)};
+        multiply(tile, &job);
+        job.upcoming += job.upcoming_bytes;
+    }
+}
+
+/* The panels in their order, which is one pass through memory. */
 static void stream_panels(const linear_tile *tile, size_t slab_depth, slab_multiplier multiply) {
-    for (size_t panel = 0; panel < tile->panel_count; panel++) {
-        slab_job job = {panel,
-                        {0, 0},
-                        (uintptr_t)tile->panels[panel]->weights + STREAM_LEAD,
-                        slab_bytes(tile->panels[panel], slab_depth)};
-        while (job.depth.end < tile->input.width) {
-            job.depth = (ingot_range){job.depth.end,
-                                      ingot_min(job.depth.end + slab_depth, tile->input.width)};
-            multiply(tile, &job);
-            job.upcoming += job.upcoming_bytes;
+    bool is_decode = tile->input.type == INGOT_TYPE_I8 && tile_token_count(tile) == 1;
+    for (size_t panel = 0; panel < tile->panel_count;) {
+        size_t done = is_decode ? VARIANT(stream_int8_panels)(tile, panel) : 0;
+        if (done == 0) {
+            stream_slabs(tile, panel, slab_depth, multiply);
         }
+        panel += ingot_max(done, 1);
     }
 }
 

@@ -7,7 +7,7 @@
 enum {
     /* A slab is one panel over a stretch of the depth. It is unpacked once into the first-level
      * cache, and serves all of the tile's tokens. */
-    SLAB_BYTES = 176 << 10,
+    SLAB_BYTES = 184 << 10,
     FLOAT_SLAB_DEPTH = 128,
     INT8_SLAB_DEPTH = 256,
     /* Up to this many tokens, memory sets the pace and the weights are read in their own order. */
@@ -55,6 +55,10 @@ typedef struct slab_job {
 /* Each panel's slabs come in order. */
 void VARIANT(multiply_float_slab)(const linear_tile *tile, const slab_job *job);
 void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job);
+
+/* For a tile of one token: all the products of the panel `first` and of a few after it. Returns how
+ * many panels it has done, which is none if that one must go slab by slab. */
+size_t VARIANT(stream_int8_panels)(const linear_tile *tile, size_t first);
 
 /* Applies the multipliers and the projection's stages, and stores the tile. */
 ingot_fault VARIANT(write_tile)(const linear_tile *tile);

@@ -11,6 +11,7 @@
 typedef struct wide_span {
     uint32_t halves[2][QUADS]; /* a quad's inputs 0 and 2, and its inputs 1 and 3 */
     uint32_t correction;
+    float sum; /* a copy, so that the loop reads one stream of inputs */
 } wide_span;
 
 typedef struct workspace {
@@ -39,6 +40,7 @@ static void widen_input(const ingot_quantized_span *input, wide_span *wide) {
     __builtin_memcpy(wide->halves[0], &even, sizeof even);
     __builtin_memcpy(wide->halves[1], &odd, sizeof odd);
     wide->correction = (uint32_t)-sum;
+    wide->sum = input->sum;
 }
 
 static void widen_inputs(const int8_slab *slab, size_t blocks, workspace *work) {
@@ -75,14 +77,14 @@ INGOT_INLINE void add_wide_span(loop_kind loop, const int8_slab *slab, const voi
     const workspace *work = (const workspace *)slab->weights;
     vu32 *totals = group->totals;
     const wide_span *inputs = (const wide_span *)rearranged + span * BLOCK_TOKENS;
-    FOR_BLOCK(BLOCK_TOKENS, i) {
+    FOR_BLOCK(in.shape, i) {
         totals[i] = row_words(in, work->weights[span].corrections, i) +
-                    inputs[i / BLOCK_VECTORS].correction;
+                    inputs[token_of(in.shape, i)].correction;
     }
     INGOT_UNROLL
     for (size_t quad = 0; quad < QUADS; quad++) {
-        FOR_BLOCK(BLOCK_TOKENS, i) {
-            const wide_span *input = &inputs[i / BLOCK_VECTORS];
+        FOR_BLOCK(in.shape, i) {
+            const wide_span *input = &inputs[token_of(in.shape, i)];
             vu32 even = row_words(in, work->weights[span].halves[quad][0], i);
             vu32 odd = row_words(in, work->weights[span].halves[quad][1], i);
             vu32 product = multiply_half_pairs(add_halves(even, vu32_splat(input->halves[1][quad])),
@@ -90,7 +92,9 @@ INGOT_INLINE void add_wide_span(loop_kind loop, const int8_slab *slab, const voi
             totals[i] = keep_order(totals[i] + product);
         }
     }
-    add_totals(in, false, 0, group);
+    FOR_BLOCK(in.shape, i) {
+        add_total(in, 0, inputs[token_of(in.shape, i)].sum, i, group);
+    }
 }
 
 size_t VARIANT(multiply_wide_codes)(int8_slab *slab) {
@@ -104,8 +108,8 @@ size_t VARIANT(multiply_wide_codes)(int8_slab *slab) {
     }
     for (size_t block = 0; block < blocks; block++) {
         size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
-        multiply_block(SPANS_OF_8_BITS, add_wide_span, BLOCK_TOKENS, slab, token,
-                       work->inputs[block]);
+        multiply_block(SPANS_OF_8_BITS, add_wide_span, (block_shape){BLOCK_TOKENS, BLOCK_VECTORS},
+                       slab, token, work->inputs[block]);
     }
     return blocks * BLOCK_TOKENS;
 }

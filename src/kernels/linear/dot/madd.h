@@ -22,7 +22,7 @@ INGOT_INLINE void sum_in_halves(dot_operands in, size_t first_quad, size_t quads
                                 vu32 *halves) {
     INGOT_UNROLL
     for (size_t quad = first_quad; quad < first_quad + quads; quad++) {
-        FOR_BLOCK(in.tokens, i) {
+        FOR_BLOCK(in.shape, i) {
             vu32 pairs =
                 multiply_byte_pairs(weight_quad(in, quad, i), input_quad(in, quad % QUADS, i));
             halves[i] =
@@ -39,7 +39,7 @@ INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, si
     for (size_t pass = 0; pass < passes; pass++) {
         vu32 halves[MAX_BLOCK];
         sum_in_halves(in, first_quad + pass * chain, chain, false, halves);
-        FOR_BLOCK(in.tokens, i) {
+        FOR_BLOCK(in.shape, i) {
             vu32 worth = vu32_splat(bits == 8 && pass == 1 ? 0x00100010 : 0x00010001);
             vu32 sum = multiply_half_pairs(halves[i], worth);
             totals[i] = pass == 0 ? sum : totals[i] + sum;
@@ -56,11 +56,11 @@ INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
     INGOT_UNROLL
     for (size_t run = 0; run < 2; run++) {
         vu32 halves[MAX_BLOCK];
-        FOR_BLOCK(in.tokens, i) {
+        FOR_BLOCK(in.shape, i) {
             halves[i] = run_offset(in, run, i);
         }
         sum_in_halves(in, run * RUN_QUADS, RUN_QUADS, true, halves);
-        FOR_BLOCK(in.tokens, i) {
+        FOR_BLOCK(in.shape, i) {
             totals[i] = keep_order(
                 totals[i] +
                 multiply_half_pairs(halves[i], row_words(in, in.weights->plane_scales[run], i)));

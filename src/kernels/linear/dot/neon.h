@@ -32,10 +32,10 @@ INGOT_INLINE int8x16_t input_run(dot_operands in, size_t quad, size_t token) {
 /* One instruction takes two rows by two tokens. A lone token pairs with itself. */
 INGOT_INLINE void signed_products(dot_operands in, size_t first_quad, size_t quads, vu32 *totals) {
     INGOT_UNROLL
-    for (size_t pair = 0; pair < (in.tokens + 1) / 2 * BLOCK_VECTORS; pair++) {
-        size_t token = pair / BLOCK_VECTORS * 2;
-        size_t partner = in.tokens == 1 ? token : token + 1;
-        size_t vector = pair % BLOCK_VECTORS;
+    for (size_t pair = 0; pair < (in.shape.tokens + 1) / 2 * in.shape.vectors; pair++) {
+        size_t token = pair / in.shape.vectors * 2;
+        size_t partner = in.shape.tokens == 1 ? token : token + 1;
+        size_t vector = pair % in.shape.vectors;
         int32x4_t low_rows = vdupq_n_s32(0);
         int32x4_t high_rows = vdupq_n_s32(0);
         INGOT_UNROLL
@@ -47,8 +47,8 @@ INGOT_INLINE void signed_products(dot_operands in, size_t first_quad, size_t qua
             low_rows = vmmlaq_s32(low_rows, signed_quad(in, quad, vector), both);
             high_rows = vmmlaq_s32(high_rows, signed_quad(in, quad + 1, vector), both);
         }
-        totals[partner * BLOCK_VECTORS + vector] = (vu32)vuzp2q_s32(low_rows, high_rows);
-        totals[token * BLOCK_VECTORS + vector] = (vu32)vuzp1q_s32(low_rows, high_rows);
+        totals[partner * in.shape.vectors + vector] = (vu32)vuzp2q_s32(low_rows, high_rows);
+        totals[token * in.shape.vectors + vector] = (vu32)vuzp1q_s32(low_rows, high_rows);
     }
 }
 
@@ -56,7 +56,7 @@ INGOT_INLINE void signed_products(dot_operands in, size_t first_quad, size_t qua
 
 INGOT_INLINE int32x4_t add_run(int32x4_t sum, dot_operands in, size_t quad, size_t i) {
 #if defined(INGOT_USE_DOTPROD)
-    int8x16_t inputs = input_run(in, quad, i / BLOCK_VECTORS);
+    int8x16_t inputs = input_run(in, quad, token_of(in.shape, i));
     sum = vdotq_laneq_s32(sum, signed_quad(in, quad, i), inputs, 0);
     sum = vdotq_laneq_s32(sum, signed_quad(in, quad + 1, i), inputs, 1);
     sum = vdotq_laneq_s32(sum, signed_quad(in, quad + 2, i), inputs, 2);
@@ -80,7 +80,7 @@ INGOT_INLINE int32x4_t add_run(int32x4_t sum, dot_operands in, size_t quad, size
 }
 
 INGOT_INLINE void signed_products(dot_operands in, size_t first_quad, size_t quads, vu32 *totals) {
-    FOR_BLOCK(in.tokens, i) {
+    FOR_BLOCK(in.shape, i) {
         int32x4_t sum = vdupq_n_s32(0);
         INGOT_UNROLL
         for (size_t quad = first_quad; quad < first_quad + quads; quad += RUN_QUADS) {
@@ -97,8 +97,8 @@ INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, si
                             vu32 *totals) {
     signed_products(in, first_quad, quads, totals);
     if (bits == 8) {
-        FOR_BLOCK(in.tokens, i) {
-            totals[i] += (vu32)vcvtq_n_s32_f32(vf32_splat(in.inputs[i / BLOCK_VECTORS].sum), 7);
+        FOR_BLOCK(in.shape, i) {
+            totals[i] += (vu32)vcvtq_n_s32_f32(vf32_splat(in.inputs[token_of(in.shape, i)].sum), 7);
         }
     }
 }
@@ -112,7 +112,7 @@ INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
     for (size_t run = 0; run < 2; run++) {
         vu32 products[MAX_BLOCK];
         signed_products(in, run * RUN_QUADS, RUN_QUADS, products);
-        FOR_BLOCK(in.tokens, i) {
+        FOR_BLOCK(in.shape, i) {
             totals[i] += products[i] * row_words(in, in.weights->plane_scales[run], i);
         }
     }

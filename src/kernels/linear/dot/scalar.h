@@ -10,7 +10,7 @@ INGOT_INLINE void dot_prepare_codes(loop_kind loop, unpacked_span *span, size_t 
 }
 
 static inline uint32_t dot_bytes(dot_operands in, size_t first_quad, size_t quads, size_t i) {
-    const int8_t *inputs = in.inputs[i / BLOCK_VECTORS].codes;
+    const int8_t *inputs = in.inputs[token_of(in.shape, i)].codes;
     int32_t sum = 0;
     for (size_t quad = first_quad; quad < first_quad + quads; quad++) {
         uint32_t codes = weight_quad(in, quad, i);
@@ -26,7 +26,7 @@ static inline uint32_t dot_bytes(dot_operands in, size_t first_quad, size_t quad
 INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, size_t bits,
                             vu32 *totals) {
     (void)bits;
-    FOR_BLOCK(in.tokens, i) {
+    FOR_BLOCK(in.shape, i) {
         totals[i] = dot_bytes(in, first_quad, quads, i);
     }
 }
@@ -39,7 +39,7 @@ INGOT_INLINE void dot_prepare_scales(const vu32 scales[2], unpacked_span *span, 
 /* Adds each run's (product + offset) * scale to the totals. Without its bias a run's product is at
  * most 16 * 12 * 127, so it is whole in its low 16 bits. */
 INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
-    FOR_BLOCK(in.tokens, i) {
+    FOR_BLOCK(in.shape, i) {
         for (size_t run = 0; run < 2; run++) {
             int16_t product =
                 (int16_t)(dot_bytes(in, run * RUN_QUADS, RUN_QUADS, i) + run_offset(in, run, i));

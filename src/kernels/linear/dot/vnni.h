@@ -11,7 +11,7 @@ INGOT_INLINE void dot_prepare_codes(loop_kind loop, unpacked_span *span, size_t 
 INGOT_INLINE void add_quads(dot_operands in, size_t first_quad, size_t quads, vu32 *sums) {
     INGOT_UNROLL
     for (size_t quad = first_quad; quad < first_quad + quads; quad++) {
-        FOR_BLOCK(in.tokens, i) {
+        FOR_BLOCK(in.shape, i) {
             sums[i] = add_byte_products(sums[i], weight_quad(in, quad, i), input_quad(in, quad, i));
         }
     }
@@ -20,7 +20,7 @@ INGOT_INLINE void add_quads(dot_operands in, size_t first_quad, size_t quads, vu
 INGOT_INLINE void dot_quads(dot_operands in, size_t first_quad, size_t quads, size_t bits,
                             vu32 *totals) {
     (void)bits;
-    FOR_BLOCK(in.tokens, i) {
+    FOR_BLOCK(in.shape, i) {
         totals[i] = vu32_splat(0);
     }
     add_quads(in, first_quad, quads, totals);
@@ -36,7 +36,7 @@ INGOT_INLINE void dot_prepare_scales(const vu32 scales[2], unpacked_span *span, 
 
 INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
     vu32 products[2][MAX_BLOCK];
-    FOR_BLOCK(in.tokens, i) {
+    FOR_BLOCK(in.shape, i) {
         products[0][i] = run_offset(in, 0, i);
         products[1][i] = run_offset(in, 1, i);
     }
@@ -45,7 +45,7 @@ INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
         add_quads(in, quad, 1, products[0]);
         add_quads(in, RUN_QUADS + quad, 1, products[1]);
     }
-    FOR_BLOCK(in.tokens, i) {
+    FOR_BLOCK(in.shape, i) {
         totals[i] = add_half_products(totals[i], join_low_halves(products[0][i], products[1][i]),
                                       row_words(in, in.weights->plane_scales[0], i));
     }
@@ -62,11 +62,11 @@ INGOT_INLINE void dot_scaled(dot_operands in, vu32 *totals) {
     INGOT_UNROLL
     for (size_t run = 0; run < 2; run++) {
         vu32 products[MAX_BLOCK];
-        FOR_BLOCK(in.tokens, i) {
+        FOR_BLOCK(in.shape, i) {
             products[i] = run_offset(in, run, i);
         }
         add_quads(in, run * RUN_QUADS, RUN_QUADS, products);
-        FOR_BLOCK(in.tokens, i) {
+        FOR_BLOCK(in.shape, i) {
             totals[i] = add_half_products(totals[i], products[i],
                                           row_words(in, in.weights->plane_scales[run], i));
         }

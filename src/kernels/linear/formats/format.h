@@ -62,12 +62,21 @@ typedef struct block_layout {
     size_t header_bytes;
 } block_layout;
 
-/* One token against some spans of a panel of one plane, which start a group. */
+/* A core reads memory faster in two streams than in one. More gain little, and their blocks crowd
+ * the first-level cache. */
+enum {
+    MAX_STREAMS = 2
+};
+
+/* One token against whole panels of one type and one plane, which are read side by side. */
 typedef struct stream_job {
-    ingot_range spans;
+    const ingot_panel *const *panels;
+    size_t panel_count; /* at most MAX_STREAMS */
+    size_t spans;
     size_t group_spans;
     const ingot_quantized_span *inputs; /* the token's first span */
     float *sums;
+    size_t sums_stride; /* from a panel's to the next's */
 } stream_job;
 
 typedef struct weight_format {
@@ -75,8 +84,7 @@ typedef struct weight_format {
     loop_kind loop;
     void (*unpack)(const ingot_panel *panel, ingot_range spans, unpacked_span *unpacked,
                    prefetcher *ahead);
-    void (*stream)(const ingot_panel *panel, const stream_job *job,
-                   prefetcher ahead);                         /* optional */
+    void (*stream)(const stream_job *job);                    /* optional */
     void (*finish_packing)(ingot_panel *panel, size_t depth); /* optional */
 } weight_format;
 

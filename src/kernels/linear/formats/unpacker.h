@@ -83,9 +83,13 @@ typedef struct unpacker {
     loop_kind loop;
 } unpacker;
 
+INGOT_INLINE size_t spans_in_block(unpacker format) {
+    return ingot_block_size_of(format.type).elements / INGOT_SPAN;
+}
+
 INGOT_INLINE span_weights unpack_rows(unpacker format, const ingot_panel *panel, size_t span,
                                       size_t lane) {
-    size_t block_spans = ingot_block_size_of(format.type).elements / INGOT_SPAN;
+    size_t block_spans = spans_in_block(format);
     const uint8_t *start =
         panel->weights + span / block_spans * format.layout.bytes * INGOT_PANEL_ROWS;
     return format.unpack((block_view){start, lane, format.layout}, span % block_spans);
@@ -102,48 +106,94 @@ INGOT_INLINE void unpack_spans(unpacker format, const ingot_panel *panel, ingot_
     }
 }
 
-/* Decode. The unpacked span never reaches memory: the compiler keeps it in registers. */
-INGOT_INLINE void stream_span(unpacker format, const ingot_panel *panel, const stream_job *job,
-                              size_t span, size_t lane, group_sums *group) {
-    unpacked_span unpacked;
-    INGOT_UNROLL
-    for (size_t offset = 0; offset < BLOCK_LANES; offset += LANES) {
-        span_weights weights = unpack_rows(format, panel, span, lane + offset);
-        store_span(format.loop, &weights, &unpacked, offset);
-        prepare_rows(format.loop, 0, &unpacked, offset);
-    }
-    add_span(format.loop, (dot_operands){1, &unpacked, 0, &job->inputs[span * INGOT_TOKEN_BLOCK]},
-             group);
-}
-
-/* With 256-bit vectors decode is short of instructions as well as of memory. In an unrolled group
- * a span's place in its block is known, so the unpackers' shifts and offsets become constants. */
+/* With 256-bit vectors decode is short of instructions and registers as well as of memory. */
 enum {
-    UNROLLED_SPANS = LANES == 8 ? INGOT_MAX_GROUP / INGOT_SPAN : 0
+    /* One vector of rows is unpacked without spilling. */
+    STREAM_VECTORS = LANES == 8 ? 1 : BLOCK_VECTORS,
+    STREAM_LANES = STREAM_VECTORS * LANES,
+    PANEL_PARTS = INGOT_PANEL_ROWS / STREAM_LANES,
+    /* In an unrolled group a span's place in its block is known, so the unpackers' shifts and
+     * offsets become constants. */
+    UNROLLED_SPANS = LANES == 8 ? INGOT_MAX_GROUP / INGOT_SPAN : 0,
+    /* The fewest bytes by which a stream is fetched ahead. Zen 3 does best with the least. */
+    LEAST_LEAD = LANES == 8 ? 0 : 4 << 10
 };
 
-INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const stream_job *job,
-                               prefetcher ahead) {
-    for (size_t first = job->spans.first; first < job->spans.end; first += job->group_spans) {
-        size_t end = ingot_min(first + job->group_spans, job->spans.end);
-        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += BLOCK_LANES) {
-            group_sums group;
-            begin_group(1, &group);
-            if (UNROLLED_SPANS > 0 && end - first == UNROLLED_SPANS) {
-                size_t aligned = first & ~(size_t)(UNROLLED_SPANS - 1); /* `first`, visibly so */
-                INGOT_UNROLL
-                for (int i = 0; i < UNROLLED_SPANS; i++) {
-                    prefetch_some(&ahead);
-                    stream_span(format, panel, job, aligned + (size_t)i, lane, &group);
-                }
-            } else {
-                for (size_t span = first; span < end; span++) {
-                    prefetch_some(&ahead);
-                    stream_span(format, panel, job, span, lane, &group);
-                }
+static const block_shape stream_shape = {1, STREAM_VECTORS};
+
+/* The unpacked span never reaches memory: the compiler keeps it in registers. */
+INGOT_INLINE void stream_rows(unpacker format, const ingot_panel *panel, size_t span, size_t lane,
+                              const ingot_quantized_span *input, group_sums *group) {
+    unpacked_span unpacked;
+    INGOT_UNROLL
+    for (size_t offset = 0; offset < STREAM_LANES; offset += LANES) {
+        span_weights weights = unpack_rows(format, panel, span, lane + offset);
+        store_span(format.loop, &weights, &unpacked, offset);
+        dot_prepare_codes(format.loop, &unpacked, offset);
+        if (format.loop == WHOLE_SCALES) { /* of one plane, so there are no bits to drop */
+            vu32 scales[] = {vf32_bits(weights.scales[0]), vf32_bits(weights.scales[1])};
+            dot_prepare_scales(scales, &unpacked, offset);
+        }
+    }
+    add_span(format.loop, (dot_operands){stream_shape, &unpacked, 0, input}, group);
+}
+
+/* A span's share of a panel's bytes. */
+INGOT_INLINE size_t span_bytes(unpacker format) {
+    return format.layout.bytes * INGOT_PANEL_ROWS / spans_in_block(format);
+}
+
+/* What a stream fetches during `span`, counted from its panel's weights. That is at least a block
+ * ahead, as a block's first span reads its last bytes. At the panel's end it goes on in the panel
+ * that will take this one's place. */
+INGOT_INLINE size_t offset_ahead(unpacker format, const stream_job *job, size_t span) {
+    const size_t lead = ingot_max(LEAST_LEAD, format.layout.bytes * INGOT_PANEL_ROWS);
+    size_t offset = span * span_bytes(format) + lead;
+    size_t weight_bytes = job->spans * span_bytes(format);
+    size_t job_bytes = job->panel_count * (sizeof(ingot_panel) + weight_bytes);
+    return offset < weight_bytes ? offset : offset - weight_bytes + job_bytes;
+}
+
+/* `groups` is [panels, PANEL_PARTS]. */
+INGOT_INLINE void stream_span(unpacker format, const stream_job *job, size_t span,
+                              group_sums *groups) {
+    const size_t part_bytes = ingot_ceil_div(span_bytes(format), PANEL_PARTS);
+    const size_t ahead = offset_ahead(format, job, span);
+    const ingot_quantized_span input = job->inputs[span * INGOT_TOKEN_BLOCK];
+    for (size_t i = 0; i < job->panel_count; i++) {
+        const ingot_panel *panel = job->panels[i];
+        uintptr_t next = (uintptr_t)panel->weights + ahead;
+        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += STREAM_LANES, next += part_bytes) {
+            prefetch_far_bytes(next, part_bytes);
+            stream_rows(format, panel, span, lane, &input, groups++);
+        }
+    }
+}
+
+INGOT_INLINE void stream_spans(unpacker format, const stream_job *job) {
+    const size_t parts = job->panel_count * PANEL_PARTS;
+    for (size_t first = 0; first < job->spans; first += job->group_spans) {
+        size_t end = ingot_min(first + job->group_spans, job->spans);
+        group_sums groups[MAX_STREAMS * PANEL_PARTS];
+        for (size_t i = 0; i < parts; i++) {
+            begin_group(stream_shape, &groups[i]);
+        }
+        if (UNROLLED_SPANS > 0 && end - first == UNROLLED_SPANS) {
+            size_t aligned = first & ~(size_t)(UNROLLED_SPANS - 1); /* `first`, visibly so */
+            INGOT_UNROLL
+            for (int i = 0; i < UNROLLED_SPANS; i++) {
+                stream_span(format, job, aligned + (size_t)i, groups);
             }
-            end_group(format.loop, 1, &group, &job->inputs[first * INGOT_TOKEN_BLOCK], 1,
-                      job->sums + lane);
+        } else {
+            for (size_t span = first; span < end; span++) {
+                stream_span(format, job, span, groups);
+            }
+        }
+        for (size_t i = 0; i < parts; i++) {
+            float *sums = job->sums + i / PANEL_PARTS * job->sums_stride;
+            end_group(format.loop, stream_shape, &groups[i],
+                      &job->inputs[first * INGOT_TOKEN_BLOCK], 1,
+                      sums + i % PANEL_PARTS * STREAM_LANES);
         }
     }
 }
@@ -158,8 +208,8 @@ INGOT_INLINE void stream_spans(unpacker format, const ingot_panel *panel, const 
 
 #define DEFINE_FORMAT(name, type, loop, header_at, header_bytes, finish_packing)                   \
     DEFINE_UNPACKER(name, type, loop, header_at, header_bytes)                                     \
-    static void stream_##name(const ingot_panel *panel, const stream_job *job, prefetcher ahead) { \
-        stream_spans(name##_unpacker, panel, job, ahead);                                          \
+    static void stream_##name(const stream_job *job) {                                             \
+        stream_spans(name##_unpacker, job);                                                        \
     }                                                                                              \
     const weight_format VARIANT(format_##name) = {                                                 \
         {sizeof(ingot_##name##_block), header_at, header_bytes},                                   \
