@@ -54,11 +54,12 @@ INGOT_INLINE void add_plain_span(loop_kind loop, const int8_slab *slab, const vo
     add_span(loop, in, group);
 }
 
-INGOT_INLINE void multiply_unpacked(loop_kind loop, int8_slab *slab, uint32_t plane) {
+INGOT_INLINE void multiply_unpacked(loop_kind loop, int8_slab *slab) {
     for (size_t i = 0; i < slab->spans * INGOT_PANEL_ROWS; i += LANES) {
         prepare_rows(loop, 0, &slab->weights[i / INGOT_PANEL_ROWS], i % INGOT_PANEL_ROWS);
-        if (loop == WHOLE_SCALES && plane > 0) {
-            prepare_rows(loop, plane, &slab->weights[i / INGOT_PANEL_ROWS], i % INGOT_PANEL_ROWS);
+        if (loop == WHOLE_SCALES && slab->plane > 0) {
+            prepare_rows(loop, slab->plane, &slab->weights[i / INGOT_PANEL_ROWS],
+                         i % INGOT_PANEL_ROWS);
         }
     }
     size_t token = 0;
@@ -83,14 +84,13 @@ INGOT_INLINE void work_on_blocks(loop_kind loop, unpacking unpack, const array_s
     }
     int8_slab slab = {&tile, .weights = tile.slab, .group_spans = tile.input.group / INGOT_SPAN};
     for (; slab.panel < tile.panel_count; slab.panel++) {
-        for (uint32_t plane = 0; plane < tile.panels[slab.panel]->planes; plane++) {
-            slab.plane_unit = (float)(1U << (plane * PLANE_BITS));
+        for (slab.plane = 0; slab.plane < tile.panels[slab.panel]->planes; slab.plane++) {
             for (slab.first_span = 0; slab.first_span < spans; slab.first_span += slab.spans) {
                 slab.spans = ingot_min(UNPACKED_SPANS, spans - slab.first_span);
                 unpack(tile.panels[slab.panel],
                        (ingot_range){slab.first_span, slab.first_span + slab.spans}, slab.weights,
                        &slab.ahead);
-                multiply_unpacked(loop, &slab, plane);
+                multiply_unpacked(loop, &slab);
             }
         }
     }

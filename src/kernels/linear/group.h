@@ -48,15 +48,23 @@ INGOT_INLINE void add_span(loop_kind loop, dot_operands in, group_sums *group) {
     }
 }
 
-/* Adds the group, times its activation scales, to sums [tokens, INGOT_PANEL_ROWS]. `unit` is what 1
- * in the plane of whole scales is worth. */
+/* Adds the group, times its activation scales, to sums [tokens, INGOT_PANEL_ROWS]. A later plane
+ * is rare, and the branch keeps its factor from taking the multipliers' time. */
 INGOT_INLINE void end_group(loop_kind loop, block_shape shape, const group_sums *group,
-                            const ingot_quantized_span *inputs, float unit, float *sums) {
+                            const ingot_quantized_span *inputs, uint32_t plane, float *sums) {
+    vf32 values[MAX_BLOCK];
     FOR_BLOCK(shape, i) {
-        float scale = inputs[token_of(shape, i)].scale * (loop == WHOLE_SCALES ? unit : 1.0F);
-        vf32 value = loop == WHOLE_SCALES ? vf32_from_signed(group->totals[i]) : group->floats[i];
+        values[i] = loop == WHOLE_SCALES ? vf32_from_signed(group->totals[i]) : group->floats[i];
+    }
+    if (loop == WHOLE_SCALES && plane > 0) {
+        FOR_BLOCK(shape, i) {
+            values[i] *= (float)(1U << (plane * PLANE_BITS));
+        }
+    }
+    FOR_BLOCK(shape, i) {
+        vf32 scale = vf32_splat(inputs[token_of(shape, i)].scale);
         float *sum = sums + token_of(shape, i) * INGOT_PANEL_ROWS + lane_of(shape, i);
-        vf32_store(sum, vf32_fma(value, vf32_splat(scale), vf32_load(sum)));
+        vf32_store(sum, vf32_fma(values[i], scale, vf32_load(sum)));
     }
 }
 

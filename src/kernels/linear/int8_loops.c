@@ -15,12 +15,10 @@ INGOT_INLINE void add_plain_span(loop_kind loop, const int8_slab *slab, const vo
     add_span(loop, in, group);
 }
 
-INGOT_INLINE void multiply_plane(loop_kind loop, int8_slab *slab, uint32_t plane,
-                                 ingot_range tokens) {
-    slab->plane_unit = (float)(1U << (plane * PLANE_BITS));
+INGOT_INLINE void multiply_plane(loop_kind loop, int8_slab *slab, ingot_range tokens) {
     for (size_t span = 0; span < slab->spans; span++) {
         for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += LANES) {
-            prepare_rows(loop, plane, &slab->weights[span], lane);
+            prepare_rows(loop, slab->plane, &slab->weights[span], lane);
         }
     }
     size_t token = tokens.first;
@@ -37,8 +35,8 @@ INGOT_INLINE void multiply_plane(loop_kind loop, int8_slab *slab, uint32_t plane
 }
 
 #define DEFINE_LOOP(name, loop)                                                                    \
-    static void name(int8_slab *slab, uint32_t plane, ingot_range tokens) {                        \
-        multiply_plane(loop, slab, plane, tokens);                                                 \
+    static void name(int8_slab *slab, ingot_range tokens) {                                        \
+        multiply_plane(loop, slab, tokens);                                                        \
     }
 
 DEFINE_LOOP(whole_scales, WHOLE_SCALES)
@@ -68,7 +66,7 @@ static size_t multiply_rearranged(loop_kind loop, int8_slab *slab) {
 }
 
 void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job) {
-    static void (*const loops[])(int8_slab *, uint32_t, ingot_range) = {
+    static void (*const loops[])(int8_slab *, ingot_range) = {
         [WHOLE_SCALES] = whole_scales,       [SPANS_OF_4_BITS] = spans_of_4_bits,
         [SPANS_OF_5_BITS] = spans_of_5_bits, [SPANS_OF_8_BITS] = spans_of_8_bits,
         [RUNS_OF_5_BITS] = runs_of_5_bits,   [RUNS_OF_6_BITS] = runs_of_6_bits,
@@ -86,15 +84,14 @@ void VARIANT(multiply_int8_slab)(const linear_tile *tile, const slab_job *job) {
         .first_span = spans.first,
         .spans = spans.end - spans.first,
         .group_spans = tile->input.group / INGOT_SPAN,
-        .plane_unit = 1,
         .ahead = prefetch_over(job->upcoming, job->upcoming_bytes, steps),
     };
     format->unpack(panel, spans, slab.weights, &slab.ahead);
 
     ingot_range tokens = tile->tokens;
     tokens.first += multiply_rearranged(format->loop, &slab);
-    for (uint32_t plane = 0; plane < panel->planes && tokens.first < tokens.end; plane++) {
-        loops[format->loop](&slab, plane, tokens);
+    for (; slab.plane < panel->planes && tokens.first < tokens.end; slab.plane++) {
+        loops[format->loop](&slab, tokens);
     }
 }
 

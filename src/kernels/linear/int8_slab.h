@@ -19,7 +19,7 @@ typedef struct int8_slab {
     size_t first_span;
     size_t spans;
     size_t group_spans;
-    float plane_unit; /* see end_group */
+    uint32_t plane;
     prefetcher ahead;
 } int8_slab;
 
@@ -55,7 +55,7 @@ INGOT_INLINE void multiply_block(loop_kind loop, span_adder add, block_shape sha
                                    &inputs[span * INGOT_TOKEN_BLOCK]};
                 add(loop, slab, rearranged, span, in, &group);
             }
-            end_group(loop, shape, &group, scales, slab->plane_unit, sums + lane);
+            end_group(loop, shape, &group, scales, slab->plane, sums + lane);
         }
     }
 }

@@ -192,7 +192,7 @@ INGOT_INLINE void stream_spans(unpacker format, const stream_job *job) {
         for (size_t i = 0; i < parts; i++) {
             float *sums = job->sums + i / PANEL_PARTS * job->sums_stride;
             end_group(format.loop, stream_shape, &groups[i],
-                      &job->inputs[first * INGOT_TOKEN_BLOCK], 1,
+                      &job->inputs[first * INGOT_TOKEN_BLOCK], 0,
                       sums + i % PANEL_PARTS * STREAM_LANES);
         }
     }
