@@ -117,6 +117,23 @@ ingot_tensor *rig_calibrated_weight(rig *r, ingot_shape shape, float input_scale
     return add_constant(r, &desc);
 }
 
+ingot_tensor *rig_spread_weight(rig *r, ingot_shape shape, size_t row_period) {
+    static const float tensor_scale = 0x1p-12F;
+    ingot_constant_desc desc = describe("weight", INGOT_TYPE_NVFP4, shape);
+    size_t rows = (size_t)shape.dims[0];
+    size_t depth = (size_t)shape.dims[1];
+    ingot_nvfp4_block *blocks = ingot_arena_alloc(&r->borrowed, desc.bytes, 1);
+    require(blocks, "out of memory");
+    float peak = sqrtf(3.0F / (float)depth) / tensor_scale;
+    draw_weights(r, desc.type, peak, (uint8_t *)blocks, rows * depth);
+    for (size_t row = row_period / 2; row < rows; row += row_period) {
+        blocks[row * depth / INGOT_NVFP4_BLOCK].scales[0] = 1; /* the least that is not zero */
+    }
+    desc.data = blocks;
+    desc.encoding = (ingot_encoding){.granularity = INGOT_PER_TENSOR, .scales = &tensor_scale};
+    return add_constant(r, &desc);
+}
+
 static ingot_dim width_of(const ingot_tensor *x) {
     require(x, "%s", ingot_last_error());
     ingot_shape shape = ingot_tensor_shape(x);

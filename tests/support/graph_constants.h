@@ -29,6 +29,9 @@ ingot_tensor *rig_weight(rig *r, const char *name, weight_format format, ingot_s
 /* A rig_weight in NVFP4_WEIGHTS that asks for this global scale of its input. */
 ingot_tensor *rig_calibrated_weight(rig *r, ingot_shape shape, float input_scale);
 
+/* An NVFP4 matrix with one row in every `row_period` whose scales span about 15 binades. */
+ingot_tensor *rig_spread_weight(rig *r, ingot_shape shape, size_t row_period);
+
 /* x [..., inputs] times a rig_weight. */
 ingot_tensor *rig_linear(rig *r, ingot_tensor *x, weight_format format, ingot_dim outputs);
 

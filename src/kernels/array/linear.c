@@ -64,11 +64,10 @@ INGOT_INLINE void multiply_unpacked(loop_kind loop, int8_slab *slab) {
     }
     size_t token = 0;
     for (; token + BLOCK_TOKENS <= slab->tile->tokens.end; token += BLOCK_TOKENS) {
-        multiply_block(loop, add_plain_span, (block_shape){BLOCK_TOKENS, BLOCK_VECTORS}, slab,
-                       token, NULL);
+        multiply_block(loop, add_plain_span, BLOCK_TOKENS, slab, token, NULL);
     }
     for (; token < slab->tile->tokens.end; token++) {
-        multiply_block(loop, add_plain_span, (block_shape){1, BLOCK_VECTORS}, slab, token, NULL);
+        multiply_block(loop, add_plain_span, 1, slab, token, NULL);
     }
 }
 

@@ -23,14 +23,13 @@ INGOT_INLINE void multiply_plane(loop_kind loop, int8_slab *slab, ingot_range to
     }
     size_t token = tokens.first;
     for (; token + BLOCK_TOKENS <= tokens.end; token += BLOCK_TOKENS) {
-        multiply_block(loop, add_plain_span, (block_shape){BLOCK_TOKENS, BLOCK_VECTORS}, slab,
-                       token, NULL);
+        multiply_block(loop, add_plain_span, BLOCK_TOKENS, slab, token, NULL);
     }
     for (; token + 2 <= tokens.end; token += 2) {
-        multiply_block(loop, add_plain_span, (block_shape){2, BLOCK_VECTORS}, slab, token, NULL);
+        multiply_block(loop, add_plain_span, 2, slab, token, NULL);
     }
     if (token < tokens.end) {
-        multiply_block(loop, add_plain_span, (block_shape){1, BLOCK_VECTORS}, slab, token, NULL);
+        multiply_block(loop, add_plain_span, 1, slab, token, NULL);
     }
 }
 

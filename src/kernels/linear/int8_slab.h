@@ -32,21 +32,22 @@ static inline const ingot_quantized_span *slab_inputs(const int8_slab *slab, siz
 typedef void (*span_adder)(loop_kind loop, const int8_slab *slab, const void *rearranged,
                            size_t span, dot_operands in, group_sums *group);
 
-/* A block's tokens, which lie in one token block, against the whole slab. The first three arguments
+/* `tokens`, which lie in one token block, against the whole slab. The first three arguments
  * are constant at the call. */
-INGOT_INLINE void multiply_block(loop_kind loop, span_adder add, block_shape shape, int8_slab *slab,
+INGOT_INLINE void multiply_block(loop_kind loop, span_adder add, size_t tokens, int8_slab *slab,
                                  size_t token, const void *rearranged) {
+    const block_shape shape = {tokens, BLOCK_VECTORS};
     const ingot_quantized_span *inputs = slab_inputs(slab, token);
     float *sums = tile_sums(slab->tile, slab->panel, token);
-    if (shape.tokens == BLOCK_TOKENS) {
-        size_t bytes = shape.tokens * INGOT_PANEL_ROWS * sizeof *sums;
+    if (tokens == BLOCK_TOKENS) {
+        size_t bytes = tokens * INGOT_PANEL_ROWS * sizeof *sums;
         prefetch_near((uintptr_t)sums + bytes, bytes); /* the next block's */
     }
     for (size_t first = 0; first < slab->spans; first += slab->group_spans) {
         size_t end = ingot_min(first + slab->group_spans, slab->spans);
         const ingot_quantized_span *scales = &inputs[first * INGOT_TOKEN_BLOCK];
         prefetch_some(&slab->ahead);
-        prefetch_near((uintptr_t)scales, shape.tokens * sizeof *scales);
+        prefetch_near((uintptr_t)scales, tokens * sizeof *scales);
         for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += shape.vectors * LANES) {
             group_sums group;
             begin_group(shape, &group);

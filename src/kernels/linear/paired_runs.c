@@ -92,8 +92,8 @@ size_t VARIANT(multiply_paired_runs)(int8_slab *slab) {
     }
     for (size_t block = 0; block < blocks; block++) {
         size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
-        multiply_block(WHOLE_SCALES, add_paired_span, (block_shape){BLOCK_TOKENS, BLOCK_VECTORS},
-                       slab, token, work->inputs[block]);
+        multiply_block(WHOLE_SCALES, add_paired_span, BLOCK_TOKENS, slab, token,
+                       work->inputs[block]);
     }
     return blocks * BLOCK_TOKENS;
 }

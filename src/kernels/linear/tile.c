@@ -5,11 +5,12 @@ typedef void (*slab_multiplier)(const linear_tile *tile, const slab_job *job);
 enum {
     /* Keeps a token's sums for the different panels out of one cache set. */
     PANEL_PADDING = INGOT_PANEL_ROWS,
-    /* Enough for the workers to end together. Streaming needs only MAX_STREAMS panels in a tile. */
+    /* Enough for the workers to end together. Few workers still get panels to stream side by side;
+     * many fill the memory's channels without. */
     TILES_PER_WORKER = 4,
     STREAMED_TILES_PER_WORKER = 16,
     /* How far ahead a panel that goes slab by slab is fetched. */
-    STREAM_LEAD = 8 << 10
+    SLAB_LEAD = 8 << 10
 };
 
 _Static_assert(SLAB_BYTES + sizeof(float) * INGOT_LINEAR_TILE_PANELS * INGOT_PANEL_ROWS *
@@ -113,11 +114,11 @@ static size_t slab_bytes(const ingot_panel *panel, size_t slab_depth) {
            INGOT_LARGEST_BLOCK;
 }
 
-static void stream_slabs(const linear_tile *tile, size_t panel, size_t slab_depth,
-                         slab_multiplier multiply) {
+static void walk_panel(const linear_tile *tile, size_t panel, size_t slab_depth,
+                       slab_multiplier multiply) {
     slab_job job = {panel,
                     {0, 0},
-                    (uintptr_t)tile->panels[panel]->weights + STREAM_LEAD,
+                    (uintptr_t)tile->panels[panel]->weights + SLAB_LEAD,
                     slab_bytes(tile->panels[panel], slab_depth)};
     while (job.depth.end < tile->input.width) {
         job.depth =
@@ -127,13 +128,13 @@ static void stream_slabs(const linear_tile *tile, size_t panel, size_t slab_dept
     }
 }
 
-/* The panels in their order, which is one pass through memory. */
+/* The panels in their order, side by side where they can go so: each byte is read once. */
 static void stream_panels(const linear_tile *tile, size_t slab_depth, slab_multiplier multiply) {
-    bool is_decode = tile->input.type == INGOT_TYPE_I8 && tile_token_count(tile) == 1;
+    bool is_one_int8_token = tile->input.type == INGOT_TYPE_I8 && tile_token_count(tile) == 1;
     for (size_t panel = 0; panel < tile->panel_count;) {
-        size_t done = is_decode ? VARIANT(stream_int8_panels)(tile, panel) : 0;
+        size_t done = is_one_int8_token ? VARIANT(stream_int8_panels)(tile, panel) : 0;
         if (done == 0) {
-            stream_slabs(tile, panel, slab_depth, multiply);
+            walk_panel(tile, panel, slab_depth, multiply);
         }
         panel += ingot_max(done, 1);
     }

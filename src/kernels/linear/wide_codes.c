@@ -108,8 +108,8 @@ size_t VARIANT(multiply_wide_codes)(int8_slab *slab) {
     }
     for (size_t block = 0; block < blocks; block++) {
         size_t token = slab->tile->tokens.first + block * BLOCK_TOKENS;
-        multiply_block(SPANS_OF_8_BITS, add_wide_span, (block_shape){BLOCK_TOKENS, BLOCK_VECTORS},
-                       slab, token, work->inputs[block]);
+        multiply_block(SPANS_OF_8_BITS, add_wide_span, BLOCK_TOKENS, slab, token,
+                       work->inputs[block]);
     }
     return blocks * BLOCK_TOKENS;
 }

@@ -115,6 +115,28 @@ static void every_type_in_a_long_batch(void **state) {
     }
 }
 
+static void build_spread_scales(rig *r, const conformance_case *test) {
+    ingot_tensor *x = rig_input(r, "x", INGOT_SHAPE(rig_tokens(r), test->width));
+    ingot_shape shape = INGOT_SHAPE(test->outputs, test->width);
+    ingot_tensor *y = ingot_linear(x, rig_spread_weight(r, shape, 96));
+    if (test->activation) {
+        y = ingot_mul(test->activation(y), ingot_linear(x, rig_spread_weight(r, shape, 160)));
+    }
+    rig_output(r, y, "y");
+}
+
+/* On the CPU some panels then take a second plane, beside others that do not. */
+static void nvfp4_scales_of_many_binades(void **state) {
+    (void)state;
+    conformance_case test = {"spread scales",   build_spread_scales, after_roundings(192),
+                             .width = 192,      .outputs = 160,      .format = NVFP4_WEIGHTS,
+                             .long_batch = true};
+    check_conformance(&test);
+    test.activation = ingot_silu;
+    test.tolerance = after_roundings(2 * 192);
+    check_conformance(&test);
+}
+
 static void build_mixed_glu(rig *r, const conformance_case *test) {
     ingot_tensor *x = rig_input(r, "x", INGOT_SHAPE(rig_tokens(r), test->width));
     ingot_tensor *gate = test->activation(project(r, test, x));
@@ -170,6 +192,7 @@ int main(void) {
         cmocka_unit_test(more_inputs_than_the_scratch_holds),
         cmocka_unit_test(glu_into_int8),
         cmocka_unit_test(every_type_in_a_long_batch),
+        cmocka_unit_test(nvfp4_scales_of_many_binades),
         cmocka_unit_test(glu_of_mixed_types_with_silu_and_gelu),
         cmocka_unit_test(projections_of_mixed_types),
     };

@@ -11,17 +11,19 @@ enum {
     MAX_BLOCK = BLOCK_TOKENS * BLOCK_VECTORS
 };
 
-/* A block's vectors are [tokens, vectors], and at most MAX_BLOCK. A shape is constant at the call.
- */
+/* A block's vectors are [tokens, vectors], and at most MAX_BLOCK. Constant at each call. */
 typedef struct block_shape {
     size_t tokens;
     size_t vectors;
 } block_shape;
 
+INGOT_INLINE size_t vectors_in(block_shape shape) {
+    return shape.tokens * shape.vectors;
+}
+
 #define FOR_BLOCK(shape, i)                                                                        \
     INGOT_UNROLL                                                                                   \
-    for (size_t i = 0; i < (shape).tokens * (shape).vectors;                                       \
-         i++) /* NOLINT(bugprone-macro-parentheses) */
+    for (size_t i = 0; i < vectors_in(shape); i++) /* NOLINT(bugprone-macro-parentheses) */
 
 INGOT_INLINE size_t token_of(block_shape shape, size_t i) {
     return i / shape.vectors;

@@ -111,7 +111,7 @@ enum {
     /* One vector of rows is unpacked without spilling. */
     STREAM_VECTORS = LANES == 8 ? 1 : BLOCK_VECTORS,
     STREAM_LANES = STREAM_VECTORS * LANES,
-    PANEL_PARTS = INGOT_PANEL_ROWS / STREAM_LANES,
+    PANEL_SLICES = INGOT_PANEL_ROWS / STREAM_LANES,
     /* In an unrolled group a span's place in its block is known, so the unpackers' shifts and
      * offsets become constants. */
     UNROLLED_SPANS = LANES == 8 ? INGOT_MAX_GROUP / INGOT_SPAN : 0,
@@ -130,7 +130,7 @@ INGOT_INLINE void stream_rows(unpacker format, const ingot_panel *panel, size_t 
         span_weights weights = unpack_rows(format, panel, span, lane + offset);
         store_span(format.loop, &weights, &unpacked, offset);
         dot_prepare_codes(format.loop, &unpacked, offset);
-        if (format.loop == WHOLE_SCALES) { /* of one plane, so there are no bits to drop */
+        if (format.loop == WHOLE_SCALES) { /* as prepare_rows, less the mask of a plane */
             vu32 scales[] = {vf32_bits(weights.scales[0]), vf32_bits(weights.scales[1])};
             dot_prepare_scales(scales, &unpacked, offset);
         }
@@ -143,39 +143,47 @@ INGOT_INLINE size_t span_bytes(unpacker format) {
     return format.layout.bytes * INGOT_PANEL_ROWS / spans_in_block(format);
 }
 
+/* From a panel to the one that will take its place, if they all lie end to end, as they usually do.
+ */
+INGOT_INLINE size_t job_bytes(unpacker format, const stream_job *job) {
+    return job->panel_count * (sizeof(ingot_panel) + job->spans * span_bytes(format));
+}
+
 /* What a stream fetches during `span`, counted from its panel's weights. That is at least a block
- * ahead, as a block's first span reads its last bytes. At the panel's end it goes on in the panel
- * that will take this one's place. */
+ * ahead, as a block's first span reads its last bytes. It goes on in the panel's successor. */
 INGOT_INLINE size_t offset_ahead(unpacker format, const stream_job *job, size_t span) {
     const size_t lead = ingot_max(LEAST_LEAD, format.layout.bytes * INGOT_PANEL_ROWS);
     size_t offset = span * span_bytes(format) + lead;
     size_t weight_bytes = job->spans * span_bytes(format);
-    size_t job_bytes = job->panel_count * (sizeof(ingot_panel) + weight_bytes);
-    return offset < weight_bytes ? offset : offset - weight_bytes + job_bytes;
+    return offset < weight_bytes ? offset : offset - weight_bytes + job_bytes(format, job);
 }
 
-/* `groups` is [panels, PANEL_PARTS]. */
+/* `groups` is [panels, PANEL_SLICES]. */
 INGOT_INLINE void stream_span(unpacker format, const stream_job *job, size_t span,
                               group_sums *groups) {
-    const size_t part_bytes = ingot_ceil_div(span_bytes(format), PANEL_PARTS);
+    const size_t slice_bytes = ingot_ceil_div(span_bytes(format), PANEL_SLICES);
     const size_t ahead = offset_ahead(format, job, span);
+    /* A copy, which no store can change, so it is broadcast once for all the slices. */
     const ingot_quantized_span input = job->inputs[span * INGOT_TOKEN_BLOCK];
     for (size_t i = 0; i < job->panel_count; i++) {
         const ingot_panel *panel = job->panels[i];
         uintptr_t next = (uintptr_t)panel->weights + ahead;
-        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += STREAM_LANES, next += part_bytes) {
-            prefetch_far_bytes(next, part_bytes);
+        for (size_t lane = 0; lane < INGOT_PANEL_ROWS; lane += STREAM_LANES, next += slice_bytes) {
+            prefetch_far_bytes(next, slice_bytes);
             stream_rows(format, panel, span, lane, &input, groups++);
         }
     }
 }
 
-INGOT_INLINE void stream_spans(unpacker format, const stream_job *job) {
-    const size_t parts = job->panel_count * PANEL_PARTS;
+INGOT_INLINE void stream_groups(unpacker format, const stream_job *job) {
+    const size_t slices = job->panel_count * PANEL_SLICES;
+    for (size_t i = 0; i < job->panel_count; i++) { /* the successors' headers */
+        prefetch_far_bytes((uintptr_t)job->panels[i] + job_bytes(format, job), sizeof(ingot_panel));
+    }
     for (size_t first = 0; first < job->spans; first += job->group_spans) {
         size_t end = ingot_min(first + job->group_spans, job->spans);
-        group_sums groups[MAX_STREAMS * PANEL_PARTS];
-        for (size_t i = 0; i < parts; i++) {
+        group_sums groups[MAX_STREAMS * PANEL_SLICES];
+        for (size_t i = 0; i < slices; i++) {
             begin_group(stream_shape, &groups[i]);
         }
         if (UNROLLED_SPANS > 0 && end - first == UNROLLED_SPANS) {
@@ -189,11 +197,11 @@ INGOT_INLINE void stream_spans(unpacker format, const stream_job *job) {
                 stream_span(format, job, span, groups);
             }
         }
-        for (size_t i = 0; i < parts; i++) {
-            float *sums = job->sums + i / PANEL_PARTS * job->sums_stride;
+        for (size_t i = 0; i < slices; i++) {
+            float *sums = job->sums + i / PANEL_SLICES * job->sums_stride;
             end_group(format.loop, stream_shape, &groups[i],
                       &job->inputs[first * INGOT_TOKEN_BLOCK], 0,
-                      sums + i % PANEL_PARTS * STREAM_LANES);
+                      sums + i % PANEL_SLICES * STREAM_LANES);
         }
     }
 }
@@ -209,7 +217,7 @@ INGOT_INLINE void stream_spans(unpacker format, const stream_job *job) {
 #define DEFINE_FORMAT(name, type, loop, header_at, header_bytes, finish_packing)                   \
     DEFINE_UNPACKER(name, type, loop, header_at, header_bytes)                                     \
     static void stream_##name(const stream_job *job) {                                             \
-        stream_spans(name##_unpacker, job);                                                        \
+        stream_groups(name##_unpacker, job);                                                       \
     }                                                                                              \
     const weight_format VARIANT(format_##name) = {                                                 \
         {sizeof(ingot_##name##_block), header_at, header_bytes},                                   \
