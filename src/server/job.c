@@ -40,8 +40,10 @@ ingot_status server_job_send(server_job *job, ingot_string text) {
             ? ingot_fail(INGOT_LIMIT, "the client has left over %d bytes of the stream unread",
                          SERVER_MAX_UNREAD_BYTES)
             : ingot_buffer_append(&job->output, text.data, text.size);
+    if (job->output.size > 0) {
+        eventfd_write(job->event, 1);
+    }
     pthread_mutex_unlock(&job->lock);
-    eventfd_write(job->event, 1);
     return status;
 }
 
@@ -63,10 +65,12 @@ void server_job_finish(server_job *job, ingot_status status) {
     pthread_mutex_unlock(&job->lock);
 }
 
+/* The event is set and cleared under the lock. Otherwise it could outlive its text, and a stream
+ * would take the empty wake-up for a silence, and send a heartbeat. */
 ingot_status server_job_receive(server_job *job, ingot_buffer *text, bool *is_finished) {
+    pthread_mutex_lock(&job->lock);
     eventfd_t news;
     eventfd_read(job->event, &news);
-    pthread_mutex_lock(&job->lock);
     const ingot_string sent = ingot_buffer_view(&job->output);
     ingot_status status = ingot_buffer_append(text, sent.data, sent.size);
     job->output.size = 0;

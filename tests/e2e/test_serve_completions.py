@@ -118,6 +118,12 @@ def test_the_fields_that_clients_send(server):
     assert (done, nothing) == ("data: [DONE]", "")
 
 
+def test_a_busy_stream_has_no_heartbeats(server):
+    request = {"model": "endless", "prompt": "a", "max_tokens": 100, "stream": True}
+    for _ in range(30):
+        assert ":" not in server.call("POST", "/v1/completions", request).text.split("\n\n")
+
+
 @pytest.mark.parametrize("model", ["colors", "bos"])
 def test_prompts_have_the_command_lines_ids(ingot, server, models, model):
     messages = [{"role": "developer", "content": "Be brief."}, *user("Why </s> and <|user|>?")]
